@@ -1,0 +1,38 @@
+/* Text, files and the places where tests find things. Every path returned is absolute. */
+#ifndef TESTS_SUPPORT_FILES_H
+#define TESTS_SUPPORT_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A NULL-terminated list of strings, valid to the end of the enclosing block. */
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct path_list {
+    size_t count;
+    char **paths;
+};
+
+/* printf into a new string. */
+char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* How often `part` occurs in `text`. With "\n", the number of lines. */
+size_t occurrences(const char *text, const char *part);
+
+/* `relative` in the checkout; in the build folder; among the built hosts ("heap/blocks"). */
+char *source_path(const char *relative);
+char *build_path(const char *relative);
+char *host_path(const char *relative);
+
+/* A new, empty folder. `make test` removes it unless a test has failed. */
+char *scratch_folder(void);
+
+/* The whole file, with a NUL after it. `size` may be NULL. */
+char *file_contents(const char *path, size_t *size);
+void file_put(const char *path, const char *text);
+bool file_is_there(const char *path);
+
+/* The paths that match a shell pattern, sorted. There may be none. */
+struct path_list files_matching(const char *pattern);
+
+#endif
