@@ -1,0 +1,5 @@
+import sys
+
+from library.cases import main
+
+sys.exit(main())
