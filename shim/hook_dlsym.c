@@ -1,8 +1,13 @@
+// Look-ups by name: the host's dlsym calls, and the collectors' own.
+
 #include "shim/hook_dlsym.h"
 
+#include "shim/hook_patch.h"
+#include "shim/hook_registry.h"
+#include "shim/hook_thunks.h"
+
 #include <dlfcn.h>
-#include <stdatomic.h>
-#include <stddef.h>
+#include <errno.h>
 
 // The version under which dlsym first appeared, which every later glibc still offers.
 #if defined(__x86_64__)
@@ -13,6 +18,11 @@
 
 typedef void *dlsym_function(void *handle, const char *name);
 
+struct lookup {
+    struct hook_elf_name name;
+    struct hook_binding binding;
+};
+
 void *hook_real_dlsym(void *handle, const char *name)
 {
     static _Atomic(dlsym_function *) cached;
@@ -22,4 +32,107 @@ void *hook_real_dlsym(void *handle, const char *name)
         atomic_store_explicit(&cached, real, memory_order_relaxed);
     }
     return real(handle, name);
+}
+
+// Another preloaded library may have a dlsym too.
+static dlsym_function *next_dlsym(void)
+{
+    static _Atomic(dlsym_function *) cached;
+    dlsym_function *next = atomic_load_explicit(&cached, memory_order_relaxed);
+    if (next == NULL) {
+        next = (dlsym_function *)hook_real_dlsym(RTLD_NEXT, "dlsym");
+        atomic_store_explicit(&cached, next, memory_order_relaxed);
+    }
+    return next;
+}
+
+static void find_export(const struct hook_module *module, void *data)
+{
+    struct lookup *lookup = data;
+    struct hook_elf elf;
+    hook_elf_read(&elf, module->map);
+    const Elf64_Sym *symbol = hook_elf_definition(&elf, &lookup->name);
+    lookup->binding.address = symbol != NULL ? hook_elf_address(&elf, symbol) : NULL;
+}
+
+static void find_binding(const struct hook_module *module, void *data)
+{
+    struct lookup *lookup = data;
+    lookup->binding = hook_scope_bind(module->map, &lookup->name);
+}
+
+static struct hook_binding look_up(const void *address, const char *name,
+                                   void (*find)(const struct hook_module *module, void *data))
+{
+    struct lookup lookup = {.name = hook_elf_name(name, NULL)};
+    hook_scope_visit_at(address, find, &lookup);
+    return lookup.binding;
+}
+
+void *hook_sibling(const void *address, const char *name)
+{
+    return look_up(address, name, find_export).address;
+}
+
+void *hook_visible(const void *address, const char *name)
+{
+    return look_up(address, name, find_binding).address;
+}
+
+// What RTLD_DEFAULT gives depends on the caller, so libc cannot be asked from here. Returns NULL to
+// leave the answer to libc after all.
+static void *default_definition(const char *name, const void *caller)
+{
+    if (hook_registry_canonical_entry(name) != NULL) {
+        return NULL;
+    }
+    struct hook_binding binding = look_up(caller, name, find_binding);
+    if (binding.address != NULL) {
+        // A look-up that succeeds also resets dlerror, and keeps a global definition loaded.
+        hook_real_dlsym(RTLD_DEFAULT, binding.global ? name : "dlsym");
+    }
+    return binding.address;
+}
+
+static void patch_visited(const struct hook_module *module, void *data)
+{
+    (void)data;
+    hook_patch_module(module);
+}
+
+// A library without _init did not announce itself. Whoever holds its handle knows that it has been
+// relocated; that is not known of any other module, since another thread may be inside dlopen.
+static void patch_if_unannounced(const struct link_map *library)
+{
+    struct hook_elf elf;
+    hook_elf_read(&elf, library);
+    if (!elf.has_init && hook_scope_is_from_dlopen(library)) {
+        int host_errno = errno;
+        hook_scope_visit_at(library->l_ld, patch_visited, NULL);
+        errno = host_errno;
+    }
+}
+
+struct hook_dlsym_answer hook_dlsym_decide(void *handle, const char *name, const void *caller)
+{
+    struct hook_dlsym_answer pass = {.jump_to = (void *)next_dlsym()};
+    if (handle == RTLD_NEXT) {
+        return pass;
+    }
+    if (handle != RTLD_DEFAULT) {
+        patch_if_unannounced(handle);
+    }
+    const struct hook_line *line = hook_registry_find(name);
+    if (line == NULL || line->hook->deep_bound_only) {
+        return pass;
+    }
+    void *real =
+        handle == RTLD_DEFAULT ? default_definition(name, caller) : next_dlsym()(handle, name);
+    if (real == NULL && handle == RTLD_DEFAULT) {
+        return pass;
+    }
+    int host_errno = errno;
+    struct hook_dlsym_answer answer = {.result = hook_wrap(name, real, caller)};
+    errno = host_errno;
+    return answer;
 }
