@@ -1,0 +1,95 @@
+#include "report/core/csv.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+void csv_write_text(struct output *output, const char *text)
+{
+    bool quoted = strpbrk(text, "\",\r\n") != NULL;
+    if (quoted) {
+        output_string(output, "\"");
+    }
+    if (text[0] != '\0' && strchr("=+-@\t\r", text[0])) {
+        output_string(output, "'");
+    }
+    for (const char *quote = strchr(text, '"'); quote; quote = strchr(text, '"')) {
+        output_bytes(output, text, (size_t)(quote - text));
+        output_string(output, "\"\"");
+        text = quote + 1;
+    }
+    output_string(output, text);
+    if (quoted) {
+        output_string(output, "\"");
+    }
+}
+
+void csv_write_value(struct output *output, struct name_pool *names, struct value value)
+{
+    char number[OUTPUT_NUMBER_BYTES];
+    if (value.kind == VALUE_INTEGER) {
+        output_string(output, output_format_integer(value.integer, number));
+    } else if (value.kind == VALUE_REAL) {
+        output_string(output, output_format_real(value.real, number));
+    } else if (value.kind == VALUE_NAME) {
+        csv_write_text(output, name_pool_render(names, value.name));
+    }
+}
+
+void csv_write_column_names(struct output *output, const struct table_declaration *declaration)
+{
+    for (size_t i = 0; i < declaration->column_count; i++) {
+        if (!declaration->columns[i].hidden) {
+            output_string(output, ",");
+            output_string(output, declaration->columns[i].name);
+        }
+    }
+}
+
+void csv_write_row(struct output *output, const struct table *table, const struct row *row)
+{
+    for (size_t i = 0; i < table->declaration->column_count; i++) {
+        if (!table->declaration->columns[i].hidden) {
+            output_string(output, ",");
+            csv_write_value(output, table->names, row->values[i]);
+        }
+    }
+}
+
+static int write_file(const struct table *table, int folder, const char *file,
+                      const struct name *process)
+{
+    struct output output;
+    output_create(&output, folder, file);
+    output_string(&output, "process");
+    csv_write_column_names(&output, table->declaration);
+    output_string(&output, CSV_LINE_END);
+    for (size_t i = 0; i < table->row_count && !output.error; i++) {
+        csv_write_text(&output, process->text);
+        csv_write_row(&output, table, table->rows[i]);
+        output_string(&output, CSV_LINE_END);
+    }
+    if (table->names->arena.failed && !output.error) {
+        output.error = ENOMEM;
+    }
+    return output_commit(&output);
+}
+
+int csv_write_profile(const struct profile *profile, int folder, const char *process,
+                      bool replacing)
+{
+    int first_error = 0;
+    for (size_t i = 0; i < profile->table_count; i++) {
+        const struct table *table = profile->tables[i];
+        char file[NAME_MAX + 1];
+        stpcpy(stpcpy(file, table->declaration->name), ".csv");
+        if (table->row_count > 0) {
+            const struct name *name = name_pool_string(table->names, process);
+            int error = name ? write_file(table, folder, file, name) : ENOMEM;
+            first_error = first_error ? first_error : error;
+        } else if (replacing) {
+            unlinkat(folder, file, 0);
+        }
+    }
+    return first_error;
+}

@@ -1,0 +1,227 @@
+#include "report/core/declaration.h"
+
+#include "report/core/arena.h"
+
+#include <string.h>
+
+#define IDENTIFIER_MAX_LENGTH 64
+
+/* With no destination, it only measures. */
+struct string_writer {
+    char *destination;
+    size_t bytes;
+};
+
+struct string_reader {
+    const char *next;
+    const char *end;
+    bool damaged;
+};
+
+static void put_string(struct string_writer *writer, const char *text)
+{
+    const char *present = text ? text : "";
+    size_t bytes = strlen(present) + 1;
+    if (writer->destination) {
+        memcpy(writer->destination + writer->bytes, present, bytes);
+    }
+    writer->bytes += bytes;
+}
+
+static size_t put_strings(const struct table_declaration *declaration, char *destination)
+{
+    struct string_writer writer = {0};
+    writer.destination = destination;
+    put_string(&writer, declaration->name);
+    put_string(&writer, declaration->description);
+    put_string(&writer, declaration->order);
+    put_string(&writer, declaration->tree);
+    put_string(&writer, declaration->keep);
+    for (size_t i = 0; i < declaration->column_count; i++) {
+        const struct column *column = &declaration->columns[i];
+        put_string(&writer, column->name);
+        put_string(&writer, column->unit);
+        put_string(&writer, column->description);
+        put_string(&writer, column->formula);
+    }
+    return writer.bytes;
+}
+
+static size_t fixed_bytes(size_t column_count)
+{
+    return sizeof(struct recorded_table) + column_count * sizeof(struct recorded_column);
+}
+
+size_t declaration_encoded_bytes(const struct table_declaration *declaration)
+{
+    return fixed_bytes(declaration->column_count) + put_strings(declaration, NULL);
+}
+
+void declaration_encode(const struct table_declaration *declaration, size_t row_bytes,
+                        void *payload)
+{
+    struct recorded_table *table = payload;
+    *table = (struct recorded_table){
+        .row_bytes = (uint32_t)row_bytes,
+        .repeat = declaration->repeat,
+        .column_count = (uint32_t)declaration->column_count,
+    };
+    struct recorded_column *recorded = (struct recorded_column *)(table + 1);
+    for (size_t i = 0; i < declaration->column_count; i++) {
+        const struct column *column = &declaration->columns[i];
+        recorded[i] = (struct recorded_column){
+            .role = (uint8_t)column->role,
+            .type = (uint8_t)column->type,
+            .hidden = column->hidden,
+            .optional = column->optional,
+            .offset = column->offset,
+            .count = column->count,
+            .stride = column->stride,
+        };
+    }
+    put_strings(declaration, (char *)payload + fixed_bytes(declaration->column_count));
+}
+
+/* Declarations are perfshim's own words, so anything but printable ASCII is damage. */
+static const char *take_string(struct string_reader *reader)
+{
+    const char *start = reader->next;
+    while (reader->next < reader->end && *reader->next >= ' ' && *reader->next <= '~') {
+        reader->next++;
+    }
+    if (reader->next == reader->end || *reader->next != '\0') {
+        reader->damaged = true;
+        return "";
+    }
+    reader->next++;
+    return start;
+}
+
+/* These become file names and SQL names. */
+static const char *take_identifier(struct string_reader *reader)
+{
+    const char *name = take_string(reader);
+    size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    if (length == 0 || length > IDENTIFIER_MAX_LENGTH || name[length] != '\0') {
+        reader->damaged = true;
+    }
+    return name;
+}
+
+bool column_is_computed(const struct column *column)
+{
+    return column->role == COLUMN_FORMULA || column->type == COLUMN_INDEX ||
+           column->type == COLUMN_ENDING;
+}
+
+static bool role_suits_type(const struct column *column)
+{
+    switch (column->type) {
+    case COLUMN_INTEGER:
+        return column->role >= COLUMN_KEY && column->role <= COLUMN_FORMULA;
+    case COLUMN_REAL:
+        return column->role >= COLUMN_SUM && column->role <= COLUMN_FORMULA;
+    case COLUMN_NAME:
+    case COLUMN_ENDING:
+        return column->role == COLUMN_KEY || column->role == COLUMN_LAST;
+    case COLUMN_DISTRIBUTION:
+        return column->role == COLUMN_SUM && column->hidden && column->count == 0;
+    case COLUMN_OCTAVE_COUNT:
+    case COLUMN_EXACT_COUNT:
+        return column->role == COLUMN_SUM && column->count == 0;
+    case COLUMN_INDEX:
+        return column->role == COLUMN_KEY;
+    }
+    return false;
+}
+
+static bool lies_within_row(const struct column *column, const struct recorded_table *table)
+{
+    if (column_is_computed(column)) {
+        return true;
+    }
+    uint64_t end = column->offset;
+    end += column->type >= COLUMN_DISTRIBUTION ? sizeof(struct distribution) : sizeof(cell);
+    if (column->count > 0) {
+        if (column->count < table->repeat || column->stride == 0) {
+            return false;
+        }
+        end += (uint64_t)(column->count - 1) * column->stride;
+    }
+    return end <= table->row_bytes && (column->offset | column->stride) % sizeof(cell) == 0;
+}
+
+static bool decode_column(const struct recorded_table *table, size_t position,
+                          struct string_reader *strings, struct column *column)
+{
+    const struct recorded_column *recorded = (const struct recorded_column *)(table + 1) + position;
+    column->role = recorded->role;
+    column->type = recorded->type;
+    column->hidden = recorded->hidden;
+    column->optional = recorded->optional;
+    column->offset = recorded->offset;
+    column->count = recorded->count;
+    column->stride = recorded->stride;
+    column->name = take_identifier(strings);
+    column->unit = take_string(strings);
+    column->description = take_string(strings);
+    column->formula = take_string(strings);
+    return role_suits_type(column) && lies_within_row(column, table);
+}
+
+/* Repetitions come from an array in the row, or from a distribution's 64 classes. */
+static bool repeat_is_plausible(const struct recorded_table *table)
+{
+    return table->repeat <= TABLE_MAX_REPEAT &&
+           (table->repeat <= 64 || table->repeat <= table->row_bytes / sizeof(cell));
+}
+
+const struct table_declaration *declaration_decode(const void *payload, size_t bytes,
+                                                   struct arena *arena, size_t *row_bytes)
+{
+    if (bytes < sizeof(struct recorded_table)) {
+        return NULL;
+    }
+    const struct recorded_table *table = arena_copy(arena, payload, bytes);
+    if (!table || table->column_count == 0 || table->column_count > TABLE_MAX_COLUMNS ||
+        fixed_bytes(table->column_count) > bytes || !repeat_is_plausible(table)) {
+        return NULL;
+    }
+    struct table_declaration *declaration = arena_take(arena, sizeof *declaration);
+    struct column *columns = arena_take(arena, table->column_count * sizeof *columns);
+    if (!declaration || !columns) {
+        return NULL;
+    }
+    struct string_reader strings = {
+        .next = (const char *)table + fixed_bytes(table->column_count),
+        .end = (const char *)table + bytes,
+    };
+    declaration->name = take_identifier(&strings);
+    declaration->description = take_string(&strings);
+    declaration->order = take_string(&strings);
+    declaration->tree = take_string(&strings);
+    declaration->keep = take_string(&strings);
+    declaration->repeat = table->repeat;
+    declaration->columns = columns;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!decode_column(table, i, &strings, &columns[i]) ||
+            declaration_find_column(declaration, columns[i].name, strlen(columns[i].name)) >= 0) {
+            return NULL;
+        }
+        declaration->column_count++;
+    }
+    *row_bytes = table->row_bytes;
+    return strings.damaged ? NULL : declaration;
+}
+
+int declaration_find_column(const struct table_declaration *declaration, const char *name,
+                            size_t length)
+{
+    for (size_t i = 0; i < declaration->column_count; i++) {
+        const char *candidate = declaration->columns[i].name;
+        if (strncmp(candidate, name, length) == 0 && candidate[length] == '\0') {
+            return (int)i;
+        }
+    }
+    return -1;
+}

@@ -1,0 +1,136 @@
+/* How a collector describes a table. Merging, every writer and the column reference work from these
+ * declarations, which travel inside the recording.
+ *
+ * The collector keeps its rows as a struct of cells, keys first, and each column names a member:
+ *
+ *     struct kernel_row { cell kernel; struct distribution time; };
+ *
+ *     static const struct column columns[] = {
+ *         {"kernel", "", "The kernel's name.", KEY_NAME(struct kernel_row, kernel)},
+ *         {"launches", "", "Times launched.", INTEGER_FORMULA("time.count")},
+ *         TIME_STATS(struct kernel_row, time, "Device time"),
+ *     };
+ *
+ * Rows with equal keys are merged, across threads and then across processes. Several tables can
+ * read the same stored rows, each with keys of its own: one with fewer keys is a subtotal. */
+#pragma once
+
+#include "report/core/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define TABLE_MAX_COLUMNS 128
+#define TABLE_MAX_REPEAT (1U << 20)
+
+/* The numbers of roles and types are part of the recording format. */
+enum column_role {
+    COLUMN_KEY = 1,
+    COLUMN_SUM = 2, /* distributions are merged by this rule too */
+    COLUMN_MIN = 3,
+    COLUMN_MAX = 4,
+    COLUMN_LAST = 5, /* the known value of the row that was created last */
+    COLUMN_FORMULA = 6,
+};
+
+enum column_type {
+    COLUMN_INTEGER = 1,
+    COLUMN_REAL = 2,
+    COLUMN_NAME = 3, /* a text, a path or a stack */
+    COLUMN_DISTRIBUTION = 4,
+    /* For repeating tables. With i as the repetition: */
+    COLUMN_INDEX = 5,        /* i, modulo `count` if that is set */
+    COLUMN_OCTAVE_COUNT = 6, /* a distribution's values of bit length i: 0, 1, 2-3, 4-7... */
+    COLUMN_EXACT_COUNT = 7,  /* a distribution's values that equal i, for i under 64 */
+    /* How the process ended, which only the reader can tell: the process may have died. */
+    COLUMN_ENDING = 8,
+};
+
+struct column {
+    const char *name;
+    const char *unit; /* "ns", "bytes", "percent"..., or "" for a count or a text */
+    const char *description;
+    const char *formula; /* the language is in formula.h */
+    enum column_role role;
+    enum column_type type;
+    bool hidden;   /* for keys, formulas and order only; no writer shows it */
+    bool optional; /* a sum that starts unknown, as minima, maxima and last values always do */
+    bool level;    /* a present state, such as live bytes, which a reset must leave alone */
+    uint32_t offset;
+    /* An array of `count` cells, `stride` bytes apart. A repeating table takes one in each
+     * repetition; any other table folds them all by the column's role. */
+    uint32_t count;
+    uint32_t stride;
+};
+
+struct table_declaration {
+    const char *name;
+    const char *description; /* "A row for each ..." */
+    const struct column *columns;
+    size_t column_count;
+    const char *order; /* columns to sort by, "-" for descending: "compile_id,-total_ns" */
+    /* A key column of paths. Rows then come in tree order, with `order` among siblings, and
+     * formulas can refer to children. A row's parent has the same other keys. */
+    const char *tree;
+    const char *keep; /* a formula; rows where it is 0 or unknown are left out */
+    /* Each stored row gives up to this many rows, from its arrays or its distribution. A
+     * repetition whose cells are all 0 or unknown gives none. */
+    uint32_t repeat;
+};
+
+#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
+
+#define STORED(rule, kind, row, member) \
+    .role = (rule), .type = (kind), .offset = offsetof(row, member)
+#define KEY_NAME(row, member) STORED(COLUMN_KEY, COLUMN_NAME, row, member)
+#define KEY_INTEGER(row, member) STORED(COLUMN_KEY, COLUMN_INTEGER, row, member)
+#define KEY_INDEX .role = COLUMN_KEY, .type = COLUMN_INDEX
+#define SUM_OF(row, member) STORED(COLUMN_SUM, COLUMN_INTEGER, row, member)
+#define REAL_SUM_OF(row, member) STORED(COLUMN_SUM, COLUMN_REAL, row, member)
+#define MIN_OF(row, member) STORED(COLUMN_MIN, COLUMN_INTEGER, row, member)
+#define MAX_OF(row, member) STORED(COLUMN_MAX, COLUMN_INTEGER, row, member)
+#define LAST_OF(row, member) STORED(COLUMN_LAST, COLUMN_INTEGER, row, member)
+#define LAST_NAME(row, member) STORED(COLUMN_LAST, COLUMN_NAME, row, member)
+#define OCTAVE_COUNT_OF(row, member) STORED(COLUMN_SUM, COLUMN_OCTAVE_COUNT, row, member)
+#define EXACT_COUNT_OF(row, member) STORED(COLUMN_SUM, COLUMN_EXACT_COUNT, row, member)
+#define DISTRIBUTION_OF(row, member) \
+    STORED(COLUMN_SUM, COLUMN_DISTRIBUTION, row, member), .hidden = true
+#define ARRAY(length, element) .count = (length), .stride = sizeof(element)
+#define INTEGER_FORMULA(text) .role = COLUMN_FORMULA, .type = COLUMN_INTEGER, .formula = (text)
+#define REAL_FORMULA(text) .role = COLUMN_FORMULA, .type = COLUMN_REAL, .formula = (text)
+
+/* A distribution of nanoseconds, as a hidden column named after its member, and the eight columns
+ * that every timed table shows. */
+// clang-format off
+#define TIME_STATS(row, member, what) \
+    {#member, "ns", what ".", DISTRIBUTION_OF(row, member)}, \
+    {"total_ns", "ns", what ", summed.", INTEGER_FORMULA(#member ".sum")}, \
+    {"mean_ns", "ns", "Its mean.", INTEGER_FORMULA(#member ".mean")}, \
+    {"stdev_ns", "ns", "Its standard deviation.", INTEGER_FORMULA(#member ".stdev")}, \
+    {"min_ns", "ns", "The shortest.", INTEGER_FORMULA(#member ".min")}, \
+    {"p50_ns", "ns", "The median.", INTEGER_FORMULA(#member ".p50")}, \
+    {"p90_ns", "ns", "The 90th percentile.", INTEGER_FORMULA(#member ".p90")}, \
+    {"p99_ns", "ns", "The 99th percentile.", INTEGER_FORMULA(#member ".p99")}, \
+    {"max_ns", "ns", "The longest.", INTEGER_FORMULA(#member ".max")}
+// clang-format on
+
+/* The size of a declaration's RECORD_TABLE payload, and the payload itself. */
+size_t declaration_encoded_bytes(const struct table_declaration *declaration);
+void declaration_encode(const struct table_declaration *declaration, size_t row_bytes,
+                        void *payload);
+
+/* The reverse, into `arena`, with "" for each absent string. Returns NULL if the payload is
+ * damaged; otherwise every column lies within `*row_bytes`, and the names of the table and its
+ * columns are made of lower-case letters, digits and underscores. */
+struct arena;
+const struct table_declaration *declaration_decode(const void *payload, size_t bytes,
+                                                   struct arena *arena, size_t *row_bytes);
+
+/* The position of the column whose name is the `length` bytes at `name`, or -1. */
+int declaration_find_column(const struct table_declaration *declaration, const char *name,
+                            size_t length);
+
+/* True for the types that have no cell of their own in a stored row, and for formulas. */
+bool column_is_computed(const struct column *column);

@@ -1,0 +1,26 @@
+/* The reader's side of a distribution: merged from any number of rows, and asked for statistics. */
+#pragma once
+
+#include "report/core/arena.h"
+#include "report/core/format.h"
+
+/* All zeros is an empty histogram. */
+struct histogram {
+    struct moments moments;
+    uint64_t *groups[BUCKET_GROUPS]; /* BUCKETS_PER_GROUP counts each, or NULL */
+};
+
+/* Adds `from` to `into`, whose new groups come from `arena`. False when memory runs out. */
+bool histogram_merge(struct histogram *into, const struct histogram *from, struct arena *arena);
+
+/* These three are NaN for an empty histogram. The deviation is the population's. A percentile
+ * (0 to 100) is the value of the nearest rank, within 1.6%, and exact under 64. */
+long double histogram_mean(const struct histogram *histogram);
+long double histogram_stdev(const struct histogram *histogram);
+long double histogram_percentile(const struct histogram *histogram, double percent);
+
+/* How many values have this bit length, from 0 to 63: 0, 1, 2-3, 4-7... */
+uint64_t histogram_octave_count(const struct histogram *histogram, unsigned bit_length);
+
+/* How many values equal this one; 0 for values of 64 and more, which are not kept exactly. */
+uint64_t histogram_exact_count(const struct histogram *histogram, uint64_t value);

@@ -1,0 +1,225 @@
+#include "report/core/name_pool.h"
+
+#include "report/core/hash.h"
+
+#define ESCAPE_LENGTH 4
+
+struct text_key {
+    const char *bytes;
+    size_t length;
+};
+
+/* The length of the valid UTF-8 character at `bytes`, or 0. */
+static size_t character_length(const unsigned char *bytes, size_t available)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0x80) {
+        return bytes[0] != 0;
+    }
+    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > available) {
+        return 0;
+    }
+    uint32_t code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < smallest[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* Returns the escaped length. With no destination, it only measures. */
+static size_t escape_invalid(const char *source, size_t length, char *destination)
+{
+    static const char digits[] = "0123456789abcdef";
+    const unsigned char *bytes = (const unsigned char *)source;
+    size_t written = 0;
+    for (size_t i = 0; i < length;) {
+        size_t valid = character_length(bytes + i, length - i);
+        if (destination && valid) {
+            memcpy(destination + written, bytes + i, valid);
+        } else if (destination) {
+            char escape[ESCAPE_LENGTH] = {'\\', 'x', digits[bytes[i] >> 4], digits[bytes[i] & 15]};
+            memcpy(destination + written, escape, sizeof escape);
+        }
+        written += valid ? valid : ESCAPE_LENGTH;
+        i += valid ? valid : 1;
+    }
+    return written;
+}
+
+static bool text_matches(const void *item, const void *key)
+{
+    const struct name *name = item;
+    const struct text_key *text = key;
+    return !name->parent && name->length == text->length &&
+           memcmp(name->text, text->bytes, text->length) == 0;
+}
+
+static struct name *add_name(struct name_pool *pool, uint64_t hash, const struct name *contents)
+{
+    struct name *name = arena_take(&pool->arena, sizeof *name);
+    if (!name || !hash_index_add(&pool->index, &pool->arena, hash, name)) {
+        return NULL;
+    }
+    *name = *contents;
+    return name;
+}
+
+static struct name *intern_text(struct name_pool *pool, const char *bytes, size_t length)
+{
+    struct text_key key = {bytes, escape_invalid(bytes, length, NULL)};
+    if (key.length != length) {
+        char *escaped = arena_take(&pool->arena, key.length);
+        if (!escaped) {
+            return NULL;
+        }
+        escape_invalid(bytes, length, escaped);
+        key.bytes = escaped;
+    }
+    uint64_t hash = hash_bytes(0, key.bytes, key.length);
+    struct name *name = hash_index_find(&pool->index, hash, text_matches, &key);
+    if (name) {
+        return name;
+    }
+    struct name contents = {
+        .text = arena_copy(&pool->arena, key.bytes, key.length),
+        .length = (uint32_t)key.length,
+        .depth = 1,
+    };
+    name = contents.text ? add_name(pool, hash, &contents) : NULL;
+    if (name) {
+        name->label = name;
+    }
+    return name;
+}
+
+const struct name *name_pool_text(struct name_pool *pool, const char *bytes, size_t length)
+{
+    return intern_text(pool, bytes, length);
+}
+
+const struct name *name_pool_string(struct name_pool *pool, const char *string)
+{
+    return intern_text(pool, string, strlen(string));
+}
+
+static const struct name *adopt_text(struct name_pool *pool, const struct name *text)
+{
+    return text ? intern_text(pool, text->text, text->length) : NULL;
+}
+
+const struct name *name_pool_frame(struct name_pool *pool, const char *text,
+                                   const struct frame_place *place)
+{
+    struct name *label = intern_text(pool, text, strlen(text));
+    if (label && place && !label->place) {
+        struct frame_place adopted = {
+            .function = adopt_text(pool, place->function),
+            .file = adopt_text(pool, place->file),
+            .module = adopt_text(pool, place->module),
+            .line = place->line,
+        };
+        label->place = arena_copy(&pool->arena, &adopted, sizeof adopted);
+    }
+    return label;
+}
+
+static bool step_matches(const void *item, const void *key)
+{
+    const struct name *name = item;
+    const struct name *step = key;
+    return name->parent == step->parent && name->label == step->label;
+}
+
+const struct name *name_pool_step(struct name_pool *pool, const struct name *parent,
+                                  const struct name *label)
+{
+    if (!parent || !label) {
+        return label;
+    }
+    size_t length = (size_t)parent->length + 1 + label->length;
+    if (parent->depth >= PATH_MAX_DEPTH || length > PATH_MAX_LENGTH) {
+        return parent;
+    }
+    struct name step = {
+        .text = label->text,
+        .parent = parent,
+        .label = label,
+        .length = (uint32_t)length,
+        .depth = parent->depth + 1,
+    };
+    uint64_t hash = hash_word(hash_word(0, (uintptr_t)parent), (uintptr_t)label);
+    const struct name *found = hash_index_find(&pool->index, hash, step_matches, &step);
+    return found ? found : add_name(pool, hash, &step);
+}
+
+const struct name *name_pool_join(struct name_pool *pool, const struct name *parent,
+                                  const struct name *path)
+{
+    const struct name *labels[PATH_MAX_DEPTH];
+    size_t count = 0;
+    for (; path; path = path->parent) {
+        labels[count++] = path->label;
+    }
+    while (count > 0) {
+        const struct name *label = labels[--count];
+        parent = name_pool_step(pool, parent, name_pool_frame(pool, label->text, label->place));
+    }
+    return parent;
+}
+
+const char *name_pool_render(struct name_pool *pool, const struct name *name)
+{
+    if (!name->parent) {
+        return name->text;
+    }
+    if (name->length >= pool->rendered_capacity) {
+        size_t capacity = 2 * (size_t)name->length;
+        char *larger = arena_take(&pool->arena, capacity);
+        if (!larger) {
+            return "";
+        }
+        pool->rendered = larger;
+        pool->rendered_capacity = capacity;
+    }
+    char terminator = '\0';
+    for (; name; name = name->parent) {
+        char *end = pool->rendered + name->length;
+        char *start = memcpy(end - name->label->length, name->text, name->label->length);
+        while ((start = memchr(start, ';', (size_t)(end - start)))) {
+            *start = ':';
+        }
+        *end = terminator;
+        terminator = ';';
+    }
+    return pool->rendered;
+}
+
+int name_compare(const struct name *left, const struct name *right)
+{
+    int by_depth = (left->depth > right->depth) - (left->depth < right->depth);
+    while (left->depth > right->depth) {
+        left = left->parent;
+    }
+    while (right->depth > left->depth) {
+        right = right->parent;
+    }
+    if (left == right) {
+        return by_depth;
+    }
+    while (left->parent != right->parent) {
+        left = left->parent;
+        right = right->parent;
+    }
+    return strcmp(left->text, right->text);
+}
+
+void name_pool_release(struct name_pool *pool)
+{
+    arena_release(&pool->arena);
+    *pool = (struct name_pool){0};
+}

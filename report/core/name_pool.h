@@ -1,0 +1,61 @@
+/* The reader's texts, paths and stacks. Each is kept once, so names from one pool are equal exactly
+ * when their pointers are, whichever thread or process recorded them. */
+#pragma once
+
+#include "report/core/hash_index.h"
+
+/* A path stops growing at either bound; further steps are dropped. */
+#define PATH_MAX_DEPTH 1024
+#define PATH_MAX_LENGTH (1U << 20)
+
+/* What is known of a native frame. Each name is a text, or NULL when unknown. */
+struct frame_place {
+    const struct name *function;
+    const struct name *file;
+    const struct name *module; /* its path */
+    uint32_t line;             /* 0 when unknown */
+};
+
+struct name {
+    const char *text;          /* this step alone: valid UTF-8, NUL-terminated, no NUL inside */
+    const struct name *parent; /* the path up to this step; NULL for a text or a path's root */
+    const struct name *label;  /* this step as a text; a text is its own label */
+    const struct frame_place *place; /* on the label of a native frame; otherwise NULL */
+    uint32_t length;                 /* of the whole path as rendered */
+    uint32_t depth;                  /* 1 for a text or a path's root */
+};
+
+/* All zeros is an empty pool. */
+struct name_pool {
+    struct arena arena;
+    struct hash_index index;
+    char *rendered;
+    size_t rendered_capacity;
+};
+
+/* These return NULL only when memory runs out, or when given a NULL label. */
+
+/* A byte that is NUL or not part of valid UTF-8 becomes the four characters \xNN. */
+const struct name *name_pool_text(struct name_pool *pool, const char *bytes, size_t length);
+const struct name *name_pool_string(struct name_pool *pool, const char *string);
+
+/* The label of a native frame: `text`, with the first place that was given for that text. */
+const struct name *name_pool_frame(struct name_pool *pool, const char *text,
+                                   const struct frame_place *place);
+
+/* `parent` followed by the text `label`. With no parent, that is the label itself. */
+const struct name *name_pool_step(struct name_pool *pool, const struct name *parent,
+                                  const struct name *label);
+
+/* `parent` followed by every step of `path`, which may come from another pool. */
+const struct name *name_pool_join(struct name_pool *pool, const struct name *parent,
+                                  const struct name *path);
+
+/* The steps from the root, joined by ";". In a path of several steps, a ";" inside a step becomes
+ * ":". The result is valid until the next call, and is "" if memory runs out. */
+const char *name_pool_render(struct name_pool *pool, const struct name *name);
+
+/* Orders names of one pool step by step, a path before those that it leads to. */
+int name_compare(const struct name *left, const struct name *right);
+
+void name_pool_release(struct name_pool *pool);

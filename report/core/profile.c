@@ -1,0 +1,203 @@
+#include "report/core/profile.h"
+
+#include "report/core/recorded_rows.h"
+
+#include <string.h>
+
+static const char DAMAGED[] = "the recording is damaged, so figures may be missing";
+static const char CUT_SHORT[] = "the recording is cut short, so figures may be missing";
+static const char LAGS[] = "the process kept its figures in memory and has not written them";
+static const char NO_MEMORY[] = "there is not enough memory to read the recording";
+
+struct reading {
+    struct profile *profile;
+    const struct profile_input *input;
+    struct row_source source;
+    name_id highest_name;
+    struct {
+        uint16_t store;
+        size_t row_bytes;
+    } layouts[PROFILE_MAX_TABLES];
+};
+
+const char *profile_check_header(const void *bytes, size_t size)
+{
+    const struct recording_header *header = bytes;
+    if (size < sizeof *header) {
+        return "the recording is cut short inside its header";
+    }
+    if (memcmp(header->magic, RECORDING_MAGIC, sizeof header->magic) != 0) {
+        return "this is not a perfshim recording";
+    }
+    if (header->version > RECORDING_VERSION) {
+        return "the recording was made by a newer perfshim; upgrade to read it";
+    }
+    if (header->version == 0 || header->header_bytes != sizeof *header ||
+        header->used_bytes < sizeof *header) {
+        return "the recording's header is damaged";
+    }
+    return NULL;
+}
+
+static void note_problem(struct reading *reading, const char *problem)
+{
+    if (!reading->profile->problem) {
+        reading->profile->problem = problem;
+    }
+}
+
+static const char *ending_of(const struct recording_header *header, bool writer_is_alive)
+{
+    if (header->state == RECORDING_EXITED) {
+        return "exit";
+    }
+    if (header->state == RECORDING_EXECED) {
+        return "exec";
+    }
+    if (writer_is_alive || (header->flags & RECORDING_SNAPSHOT)) {
+        return "running";
+    }
+    return header->flags & RECORDING_LOCKED ? "died" : "";
+}
+
+static void each_record(struct reading *reading,
+                        void (*visit)(struct reading *, const struct record *))
+{
+    size_t end = reading->source.recording_bytes;
+    size_t offset = sizeof(struct recording_header);
+    while (end - offset >= sizeof(struct record)) {
+        const struct record *record = (const struct record *)(reading->source.recording + offset);
+        if (record->bytes < sizeof *record || record->bytes % RECORD_ALIGNMENT != 0 ||
+            record->bytes > end - offset) {
+            break;
+        }
+        visit(reading, record);
+        offset += record->bytes;
+    }
+    if (offset != end) {
+        note_problem(reading, DAMAGED);
+    }
+}
+
+static void declare_table(struct reading *reading, const struct record *record)
+{
+    struct profile *profile = reading->profile;
+    const struct profile_input *input = reading->input;
+    size_t row_bytes = 0;
+    const struct table_declaration *declaration =
+        declaration_decode(record + 1, record->bytes - sizeof *record, input->arena, &row_bytes);
+    if (!declaration || profile->table_count == PROFILE_MAX_TABLES ||
+        profile_table(profile, declaration->name)) {
+        note_problem(reading, DAMAGED);
+        return;
+    }
+    if (input->wants_table && !input->wants_table(declaration->name, input->context)) {
+        return;
+    }
+    struct table *table = table_create(declaration, input->arena, input->names);
+    if (table) {
+        reading->layouts[profile->table_count].store = record->subtype;
+        reading->layouts[profile->table_count].row_bytes = row_bytes;
+        profile->tables[profile->table_count++] = table;
+    }
+}
+
+static void survey(struct reading *reading, const struct record *record)
+{
+    if (record->type == RECORD_TABLE) {
+        declare_table(reading, record);
+    } else if (record->type == RECORD_NAME) {
+        name_id id = recorded_names_id_of(record);
+        if (id == NAME_NONE) {
+            note_problem(reading, DAMAGED);
+        } else if (id > reading->highest_name) {
+            reading->highest_name = id;
+        }
+    } else if (record->type > RECORD_BUCKETS) {
+        note_problem(reading, DAMAGED);
+    }
+}
+
+static void index_name(struct reading *reading, const struct record *record)
+{
+    if (record->type == RECORD_NAME) {
+        recorded_names_add(&reading->source.names, record);
+    }
+}
+
+static void merge_row(struct reading *reading, const struct record *record)
+{
+    struct profile *profile = reading->profile;
+    for (size_t i = 0; record->type == RECORD_ROW && i < profile->table_count; i++) {
+        if (reading->layouts[i].store != record->subtype) {
+            continue;
+        }
+        if (reading->layouts[i].row_bytes > record->bytes - sizeof *record) {
+            note_problem(reading, DAMAGED);
+            continue;
+        }
+        const char *row = (const char *)(record + 1);
+        if (profile->first_row_offsets[i] == 0) {
+            profile->first_row_offsets[i] = (size_t)(row - reading->source.recording);
+        }
+        recorded_rows_add(&reading->source, row, profile->tables[i]);
+    }
+}
+
+static void read_tables(struct reading *reading)
+{
+    each_record(reading, survey);
+    if (!recorded_names_reserve(&reading->source.names, reading->highest_name)) {
+        return;
+    }
+    each_record(reading, index_name);
+    each_record(reading, merge_row);
+    for (size_t i = 0; i < reading->profile->table_count; i++) {
+        table_finish(reading->profile->tables[i]);
+    }
+}
+
+bool profile_read(struct profile *profile, const struct profile_input *input)
+{
+    *profile =
+        (struct profile){.ended = "", .problem = profile_check_header(input->bytes, input->size)};
+    if (profile->problem) {
+        return false;
+    }
+    const struct recording_header *header = input->bytes;
+    struct arena scratch = {0};
+    struct reading reading = {.profile = profile, .input = input};
+    reading.source = (struct row_source){
+        .recording = input->bytes,
+        .recording_bytes = header->used_bytes < input->size ? header->used_bytes : input->size,
+        .names = {.scratch = &scratch, .pool = input->names, .namer = input->namer},
+    };
+    profile->ended = ending_of(header, input->writer_is_alive);
+    if (*profile->ended) {
+        reading.source.ending = name_pool_string(input->names, profile->ended);
+    }
+    if (header->flags & RECORDING_LAGS) {
+        note_problem(&reading, LAGS);
+    }
+    if (header->used_bytes > input->size) {
+        note_problem(&reading, CUT_SHORT);
+    }
+    read_tables(&reading);
+    bool failed = scratch.failed || input->arena->failed || input->names->arena.failed;
+    arena_release(&scratch);
+    if (failed) {
+        profile->table_count = 0;
+        profile->problem = NO_MEMORY;
+    }
+    return !failed;
+}
+
+struct table *profile_table(const struct profile *profile, const char *name)
+{
+    for (size_t i = 0; i < profile->table_count; i++) {
+        if (strcmp(profile->tables[i]->declaration->name, name) == 0) {
+            return profile->tables[i];
+        }
+    }
+    return NULL;
+}

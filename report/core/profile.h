@@ -1,0 +1,39 @@
+/* One process's recording, read into merged tables. This is the one reader: it serves the CSV
+ * written at exit, recovery after a crash and the live view. It trusts nothing in its input, calls
+ * no malloc, takes no lock, and needs about 128 KiB of stack. */
+#pragma once
+
+#include "report/core/frame_namer.h"
+#include "report/core/table.h"
+
+#define PROFILE_MAX_TABLES 256
+
+struct profile_input {
+    const void *bytes; /* a private copy of the recording, aligned to 8; not needed afterwards */
+    size_t size;
+    bool writer_is_alive;      /* the process still holds its lock on the file */
+    struct arena *arena;       /* takes the tables and their declarations */
+    struct name_pool *names;   /* takes their names; several profiles can share one */
+    struct frame_namer *namer; /* NULL leaves every native frame as module+0xaddress */
+    /* If set, only the tables that it accepts are read. */
+    bool (*wants_table)(const char *name, void *context);
+    void *context;
+};
+
+struct profile {
+    struct table *tables[PROFILE_MAX_TABLES];     /* finished; some may have no rows */
+    size_t first_row_offsets[PROFILE_MAX_TABLES]; /* of each table's first stored row, or 0 */
+    size_t table_count;
+    const char *ended;   /* "exit", "exec", "running", "died", or "" when it cannot be known */
+    const char *problem; /* why it could not be read, or is not whole; NULL if it is whole */
+};
+
+/* False if nothing could be read. A recording that is cut short or damaged gives true, the rows
+ * before the damage, and a `problem`. */
+bool profile_read(struct profile *profile, const struct profile_input *input);
+
+/* The table of this name, or NULL. */
+struct table *profile_table(const struct profile *profile, const char *name);
+
+/* Why a file that starts with these bytes is not a recording that this version reads, or NULL. */
+const char *profile_check_header(const void *bytes, size_t size);

@@ -1,0 +1,171 @@
+#include "report/core/recorded_names.h"
+
+#include "report/core/hash.h"
+
+#include <limits.h>
+
+struct recorded_names_entry {
+    const struct record *record;
+    const struct name *name;
+};
+
+struct named_frame {
+    name_id module;
+    uint64_t address;
+    const struct name *path;
+};
+
+static const struct recorded_name *heading_of(const struct record *record)
+{
+    return (const struct recorded_name *)(record + 1);
+}
+
+static const void *contents_of(const struct record *record)
+{
+    return heading_of(record) + 1;
+}
+
+static bool contents_are_sound(const struct record *record)
+{
+    const struct recorded_name *name = heading_of(record);
+    if (record->subtype == NAME_NODE) {
+        const struct recorded_node *node = contents_of(record);
+        return name->length == sizeof *node && node->parent < name->id && node->label < name->id;
+    }
+    if (record->subtype == NAME_MODULE) {
+        const struct recorded_module *module = contents_of(record);
+        return name->length > sizeof *module && module->build_id_bytes <= BUILD_ID_MAX_BYTES &&
+               module->path[name->length - sizeof *module - 1] == '\0';
+    }
+    return record->subtype == NAME_TEXT;
+}
+
+name_id recorded_names_id_of(const struct record *record)
+{
+    size_t headings = sizeof *record + sizeof(struct recorded_name);
+    if (record->bytes < headings) {
+        return NAME_NONE;
+    }
+    const struct recorded_name *name = heading_of(record);
+    if (name->length > record->bytes - headings || name->id > NAME_MAX_ID) {
+        return NAME_NONE;
+    }
+    return contents_are_sound(record) ? name->id : NAME_NONE;
+}
+
+bool recorded_names_reserve(struct recorded_names *names, name_id highest)
+{
+    names->entries = arena_take(names->scratch, ((size_t)highest + 1) * sizeof *names->entries);
+    names->entry_count = names->entries ? (size_t)highest + 1 : 0;
+    return names->entries != NULL;
+}
+
+void recorded_names_add(struct recorded_names *names, const struct record *record)
+{
+    name_id id = recorded_names_id_of(record);
+    if (id != NAME_NONE && id < names->entry_count) {
+        names->entries[id].record = record;
+    }
+}
+
+static bool is_of_kind(const struct recorded_names *names, name_id id, enum name_kind kind)
+{
+    return names->entries[id].record && names->entries[id].record->subtype == kind;
+}
+
+/* A text, or a module as its path. */
+static const struct name *text_of(struct recorded_names *names, name_id id)
+{
+    struct recorded_names_entry *entry = &names->entries[id];
+    if (!entry->name && is_of_kind(names, id, NAME_TEXT)) {
+        size_t length = heading_of(entry->record)->length;
+        entry->name = name_pool_text(names->pool, contents_of(entry->record), length);
+    } else if (!entry->name && is_of_kind(names, id, NAME_MODULE)) {
+        const struct recorded_module *module = contents_of(entry->record);
+        entry->name = name_pool_string(names->pool, module->path);
+    }
+    return entry->name;
+}
+
+static const struct name *unnamed_frame(struct recorded_names *names, const struct name *module,
+                                        uint64_t address)
+{
+    char text[NAME_MAX + sizeof "+0x" + 2 * sizeof address];
+    const char *slash = strrchr(module->text, '/');
+    const char *file = slash ? slash + 1 : module->text;
+    char *next = stpcpy(mempcpy(text, file, strnlen(file, NAME_MAX)), "+0x");
+    for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4) {
+        *next++ = "0123456789abcdef"[address >> shift & 15];
+    }
+    *next = '\0';
+    return name_pool_frame(names->pool, text, &(struct frame_place){.module = module});
+}
+
+static bool frame_matches(const void *item, const void *key)
+{
+    const struct named_frame *frame = item;
+    const struct named_frame *wanted = key;
+    return frame->module == wanted->module && frame->address == wanted->address;
+}
+
+static const struct name *frame_of(struct recorded_names *names, const struct recorded_node *node)
+{
+    struct named_frame frame = {node->label, node->address, NULL};
+    uint64_t hash = hash_word(hash_word(0, frame.module), frame.address);
+    const struct named_frame *known = hash_index_find(&names->frames, hash, frame_matches, &frame);
+    if (known) {
+        return known->path;
+    }
+    if (names->namer) {
+        const struct recorded_module *module = contents_of(names->entries[frame.module].record);
+        frame.path = names->namer->name(names->namer, names->pool, module, frame.address);
+    }
+    if (!frame.path && text_of(names, frame.module)) {
+        frame.path = unnamed_frame(names, text_of(names, frame.module), frame.address);
+    }
+    struct named_frame *kept = arena_copy(names->scratch, &frame, sizeof frame);
+    if (kept) {
+        hash_index_add(&names->frames, names->scratch, hash, kept);
+    }
+    return frame.path;
+}
+
+static const struct name *extend(struct recorded_names *names, const struct name *parent,
+                                 const struct recorded_node *node)
+{
+    const struct name *steps = NULL;
+    if (is_of_kind(names, node->label, NAME_MODULE)) {
+        steps = frame_of(names, node);
+    } else if (is_of_kind(names, node->label, NAME_TEXT)) {
+        steps = text_of(names, node->label);
+    }
+    if (!steps) {
+        steps = name_pool_string(names->pool, "(unknown)");
+    }
+    if (steps && steps->parent) {
+        return name_pool_join(names->pool, parent, steps);
+    }
+    return name_pool_step(names->pool, parent, steps);
+}
+
+const struct name *recorded_names_get(struct recorded_names *names, cell id)
+{
+    if (id <= NAME_NONE || (uint64_t)id >= names->entry_count) {
+        return NULL;
+    }
+    name_id pending[PATH_MAX_DEPTH];
+    size_t count = 0;
+    name_id above = (name_id)id;
+    while (count < PATH_MAX_DEPTH && !names->entries[above].name &&
+           is_of_kind(names, above, NAME_NODE)) {
+        pending[count++] = above;
+        above = ((const struct recorded_node *)contents_of(names->entries[above].record))->parent;
+    }
+    const struct name *name = text_of(names, above);
+    while (count > 0) {
+        struct recorded_names_entry *entry = &names->entries[pending[--count]];
+        name = extend(names, name, contents_of(entry->record));
+        entry->name = name;
+    }
+    return name;
+}

@@ -1,0 +1,15 @@
+/* Reads stored rows into a merged table, as its declaration directs. */
+#pragma once
+
+#include "report/core/recorded_names.h"
+#include "report/core/table.h"
+
+struct row_source {
+    const char *recording; /* where distributions keep their buckets */
+    size_t recording_bytes;
+    struct recorded_names names;
+    const struct name *ending; /* for COLUMN_ENDING; NULL when unknown */
+};
+
+/* `row` must be as long as the declaration's row. False when memory runs out. */
+bool recorded_rows_add(struct row_source *source, const void *row, struct table *table);
