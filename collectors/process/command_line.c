@@ -1,0 +1,44 @@
+#include "collectors/process/command_line.h"
+
+#include "shim/memory.h"
+#include "shim/names.h"
+#include "shim/proc_file.h"
+
+#include <string.h>
+
+/* One byte more than a name holds, so that a longer line is seen to be cut. */
+#define RAW_BYTES (NAME_MAX_TEXT_BYTES + 2)
+#define QUOTED_APOSTROPHE "'\\''"
+
+struct buffers {
+    char raw[RAW_BYTES];
+    char quoted[sizeof QUOTED_APOSTROPHE * RAW_BYTES];
+};
+
+static char *put_argument(char *end, const char *argument)
+{
+    if (*argument && !strpbrk(argument, " \t\r\n'\"\\$`&|;<>()*?[]{}#~!")) {
+        return stpcpy(end, argument);
+    }
+    *end++ = '\'';
+    for (; *argument; argument++) {
+        end = *argument == '\'' ? stpcpy(end, QUOTED_APOSTROPHE) : mempcpy(end, argument, 1);
+    }
+    return stpcpy(end, "'");
+}
+
+name_id command_line_name(void)
+{
+    struct buffers *buffers = memory_map(sizeof *buffers);
+    if (!buffers) {
+        return NAME_NONE;
+    }
+    size_t length = proc_file_read("/proc/self/cmdline", buffers->raw, sizeof buffers->raw);
+    char *end = buffers->quoted;
+    for (size_t at = 0; at < length; at += strlen(buffers->raw + at) + 1) {
+        end = put_argument(stpcpy(end, at > 0 ? " " : ""), buffers->raw + at);
+    }
+    name_id name = length > 0 ? names_string(NULL, buffers->quoted) : NAME_NONE;
+    memory_unmap(buffers, sizeof *buffers);
+    return name;
+}

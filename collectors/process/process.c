@@ -1,0 +1,173 @@
+/* The `process` table. Who the process is gets recorded whatever the counters, since every other
+ * table refers to it; the `process` counter adds what it used. */
+#include "collectors/process/command_line.h"
+#include "report/core/calendar.h"
+#include "shim/clock.h"
+#include "shim/identity.h"
+#include "shim/life.h"
+#include "shim/names.h"
+#include "shim/proc_file.h"
+#include "shim/rows.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#define COUNTER_LIST_BYTES 512
+
+struct process_row {
+    cell program;
+    cell host;
+    cell pid;
+    cell ppid;
+    cell rank;
+    cell ranks;
+    cell command;
+    cell counters;
+    cell exit_code;
+    cell signal;
+    cell started;
+    cell started_unix_ns;
+    cell wall_ns;
+    cell user_ns;
+    cell system_ns;
+    cell max_rss_bytes;
+    cell minor_faults;
+    cell major_faults;
+    cell voluntary_switches;
+    cell involuntary_switches;
+};
+
+#define USED(member) SUM_OF(struct process_row, member), .optional = true
+
+static const struct column columns[] = {
+    {"program", "", "The program's name.", KEY_NAME(struct process_row, program)},
+    {"host", "", "The machine's name.", KEY_NAME(struct process_row, host)},
+    {"pid", "", "The process id.", KEY_INTEGER(struct process_row, pid)},
+    {"ppid", "", "The parent's process id.", LAST_OF(struct process_row, ppid)},
+    {"rank", "", "The rank that a launcher gave it.", LAST_OF(struct process_row, rank)},
+    {"ranks", "", "How many ranks its job has.", LAST_OF(struct process_row, ranks)},
+    {"command", "", "Its arguments, quoted for a shell.", LAST_NAME(struct process_row, command)},
+    {"counters", "", "The counters that were on.", LAST_NAME(struct process_row, counters)},
+    {"ended", "", "exit, exec, running, or died if it ended without saying so.",
+     .role = COLUMN_LAST, .type = COLUMN_ENDING},
+    {"exit_code", "", "Its exit status, if it exited.", LAST_OF(struct process_row, exit_code)},
+    {"wall_ns", "ns", "Time from its start to its end. Like what follows, empty if it died.",
+     MAX_OF(struct process_row, wall_ns)},
+    {"user_ns", "ns", "CPU time in its own code.", USED(user_ns)},
+    {"system_ns", "ns", "CPU time in the kernel.", USED(system_ns)},
+    {"max_rss_bytes", "bytes", "Its greatest resident size.",
+     MAX_OF(struct process_row, max_rss_bytes)},
+    {"minor_faults", "", "Page faults served from memory.", USED(minor_faults)},
+    {"major_faults", "", "Page faults that waited for storage.", USED(major_faults)},
+    {"voluntary_switches", "", "Times that a thread waited.", USED(voluntary_switches)},
+    {"involuntary_switches", "", "Times that a thread was preempted.", USED(involuntary_switches)},
+    {"signal", "", "The signal that killed it, if perfshim run saw that.",
+     LAST_OF(struct process_row, signal)},
+    {"started", "", "When it started, in UTC. Times in other tables count from here.",
+     LAST_NAME(struct process_row, started)},
+    {"started_unix_ns", "ns", "The same, since 1970.", MIN_OF(struct process_row, started_unix_ns),
+     .hidden = true},
+};
+
+static const struct table_declaration tables[] = {
+    {"process", "A row for each process image.", COLUMNS(columns), .order = "started_unix_ns"},
+};
+
+static struct row_store process_store = {
+    "process",
+    ROWS_OF(struct process_row, tables),
+    .key_cells = 3,
+    .max_rows = 1,
+    .survives_reset = true,
+};
+REGISTER(row_store, process_store);
+
+static struct collector usage_collector = {
+    .name = "process",
+    .description = "CPU time, resident size, faults and context switches of each process.",
+    .on = true,
+};
+REGISTER(collector, usage_collector);
+
+static struct process_row *row;
+static name_id command;
+
+/* The kernel's totals run on through exec, so what earlier images used is taken off. */
+static struct rusage usage_before;
+
+static void add_row(void)
+{
+    const struct identity *identity = identity_get();
+    cell key[] = {names_string(NULL, identity->program), names_string(NULL, identity->host),
+                  life_pid()};
+    row = rows_append(&process_store, key);
+    if (!row) {
+        return;
+    }
+    char counters[COUNTER_LIST_BYTES];
+    char started[CALENDAR_TEXT_BYTES];
+    collectors_list_selected(counters, sizeof counters);
+    row->ppid = getppid();
+    row->rank = identity->rank;
+    row->ranks = identity->ranks;
+    row->command = command;
+    row->counters = names_string(NULL, counters);
+    row->started_unix_ns = clock_read(CLOCK_REALTIME) - clock_now();
+    row->started = names_string(NULL, calendar_iso(row->started_unix_ns, started));
+}
+
+static void start(void)
+{
+    getrusage(RUSAGE_SELF, &usage_before);
+    command = command_line_name();
+    add_row();
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    usage_before = (struct rusage){0};
+    add_row();
+}
+
+static int64_t ns_between(struct timeval before, struct timeval after)
+{
+    return (after.tv_sec - before.tv_sec) * NS_PER_SECOND + (after.tv_usec - before.tv_usec) * 1000;
+}
+
+static void record_usage(void)
+{
+    struct rusage usage;
+    if (getrusage(RUSAGE_SELF, &usage) != 0) {
+        return;
+    }
+    row->user_ns = ns_between(usage_before.ru_utime, usage.ru_utime);
+    row->system_ns = ns_between(usage_before.ru_stime, usage.ru_stime);
+    row->minor_faults = usage.ru_minflt - usage_before.ru_minflt;
+    row->major_faults = usage.ru_majflt - usage_before.ru_majflt;
+    row->voluntary_switches = usage.ru_nvcsw - usage_before.ru_nvcsw;
+    row->involuntary_switches = usage.ru_nivcsw - usage_before.ru_nivcsw;
+    /* The kernel's maximum is inherited too. Unless this image raised it, only /proc knows. */
+    bool raised = usage.ru_maxrss > usage_before.ru_maxrss;
+    row->max_rss_bytes = raised ? usage.ru_maxrss * 1024 : proc_file_status_bytes("VmHWM");
+}
+
+static void before_write(const struct write_occasion *occasion)
+{
+    if (!row) {
+        return;
+    }
+    row->exit_code = occasion->state == RECORDING_EXITED ? occasion->exit_code : CELL_UNKNOWN;
+    row->wall_ns = clock_now();
+    if (usage_collector.selected) {
+        record_usage();
+    }
+}
+
+static struct collector identity_collector = {
+    .start = start,
+    .after_fork = after_fork,
+    .before_write = before_write,
+};
+REGISTER(collector, identity_collector);

@@ -1,0 +1,85 @@
+#include "shim/aside.h"
+
+#include "shim/memory.h"
+#include "shim/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#define STACK_BYTES ((size_t)1 << 20)
+#define GUARD_BYTES ((size_t)64 << 10)
+
+/* Kept beside the new stack, since the host's may have no room for two contexts. */
+struct excursion {
+    char guard[GUARD_BYTES];
+    char stack[STACK_BYTES];
+    ucontext_t host;
+    ucontext_t aside;
+    void (*work)(void *context);
+    void *context;
+};
+
+static void swallow_if_new(int signal, const sigset_t *pending_before)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    if (sigismember(&pending, signal) && !sigismember(pending_before, signal)) {
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, signal);
+        sigtimedwait(&only, NULL, &(struct timespec){0});
+    }
+}
+
+/* makecontext passes only ints. */
+static void run_excursion(unsigned high, unsigned low)
+{
+    struct excursion *excursion = (struct excursion *)((uintptr_t)high << 32 | low);
+    sigset_t pending_before;
+    sigpending(&pending_before);
+    thread_own_allocations_begin();
+    excursion->work(excursion->context);
+    thread_own_allocations_end();
+    swallow_if_new(SIGPIPE, &pending_before);
+    swallow_if_new(SIGXFSZ, &pending_before);
+}
+
+/* swapcontext unblocks signals before it changes stacks, so the host's context is saved with them
+ * blocked: a handler must not run on a stack that is about to be unmapped. */
+static void switch_to(struct excursion *excursion)
+{
+    sigset_t all;
+    sigset_t host_mask;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &host_mask);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (getcontext(&excursion->aside) == 0) {
+        excursion->aside.uc_stack = (stack_t){.ss_sp = excursion->stack, .ss_size = STACK_BYTES};
+        excursion->aside.uc_link = &excursion->host;
+        makecontext(&excursion->aside, (void (*)(void))run_excursion, 2,
+                    (unsigned)((uintptr_t)excursion >> 32), (unsigned)(uintptr_t)excursion);
+        swapcontext(&excursion->host, &excursion->aside);
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
+}
+
+bool aside_run(void (*work)(void *context), void *context)
+{
+    struct excursion *excursion = memory_map(sizeof *excursion);
+    if (!excursion) {
+        return false;
+    }
+    int saved_errno = errno;
+    mprotect(excursion->guard, GUARD_BYTES, PROT_NONE);
+    excursion->work = work;
+    excursion->context = context;
+    switch_to(excursion);
+    memory_unmap(excursion, sizeof *excursion);
+    errno = saved_errno;
+    return true;
+}

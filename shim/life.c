@@ -1,0 +1,233 @@
+#include "shim/life.h"
+
+#include "shim/aside.h"
+#include "shim/clock.h"
+#include "shim/hook.h"
+#include "shim/identity.h"
+#include "shim/lock.h"
+#include "shim/names.h"
+#include "shim/notice.h"
+#include "shim/options.h"
+#include "shim/process_files.h"
+#include "shim/recording.h"
+#include "shim/rows.h"
+#include "shim/run_folder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+enum phase {
+    UNSTARTED,
+    STARTING,
+    STARTED,
+    PASSING_THROUGH
+};
+
+int64_t clock_origin;
+
+static _Atomic enum phase phase;
+static pid_t pid;
+static _Atomic bool tentative;
+static _Atomic uint64_t tentative_work;
+
+/* Held while a recording begins, and while its files are opened or written. */
+static struct lock lock;
+
+static void pass_through(void)
+{
+    phase = PASSING_THROUGH;
+    tentative = false;
+    collectors_deselect_all();
+    thread_begin_recording();
+    /* Other threads' buffers belong to the old generation, so their hooks stop too. */
+    generation_advance();
+}
+
+/* The generation comes first, so that what is called from here finds a recording. */
+static void begin_recording(int64_t age_ns)
+{
+    struct thread *inherited_newest = thread_newest();
+    bool forked = pid != 0;
+    pid = getpid();
+    clock_origin = clock_read(CLOCK_MONOTONIC) - age_ns;
+    tentative = true;
+    tentative_work = 0;
+    struct thread *inherited = thread_begin_recording();
+    rows_begin_recording();
+    process_files_forget();
+    if (!recording_begin() || !generation_advance()) {
+        pass_through();
+        return;
+    }
+    names_begin_recording();
+    warnings_prepare();
+    if (forked) {
+        collectors_after_fork(inherited, inherited_newest);
+    }
+}
+
+/* A child of _Fork or clone is noticed late; its CPU time is the best measure of its age. */
+COLD static bool notice_new_process(void)
+{
+    int saved_errno = errno;
+    if (lock_take(&lock)) {
+        if (generation_now() == 0) {
+            begin_recording(pid != 0 ? clock_read(CLOCK_PROCESS_CPUTIME_ID) : 0);
+        }
+        lock_release(&lock);
+    }
+    errno = saved_errno;
+    return generation_now() != 0 && phase != PASSING_THROUGH;
+}
+
+bool life_is_recording(void)
+{
+    return phase != PASSING_THROUGH && (generation_now() != 0 || notice_new_process());
+}
+
+/* An earlier library's handler may have called a hook, and so have done this already. */
+static void on_fork_in_child(void)
+{
+    int saved_errno = errno;
+    if (phase != PASSING_THROUGH && (generation_now() == 0 || pid != getpid())) {
+        begin_recording(0);
+    }
+    errno = saved_errno;
+}
+
+static void settle_locked(void)
+{
+    if (tentative) {
+        tentative = false;
+        names_record_inherited();
+        process_files_open();
+    }
+}
+
+static void settle(void *context)
+{
+    (void)context;
+    if (lock_take(&lock)) {
+        settle_locked();
+        lock_release(&lock);
+    }
+}
+
+void life_settle(void)
+{
+    if (phase == STARTED && life_is_recording() && tentative) {
+        aside_run(settle, NULL);
+    }
+}
+
+bool life_is_tentative(void)
+{
+    return tentative;
+}
+
+void life_note_work(uint64_t units)
+{
+    if (tentative && atomic_fetch_add(&tentative_work, units) + units >= LIFE_TENTATIVE_WORK) {
+        life_settle();
+    }
+}
+
+pid_t life_pid(void)
+{
+    return pid;
+}
+
+bool life_is_vfork_child(void)
+{
+    return generation_now() != 0 && getpid() != pid;
+}
+
+/* A program that is passed through still settles the run's folder, for its children. */
+static void configure(void *profiled)
+{
+    notice_start();
+    options_read();
+    identity_read();
+    bool any_collector = collectors_select();
+    if (any_collector) {
+        run_folder_choose();
+    }
+    notice_pass_on();
+    if (any_collector && identity_is_wanted()) {
+        rows_discard_unwanted(collector_is_selected);
+        settle(NULL);
+        *(bool *)profiled = true;
+    }
+}
+
+static void start(void)
+{
+    bool profiled = false;
+    life_hooks_install();
+    if (life_is_recording()) {
+        aside_run(configure, &profiled);
+    }
+    if (!profiled) {
+        pass_through();
+        return;
+    }
+    thread_own_allocations_begin();
+    thread_watch_ends();
+    pthread_atfork(NULL, NULL, on_fork_in_child);
+    collectors_start();
+    phase = STARTED;
+    hook_install();
+    thread_own_allocations_end();
+}
+
+bool life_start(void)
+{
+    enum phase expected = UNSTARTED;
+    if (phase == UNSTARTED && environ &&
+        atomic_compare_exchange_strong(&phase, &expected, STARTING)) {
+        int saved_errno = errno;
+        start();
+        errno = saved_errno;
+    }
+    return phase == STARTED;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    life_start();
+}
+
+struct writing {
+    struct write_occasion occasion;
+    bool written;
+};
+
+/* A second thread that exits waits for the first one's tables, rather than cut them short. */
+static void write_out(void *context)
+{
+    struct writing *writing = context;
+    if (!lock_take(&lock)) {
+        return;
+    }
+    settle_locked();
+    collectors_before_write(&writing->occasion);
+    recording_set_state(writing->occasion.state);
+    writing->written = process_files_write(writing->occasion.state);
+    if (writing->written && writing->occasion.state == RECORDING_EXITED) {
+        notice_folder(run_folder_path());
+    }
+    lock_release(&lock);
+}
+
+bool life_write(struct write_occasion occasion)
+{
+    struct writing writing = {occasion, false};
+    if (phase != STARTED || !life_is_recording() || life_is_vfork_child()) {
+        return false;
+    }
+    if (!aside_run(write_out, &writing)) {
+        recording_set_state(occasion.state);
+    }
+    return writing.written;
+}

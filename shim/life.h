@@ -1,0 +1,40 @@
+/* The life of the library in one process.
+ *
+ * The first hook to run, which may come before any constructor, starts a recording in memory.
+ * `life_start` reads the options and gives it a file. A forked child starts a recording of its own,
+ * which is tentative: it gets a folder only if the child does some work, starts a thread or exits,
+ * so one that execs at once leaves nothing. A vfork child counts as its parent.
+ *
+ * Every function keeps errno. */
+#pragma once
+
+#include "shim/collector.h"
+
+/* A tentative recording gets its folder after this much work. A hooked call is one unit, and so is
+ * each KiB allocated. */
+#define LIFE_TENTATIVE_WORK 2048
+
+/* Reads the options, opens the recording's file, starts the collectors and installs the hooks,
+ * once. Never call it from inside malloc. True if that is done and this process is profiled; false
+ * also while it is under way, or if libc is not ready yet. */
+bool life_start(void);
+
+/* True if there is a recording to write to. It notices a fork, and then starts the child's. */
+bool life_is_recording(void);
+
+/* True before `life_start`, and in a forked child that has no folder yet. */
+bool life_is_tentative(void);
+void life_note_work(uint64_t units);
+
+/* Ends the tentative state now. */
+void life_settle(void);
+
+pid_t life_pid(void);
+bool life_is_vfork_child(void);
+
+/* Marks the recording with the occasion's state and writes the tables. It is safe in a signal
+ * handler and on a small stack. False if nothing or not everything was written. */
+bool life_write(struct write_occasion occasion);
+
+/* Provided by life_hooks.c: finds libc's exit and exec functions, and asks to be told of exits. */
+void life_hooks_install(void);

@@ -1,0 +1,45 @@
+/* A growing set of pointers in private memory, found by hash and by the caller's own comparison.
+ * Any thread can search it with no lock while one at a time adds. It is whole at every instant, so
+ * it survives a fork. Items are never removed. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct lookup_slot {
+    uint64_t hash;
+    _Atomic(void *) item;
+};
+
+struct lookup_slots {
+    size_t mask;
+    struct lookup_slot slots[];
+};
+
+/* All zeros is an empty set. */
+struct lookup {
+    _Atomic(struct lookup_slots *) table;
+    size_t count;
+};
+
+typedef bool lookup_matches(const void *item, const void *key);
+
+/* The item with this hash that matches `key`, or NULL. */
+static inline void *lookup_find(const struct lookup *lookup, uint64_t hash, lookup_matches *matches,
+                                const void *key)
+{
+    const struct lookup_slots *table = atomic_load_explicit(&lookup->table, memory_order_acquire);
+    for (size_t i = hash; table; i++) {
+        const struct lookup_slot *slot = &table->slots[i & table->mask];
+        void *item = atomic_load_explicit(&slot->item, memory_order_acquire);
+        if (!item || (slot->hash == hash && matches(item, key))) {
+            return item;
+        }
+    }
+    return NULL;
+}
+
+/* Adds an item that is not there yet. False when memory runs out. */
+bool lookup_add(struct lookup *lookup, uint64_t hash, void *item);

@@ -1,0 +1,15 @@
+/* The library's private memory. None of it comes from the host's heap or passes through a hook, and
+ * a forked child gets a copy. Every function is lock-free and keeps errno. */
+#pragma once
+
+#include <stddef.h>
+
+/* Zeroed, on cache lines of its own, and never freed. NULL when the kernel refuses. */
+void *memory_take(size_t bytes);
+
+/* Zeroed pages that can be given back. NULL when the kernel refuses. */
+void *memory_map(size_t bytes);
+void memory_unmap(void *pages, size_t bytes);
+
+/* Puts zeroed private pages in place of whatever is mapped there. */
+void *memory_map_over(void *pages, size_t bytes);

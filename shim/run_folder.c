@@ -1,0 +1,216 @@
+#include "shim/run_folder.h"
+
+#include "report/core/calendar.h"
+#include "report/core/output.h"
+#include "shim/clock.h"
+#include "shim/environment.h"
+#include "shim/identity.h"
+#include "shim/life.h"
+#include "shim/notice.h"
+#include "shim/options.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PRIVATE_MODE 0700
+#define NAME_PART_MAX_BYTES 64
+#define MAX_IMAGES_PER_PID 100000
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
+static struct option_entry out = {
+    .name = "PERFSHIM_OUT",
+    .description = "The run's folder, created if missing and passed on to children. Unset, it is "
+                   "perfshim.PROGRAM.DATE-TIME.PID in the working directory, or "
+                   "perfshim.PROGRAM.JOB for the ranks of a launcher's job.",
+};
+REGISTER(option_entry, out);
+
+static char run_path[PATH_MAX];
+static char own_name[NAME_MAX + 1];
+static struct stat own_status;
+
+/* Only characters that need no quoting in a shell, a CSV file or a URL. */
+static char *put_name_part(char *end, const char *part)
+{
+    for (size_t i = 0; part[i] && i < NAME_PART_MAX_BYTES; i++) {
+        char character = part[i];
+        bool plain = (character >= 'a' && character <= 'z') ||
+                     (character >= 'A' && character <= 'Z') ||
+                     (character >= '0' && character <= '9') || (i > 0 && strchr("+-.", character));
+        *end++ = (char)(plain ? character : '_');
+    }
+    *end = '\0';
+    return end;
+}
+
+static char *put_number(char *end, int64_t number)
+{
+    char digits[OUTPUT_NUMBER_BYTES];
+    return stpcpy(stpcpy(end, "."), output_format_integer(number, digits));
+}
+
+static void default_name(char name[NAME_MAX + 1])
+{
+    const struct identity *identity = identity_get();
+    char *end = stpcpy(put_name_part(stpcpy(name, "perfshim."), identity->program), ".");
+    if (identity->job[0]) {
+        put_name_part(end, identity->job);
+        return;
+    }
+    char stamp[CALENDAR_TEXT_BYTES];
+    put_number(stpcpy(end, calendar_compact(clock_read(CLOCK_REALTIME), stamp)), life_pid());
+}
+
+static int set_run_path(const char *path)
+{
+    char folder[PATH_MAX] = "";
+    run_path[0] = '\0';
+    if (path[0] != '/' && !getcwd(folder, sizeof folder)) {
+        return errno;
+    }
+    if (strlen(folder) + strlen(path) + sizeof "/" > sizeof run_path) {
+        return ENAMETOOLONG;
+    }
+    bool needs_slash = path[0] != '/' && strcmp(folder, "/") != 0;
+    char *end = stpcpy(stpcpy(stpcpy(run_path, folder), needs_slash ? "/" : ""), path);
+    while (end > run_path + 1 && end[-1] == '/') {
+        *--end = '\0';
+    }
+    return 0;
+}
+
+static void create_parents(void)
+{
+    for (char *slash = strchr(run_path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(run_path, PRIVATE_MODE);
+        *slash = '/';
+    }
+}
+
+/* A folder that the user named may be shared, or be their own link. One with the default name
+ * could be guessed, so it has to be a real folder of theirs. */
+static int prepare_run_folder(const char *path, bool named_by_user)
+{
+    int error = set_run_path(path);
+    if (error) {
+        return error;
+    }
+    int made = mkdir(run_path, PRIVATE_MODE);
+    if (made != 0 && errno == ENOENT) {
+        create_parents();
+        made = mkdir(run_path, PRIVATE_MODE);
+    }
+    if (made == 0) {
+        return 0;
+    }
+    error = errno;
+    struct stat status;
+    if (lstat(run_path, &status) != 0) {
+        return error;
+    }
+    bool is_link = S_ISLNK(status.st_mode);
+    bool is_mine = status.st_uid == geteuid();
+    if (named_by_user ? is_link && !is_mine && status.st_uid != 0 : is_link || !is_mine) {
+        run_path[0] = '\0';
+        return is_link ? ELOOP : EEXIST;
+    }
+    if (stat(run_path, &status) != 0 || !S_ISDIR(status.st_mode)) {
+        return ENOTDIR;
+    }
+    return faccessat(AT_FDCWD, run_path, W_OK | X_OK, AT_EACCESS) == 0 ? 0 : errno;
+}
+
+void run_folder_choose(void)
+{
+    const char *named = option_text(&out);
+    int named_error = *named ? prepare_run_folder(named, true) : 0;
+    /* A child that cannot use the folder it inherited must not scatter folders of its own. */
+    if (!*named || (named_error && notice_settings_are_new())) {
+        char name[NAME_MAX + 1];
+        default_name(name);
+        int error = prepare_run_folder(name, false);
+        if (error) {
+            notice_complain_of_output(
+                "cannot write to %s (%s); set PERFSHIM_OUT to a writable folder",
+                *named ? named : name, strerrordesc_np(*named ? named_error : error));
+        } else if (named_error) {
+            notice_complain_of_output("cannot write to PERFSHIM_OUT=%s (%s); using %s", named,
+                                      strerrordesc_np(named_error), run_path);
+        }
+    }
+    if (run_path[0]) {
+        environment_set(out.name, run_path);
+    }
+}
+
+const char *run_folder_path(void)
+{
+    return run_path;
+}
+
+static int reopen_own(int run)
+{
+    int own = openat(run, own_name, FOLDER_FLAGS | O_NOFOLLOW);
+    struct stat status;
+    if (own >= 0 && (fstat(own, &status) != 0 || status.st_dev != own_status.st_dev ||
+                     status.st_ino != own_status.st_ino)) {
+        close(own);
+        errno = ENOENT;
+        return -1;
+    }
+    return own;
+}
+
+/* exec keeps the pid, and pids come round again, so a name that is taken gets a number. */
+static int create_own(int run)
+{
+    const struct identity *identity = identity_get();
+    char name[NAME_MAX + 1];
+    char *end = stpcpy(put_name_part(name, identity->program), ".");
+    end = put_number(put_name_part(end, identity->host), life_pid());
+    for (int image = 1; mkdirat(run, name, PRIVATE_MODE) != 0; image++) {
+        if (errno != EEXIST || image == MAX_IMAGES_PER_PID) {
+            return -1;
+        }
+        put_number(end, image);
+    }
+    int own = openat(run, name, FOLDER_FLAGS | O_NOFOLLOW);
+    if (own >= 0) {
+        fstat(own, &own_status);
+        stpcpy(own_name, name);
+    }
+    return own;
+}
+
+int run_folder_open_own(void)
+{
+    int run = open(run_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (run < 0 && errno == ENOENT && mkdir(run_path, PRIVATE_MODE) == 0) {
+        run = open(run_path, O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    }
+    if (run < 0) {
+        return -1;
+    }
+    int own = own_name[0] ? reopen_own(run) : -1;
+    if (own < 0 && (!own_name[0] || errno == ENOENT || errno == ENOTDIR || errno == ELOOP)) {
+        own = create_own(run);
+    }
+    int error = errno;
+    close(run);
+    errno = error;
+    return own;
+}
+
+const char *run_folder_own_name(void)
+{
+    return own_name;
+}
+
+void run_folder_forget_own(void)
+{
+    own_name[0] = '\0';
+}

@@ -1,0 +1,20 @@
+/* The run's folder and this process's folder in it. Folders that perfshim creates are for their
+ * owner alone, and a link that someone else planted is not followed. Call these inside
+ * `aside_run`. */
+#pragma once
+
+/* Settles the run's folder, creates it and passes it on in PERFSHIM_OUT. */
+void run_folder_choose(void);
+
+/* Absolute, or "" if no folder could be named. */
+const char *run_folder_path(void);
+
+/* A descriptor of this process's folder, for the caller to close, or -1 with errno. The folder is
+ * created on first use, and again if it has been deleted. */
+int run_folder_open_own(void);
+
+/* The name of that folder, PROGRAM.HOST.PID[.N], once it has been opened. */
+const char *run_folder_own_name(void);
+
+/* In a forked child, which needs a folder of its own. */
+void run_folder_forget_own(void);
