@@ -1,21 +1,19 @@
-// Hooks on functions that perfshim does not export, so that a host which probes for them finds what
-// it finds alone. Each module's import slots are patched as it loads, and dlsym hands out hooks in
-// place of the functions that it found. Calls that stay inside one module are never seen.
-//
-// A collector lists its hooks and registers the table from its `start` callback:
-//
-//     static int wrap_compile(void *program)
-//     {
-//         int (*real)(void *) = hook_site()->real;
-//         ...
-//         return real(program);
-//     }
-//
-//     static const struct hook hooks[] = {HOOK_TYPED("compile", wrap_compile, NULL)};
-//     static const struct hook_table table = {.hooks = hooks, .count = 1};
-
-#ifndef PERFSHIM_SHIM_HOOK_H
-#define PERFSHIM_SHIM_HOOK_H
+/* Hooks on functions that perfshim does not export, so that a host which probes for them finds what
+ * it finds alone. Each module's import slots are patched as it loads, and dlsym hands out hooks in
+ * place of the functions that it found. Calls that stay inside one module are never seen.
+ *
+ * A collector lists its hooks and registers the table from its `start` callback:
+ *
+ *     static int wrap_compile(void *program)
+ *     {
+ *         int (*real)(void *) = hook_site()->real;
+ *         ...
+ *         return real(program);
+ *     }
+ *
+ *     static const struct hook hooks[] = {HOOK_TYPED("compile", wrap_compile, NULL)};
+ *     static const struct hook_table table = {.hooks = hooks, .count = 1}; */
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -28,36 +26,36 @@ enum {
 
 struct hook_call;
 
-// One line of a table. Write it with one of the macros below.
+/* One line of a table. Write it with one of the macros below. */
 struct hook {
     const char *name;
     void (*entry)(void);
     void (*handler)(struct hook_call *call);
-    const void *data; // the collector's own
+    const void *data; /* the collector's own */
     bool deep_bound_only;
 };
 
-// `wrapper` has the signature of the real function, which it finds in hook_site().
+/* `wrapper` has the signature of the real function, which it finds in hook_site(). */
 #define HOOK_TYPED(symbol, wrapper, hook_data)                                    \
     {                                                                             \
         .name = (symbol), .entry = (void (*)(void))(wrapper), .data = (hook_data) \
     }
 
-// `function` takes a struct hook_call, and so serves any signature that is made of integers and
-// pointers. It must call hook_forward.
+/* `function` takes a struct hook_call, and so serves any signature that is made of integers and
+ * pointers. It must call hook_forward. */
 #define HOOK_GENERIC(symbol, function, hook_data)                                                 \
     {                                                                                             \
         .name = (symbol), .entry = hook_generic_entry, .handler = (function), .data = (hook_data) \
     }
 
-// A function that returns the address of the function named by its first or second argument, as
-// eglGetProcAddress and vkGetDeviceProcAddr do. Its results are hooked like those of dlsym.
+/* A function that returns the address of the function named by its first or second argument, as
+ * eglGetProcAddress and vkGetDeviceProcAddr do. Its results are hooked like those of dlsym. */
 #define HOOK_LOOKUP_BY_FIRST(symbol) HOOK_TYPED(symbol, hook_lookup_by_first, NULL)
 #define HOOK_LOOKUP_BY_SECOND(symbol) HOOK_TYPED(symbol, hook_lookup_by_second, NULL)
 
-// For a name that perfshim exports, and that an RTLD_DEEPBIND module would bypass. Such a module's
-// slot is pointed at perfshim's export, provided that the slot led to the very function that the
-// export forwards to. A module that brings its own implementation keeps it.
+/* For a name that perfshim exports, and that an RTLD_DEEPBIND module would bypass. Such a module's
+ * slot is pointed at perfshim's export, provided that the slot led to the very function that the
+ * export forwards to. A module that brings its own implementation keeps it. */
 #define HOOK_DEEP_BOUND(symbol)                   \
     {                                             \
         .name = (symbol), .deep_bound_only = true \
@@ -67,82 +65,82 @@ struct hook_table {
     const struct hook *hooks;
     size_t count;
 
-    // The callbacks are optional.
+    /* The callbacks are optional. */
 
-    // Whether the module that holds the address `caller` gets this hook. It may run under the
-    // loader's locks: it may call hook_sibling and hook_visible, but no dl* function.
+    /* Whether the module that holds the address `caller` gets this hook. It may run under the
+     * loader's locks: it may call hook_sibling and hook_visible, but no dl* function. */
     bool (*wants)(const struct hook *hook, const void *caller);
 
-    // Runs after the first scan, and inside each dlopen that has brought new modules, before their
-    // constructors. The loader tells nobody of an unload, so `unloaded` says whether there has been
-    // one since the previous call.
+    /* Runs after the first scan, and inside each dlopen that has brought new modules, before their
+     * constructors. The loader tells nobody of an unload, so `unloaded` says whether there has been
+     * one since the previous call. */
     void (*modules_changed)(bool unloaded);
 
-    // Runs on a thread whenever a C++ exception or a cancellation leaves one of its hook_forward
-    // calls, innermost first. A longjmp gives no such notice.
+    /* Runs on a thread whenever a C++ exception or a cancellation leaves one of its hook_forward
+     * calls, innermost first. A longjmp gives no such notice. */
     void (*unwound)(void);
 };
 
-// There is one site for each hook and real address, so two copies of a library can coexist.
+/* There is one site for each hook and real address, so two copies of a library can coexist. */
 struct hook_site {
-    void (*entry)(void); // first, for the thunks
+    void (*entry)(void); /* first, for the thunks */
     void *real;
     const struct hook *hook;
-    _Atomic(void *) state; // the collector's own, at first NULL: a place to cache siblings
+    _Atomic(void *) state; /* the collector's own, at first NULL: a place to cache siblings */
 
-    _Atomic(void **) unbound_slot; // a lazy import that can only be resolved when it is called
+    _Atomic(void **) unbound_slot; /* a lazy import that can only be resolved when it is called */
     struct hook_site *next;
     uint64_t padding[2];
 };
 
-// One call through a generic hook.
+/* One call through a generic hook. */
 struct hook_call {
-    // A result that is returned in memory takes arguments[0] on x86-64, and `result_address` on
-    // aarch64. Places beyond the function's own arguments hold noise.
+    /* A result that is returned in memory takes arguments[0] on x86-64, and `result_address` on
+     * aarch64. Places beyond the function's own arguments hold noise. */
     uintptr_t arguments[HOOK_MAX_ARGUMENTS];
     uintptr_t result_address;
     struct hook_site *site;
-    uintptr_t result[2]; // set by hook_forward, and returned to the caller
+    uintptr_t result[2]; /* set by hook_forward, and returned to the caller */
 };
 
-// The table must be static. Of two hooks with one name, the first stays.
+/* The table must be static. Of two hooks with one name, the first stays. */
 void hook_register(const struct hook_table *table);
 
-// Patches the modules that are loaded now. The life cycle calls it once the collectors have
-// started.
+/* Patches the modules that are loaded now. The life cycle calls it once the collectors have
+ * started. */
 void hook_install(void);
 
-// Calls the real function with `call->arguments`, and fills in `call->result`.
+/* Calls the real function with `call->arguments`, and fills in `call->result`. */
 void hook_forward(struct hook_call *call);
 
-// The hook for `real` if `name` has one, and otherwise `real`, which may be NULL. `caller` is the
-// address of the code that asked.
+/* The hook for `real` if `name` has one, and otherwise `real`, which may be NULL. `caller` is the
+ * address of the code that asked. */
 void *hook_wrap(const char *name, void *real, const void *caller);
 
-// The next three keep errno and a pending dlerror, allocate nothing, and never return a hook. They
-// take the lock of dl_iterate_phdr and visit every module, so keep their results.
+/* The next three keep errno and a pending dlerror, allocate nothing, and never return a hook. They
+ * take the lock of dl_iterate_phdr and visit every module, so keep their results. */
 
-// What the module that holds `address` exports as `name`, or NULL.
+/* What the module that holds `address` exports as `name`, or NULL. */
 void *hook_sibling(const void *address, const char *name);
 
-// What `name` would be bound to if the module that holds `address` imported it, or NULL.
+/* What `name` would be bound to if the module that holds `address` imported it, or NULL. */
 void *hook_visible(const void *address, const char *name);
 
-// Points the slots for `name` at `replacement`, in the module that holds `address` and in no other.
-// Returns the function that they led to, which is `replacement` the second time, or NULL if nothing
-// was patched. Other threads may reach `replacement` before this returns: hook_visible gives the
-// same address in advance.
+/* Points the slots for `name` at `replacement`, in the module that holds `address` and in no other.
+ * Returns the function that they led to, which is `replacement` the second time, or NULL if nothing
+ * was patched. Other threads may reach `replacement` before this returns: hook_visible gives the
+ * same address in advance. */
 void *hook_redirect(const void *address, const char *name, void *replacement);
 
-// For the macros and the inline function only.
+/* For the macros and the inline function only. */
 void hook_generic_entry(void);
 void *hook_lookup_by_first(const char *name);
 void *hook_lookup_by_second(void *object, const char *name);
 struct hook_site *hook_bind_late(struct hook_site *site);
 extern _Thread_local struct hook_site *hook_entered;
 
-// The site through which this wrapper was entered. Read it first: the next hooked call on this
-// thread replaces it.
+/* The site through which this wrapper was entered. Read it first: the next hooked call on this
+ * thread replaces it. */
 static inline struct hook_site *hook_site(void)
 {
     struct hook_site *site = hook_entered;
@@ -151,5 +149,3 @@ static inline struct hook_site *hook_site(void)
     }
     return site;
 }
-
-#endif

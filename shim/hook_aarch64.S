@@ -1,5 +1,4 @@
-// The aarch64 half of the hook mechanism; shim/hook_thunks.h describes each entry.
-
+/* The aarch64 half of the hook mechanism; shim/hook_thunks.h describes each entry. */
 #ifdef __aarch64__
 
 #include "shim/hook_thunks.h"
@@ -17,12 +16,12 @@
     .size \name, . - \name
 .endm
 
-// `bti c`, spelled so that every assembler takes it.
+/* `bti c`, spelled so that every assembler takes it. */
 .macro landing_pad
     hint 34
 .endm
 
-// A frame record, with `bytes` of locals below it.
+/* A frame record, with `bytes` of locals below it. */
 .macro enter bytes
     landing_pad
     stp x29, x30, [sp, -16]!
@@ -64,7 +63,7 @@ end hook_generic_entry
 
     .hidden hook_forward
 function hook_forward
-    .cfi_personality 0x1b, hook_personality // a 4-byte offset from here
+    .cfi_personality 0x1b, hook_personality /* a 4-byte offset from here */
     enter 64
     str x0, [sp, 48]
 .irp offset, 0, 16, 32
@@ -99,7 +98,7 @@ function dlsym
 2:  ret
 end dlsym
 
-// x9, x16 and x17 carry no argument.
+/* x9, x16 and x17 carry no argument. */
     .hidden hook_thunks
 function hook_thunks
     .set site_number, 0

@@ -1,5 +1,4 @@
-// Look-ups by name: the host's dlsym calls, and the collectors' own.
-
+/* Look-ups by name: the host's dlsym calls, and the collectors' own. */
 #include "shim/hook_dlsym.h"
 
 #include "shim/hook_patch.h"
@@ -9,7 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-// The version under which dlsym first appeared, which every later glibc still offers.
+/* The version under which dlsym first appeared, which every later glibc still offers. */
 #if defined(__x86_64__)
 #define DLSYM_VERSION "GLIBC_2.2.5"
 #else
@@ -34,7 +33,7 @@ void *hook_real_dlsym(void *handle, const char *name)
     return real(handle, name);
 }
 
-// Another preloaded library may have a dlsym too.
+/* Another preloaded library may have a dlsym too. */
 static dlsym_function *next_dlsym(void)
 {
     static _Atomic(dlsym_function *) cached;
@@ -79,8 +78,8 @@ void *hook_visible(const void *address, const char *name)
     return look_up(address, name, find_binding).address;
 }
 
-// What RTLD_DEFAULT gives depends on the caller, so libc cannot be asked from here. Returns NULL to
-// leave the answer to libc after all.
+/* What RTLD_DEFAULT gives depends on the caller, so libc cannot be asked from here. Returns NULL to
+ * leave the answer to libc after all. */
 static void *default_definition(const char *name, const void *caller)
 {
     if (hook_registry_canonical_entry(name) != NULL) {
@@ -88,7 +87,7 @@ static void *default_definition(const char *name, const void *caller)
     }
     struct hook_binding binding = look_up(caller, name, find_binding);
     if (binding.address != NULL) {
-        // A look-up that succeeds also resets dlerror, and keeps a global definition loaded.
+        /* A look-up that succeeds also resets dlerror, and keeps a global definition loaded. */
         hook_real_dlsym(RTLD_DEFAULT, binding.global ? name : "dlsym");
     }
     return binding.address;
@@ -100,8 +99,8 @@ static void patch_visited(const struct hook_module *module, void *data)
     hook_patch_module(module);
 }
 
-// A library without _init did not announce itself. Whoever holds its handle knows that it has been
-// relocated; that is not known of any other module, since another thread may be inside dlopen.
+/* A library without _init did not announce itself. Whoever holds its handle knows that it has been
+ * relocated; that is not known of any other module, since another thread may be inside dlopen. */
 static void patch_if_unannounced(const struct link_map *library)
 {
     struct hook_elf elf;

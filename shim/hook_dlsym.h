@@ -1,11 +1,8 @@
-// The library exports a `dlsym` of its own, so code inside it reaches libc's through this header.
+/* The library exports a `dlsym` of its own, so code inside it reaches libc's through this header.
+ */
+#pragma once
 
-#ifndef PERFSHIM_SHIM_HOOK_DLSYM_H
-#define PERFSHIM_SHIM_HOOK_DLSYM_H
-
-// libc's dlsym, with this library as its caller: RTLD_NEXT means "after perfshim", and the result
-// is never a hook. It works from the first malloc on, before any constructor, and allocates nothing
-// when the name is found. Like every dlsym, it takes the loader's lock and resets dlerror.
+/* libc's dlsym, with this library as its caller: RTLD_NEXT means "after perfshim", and the result
+ * is never a hook. It works from the first malloc on, before any constructor, and allocates nothing
+ * when the name is found. Like every dlsym, it takes the loader's lock and resets dlerror. */
 void *hook_real_dlsym(void *handle, const char *name);
-
-#endif

@@ -20,7 +20,7 @@ static const void *offset_by(const void *start, size_t bytes)
     return (const char *)start + bytes;
 }
 
-// The loader adds the base to some entries in place, and which ones depends on its version.
+/* The loader adds the base to some entries in place, and which ones depends on its version. */
 static const void *entry_pointer(const struct link_map *map, const Elf64_Dyn *entry)
 {
     uintptr_t value = entry->d_un.d_ptr;
@@ -130,7 +130,7 @@ static const char *needed_version(const struct hook_elf *elf, unsigned number)
     return NULL;
 }
 
-// As in the loader, a definition without a version satisfies an import of any version.
+/* As in the loader, a definition without a version satisfies an import of any version. */
 static bool version_matches(const struct hook_elf *elf, size_t index, const char *wanted)
 {
     if (elf->symbol_versions == NULL) {
@@ -236,7 +236,8 @@ struct hook_elf_name hook_elf_import(const struct hook_elf *elf, size_t index)
 size_t hook_elf_imports_end(const struct hook_elf *elf)
 {
     if (elf->gnu_hash != NULL) {
-        // With nothing to export, the GNU linker writes a table that says nothing of the imports.
+        /* With nothing to export, the GNU linker writes a table that says nothing of the imports.
+         */
         const struct gnu_hash_header *header = (const void *)elf->gnu_hash;
         return header->first_hashed > 1 ? header->first_hashed : SIZE_MAX;
     }

@@ -1,8 +1,6 @@
-// Reads the dynamic section of a loaded module. Unlike the dl* functions, this allocates nothing,
-// runs no constructor, leaves dlerror alone and may be used inside dl_iterate_phdr.
-
-#ifndef PERFSHIM_SHIM_HOOK_ELF_H
-#define PERFSHIM_SHIM_HOOK_ELF_H
+/* Reads the dynamic section of a loaded module. Unlike the dl* functions, this allocates nothing,
+ * runs no constructor, leaves dlerror alone and may be used inside dl_iterate_phdr. */
+#pragma once
 
 #include <link.h>
 #include <stdbool.h>
@@ -23,12 +21,12 @@ struct hook_elf {
     const Elf64_Half *symbol_versions;
     const Elf64_Verdef *defined_versions;
     const Elf64_Verneed *needed_versions;
-    struct hook_elf_relocations data; // without the leading relative ones, which name no symbol
+    struct hook_elf_relocations data; /* without the leading relative ones, which name no symbol */
     struct hook_elf_relocations plt;
     bool has_init;
 };
 
-// A name to look up. Without a version, the default one is meant.
+/* A name to look up. Without a version, the default one is meant. */
 struct hook_elf_name {
     const char *text;
     const char *version;
@@ -39,20 +37,18 @@ void hook_elf_read(struct hook_elf *elf, const struct link_map *map);
 
 struct hook_elf_name hook_elf_name(const char *text, const char *version);
 
-// The module's definition of a name, or NULL.
+/* The module's definition of a name, or NULL. */
 const Elf64_Sym *hook_elf_definition(const struct hook_elf *elf, const struct hook_elf_name *name);
 
-// The address of a definition, or NULL if only the loader can tell (IFUNC and TLS symbols).
+/* The address of a definition, or NULL if only the loader can tell (IFUNC and TLS symbols). */
 void *hook_elf_address(const struct hook_elf *elf, const Elf64_Sym *symbol);
 
-// An executable that is not position-independent and takes the address of an imported function
-// makes its own PLT entry that function's address for everyone. Returns that entry, or NULL.
+/* An executable that is not position-independent and takes the address of an imported function
+ * makes its own PLT entry that function's address for everyone. Returns that entry, or NULL. */
 void *hook_elf_canonical_entry(const struct hook_elf *elf, const struct hook_elf_name *name);
 
-// The name and version under which symbol number `index` is imported.
+/* The name and version under which symbol number `index` is imported. */
 struct hook_elf_name hook_elf_import(const struct hook_elf *elf, size_t index);
 
-// Every import of a shared library has a symbol number below this one.
+/* Every import of a shared library has a symbol number below this one. */
 size_t hook_elf_imports_end(const struct hook_elf *elf);
-
-#endif

@@ -47,7 +47,7 @@ static void patcher_open(struct patcher *patcher, const struct hook_module *modu
     for (size_t i = 0; i < module->info->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &module->info->dlpi_phdr[i];
         if (segment->p_type == PT_GNU_RELRO) {
-            // The loader rounds both ends down.
+            /* The loader rounds both ends down. */
             uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1);
             uintptr_t start = patcher->elf.base + segment->p_vaddr;
             patcher->relro_start = start & page_mask;
@@ -91,7 +91,7 @@ static bool write_slot(struct patcher *patcher, void **place, void *value)
     return true;
 }
 
-// Goes through the slots that hold a symbol's address. `position` starts at 0.
+/* Goes through the slots that hold a symbol's address. `position` starts at 0. */
 static bool next_slot(const struct hook_elf *elf, size_t *position, struct slot *slot)
 {
     while (*position < elf->data.count + elf->plt.count) {
@@ -109,7 +109,7 @@ static bool next_slot(const struct hook_elf *elf, size_t *position, struct slot 
     return false;
 }
 
-// Until its first call, a lazy slot leads to a stub in its own module.
+/* Until its first call, a lazy slot leads to a stub in its own module. */
 static bool is_lazy(const struct patcher *patcher, const struct slot *slot)
 {
     return slot->type == CALL_SLOT && hook_scope_segment(patcher->module, *slot->place) != NULL;
@@ -153,7 +153,7 @@ static void *hooked_value(const struct patcher *patcher, const struct slot *slot
         }
         return hook_registry_thunk(line, binding.address);
     }
-    // A pointer in the module's data is a variable, and the host may have assigned to it.
+    /* A pointer in the module's data is a variable, and the host may have assigned to it. */
     if (slot->type == DATA_SLOT && value != bind_symbol(patcher, slot->symbol).address) {
         return value;
     }
@@ -170,7 +170,7 @@ static struct hook_line *line_of_import(const struct patcher *patcher, size_t in
     return line != NULL && (patcher->deep_bound || !line->hook->deep_bound_only) ? line : NULL;
 }
 
-// A large library has far fewer imports than slots, and most import nothing that is hooked.
+/* A large library has far fewer imports than slots, and most import nothing that is hooked. */
 static bool may_import_a_hook(const struct patcher *patcher)
 {
     size_t end = hook_elf_imports_end(&patcher->elf);
@@ -187,7 +187,7 @@ static bool may_import_a_hook(const struct patcher *patcher)
 
 static void patch_slots(struct patcher *patcher)
 {
-    // Linkers sort the slots by symbol.
+    /* Linkers sort the slots by symbol. */
     size_t symbol = STN_UNDEF;
     struct hook_line *line = NULL;
     struct slot slot;
@@ -265,14 +265,15 @@ static void bind_slot(const struct hook_module *module, void *data)
     }
 }
 
-// With no definition in sight, the call goes on to the loader's stub, and fails as it does alone.
+/* With no definition in sight, the call goes on to the loader's stub, and fails as it does alone.
+ */
 struct hook_site *hook_bind_late(struct hook_site *site)
 {
     int host_errno = errno;
     struct late_binding late = {.place = site->unbound_slot};
     hook_scope_visit_at(late.place, bind_slot, &late);
     if (late.binding.needs_pin) {
-        // What dlsym finds for this library stays loaded as long as this library does.
+        /* What dlsym finds for this library stays loaded as long as this library does. */
         hook_real_dlsym(RTLD_DEFAULT, site->hook->name);
     }
     void *thunk = hook_registry_thunk(hook_registry_find(site->hook->name), late.binding.address);

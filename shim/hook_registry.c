@@ -22,10 +22,10 @@ static atomic_size_t table_count;
 static struct hook_line lines[MAX_LINES];
 static size_t line_count;
 
-// Open addressing; a place holds a line's number plus one.
+/* Open addressing; a place holds a line's number plus one. */
 static _Atomic uint16_t index_by_name[INDEX_SIZE];
 
-// Every import of every module is looked up, and its first two letters rule out most.
+/* Every import of every module is looked up, and its first two letters rule out most. */
 static atomic_bool pair_filter[PAIR_FILTER_SIZE];
 
 static atomic_bool *pair_flag(const char *name)
@@ -35,7 +35,7 @@ static atomic_bool *pair_flag(const char *name)
     return &pair_filter[(first * 31 + second) % PAIR_FILTER_SIZE];
 }
 
-// The place that holds `name`, or the empty one where it belongs.
+/* The place that holds `name`, or the empty one where it belongs. */
 static _Atomic uint16_t *index_place(const char *name)
 {
     for (uint32_t position = hook_elf_name(name, NULL).hash;; position++) {
@@ -105,7 +105,7 @@ static struct hook_site *new_site(const struct hook *hook, void *real, void **un
     return &hook_sites[number];
 }
 
-// Threads that race for one function all end up with the same thunk, so its address is unique.
+/* Threads that race for one function all end up with the same thunk, so its address is unique. */
 static void *thunk_for(struct hook_line *line, void *real, void **unbound_slot)
 {
     struct hook_site *fresh = NULL;
@@ -178,8 +178,8 @@ void hook_dispatch(struct hook_call *call)
     call->site->hook->handler(call);
 }
 
-// A cleanup attribute would need an unwinder linked into this library, and that copy cannot work on
-// the state of the host's. This routine only listens, and never touches that state.
+/* A cleanup attribute would need an unwinder linked into this library, and that copy cannot work on
+ * the state of the host's. This routine only listens, and never touches that state. */
 _Unwind_Reason_Code hook_personality(int version, _Unwind_Action actions)
 {
     (void)version;

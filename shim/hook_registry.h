@@ -1,7 +1,5 @@
-// The registered hooks by name, and their sites. Nothing here takes a lock.
-
-#ifndef PERFSHIM_SHIM_HOOK_REGISTRY_H
-#define PERFSHIM_SHIM_HOOK_REGISTRY_H
+/* The registered hooks by name, and their sites. Nothing here takes a lock. */
+#pragma once
 
 #include "shim/hook.h"
 #include "shim/hook_elf.h"
@@ -12,24 +10,23 @@ struct hook_line {
     _Atomic(struct hook_site *) sites;
 };
 
-// The line for a name, or NULL.
+/* The line for a name, or NULL. */
 struct hook_line *hook_registry_find(const char *name);
 
 bool hook_registry_wants(const struct hook_line *line, const void *caller);
 
-// The thunk that leads to `real` through the hook, or `real` itself if it must stay as it is.
+/* The thunk that leads to `real` through the hook, or `real` itself if it must stay as it is. */
 void *hook_registry_thunk(struct hook_line *line, void *real);
 
-// A thunk for a lazy slot that still holds `stub`, which calls hook_bind_late when it is entered.
+/* A thunk for a lazy slot that still holds `stub`, which calls hook_bind_late when it is entered.
+ */
 void *hook_registry_unbound_thunk(struct hook_line *line, void *stub, void **slot);
 
-// The site of a thunk, or NULL for any other address.
+/* The site of a thunk, or NULL for any other address. */
 struct hook_site *hook_registry_site(const void *thunk);
 
-// The entry of its own PLT that the program has made the address of this function, or NULL. It
-// jumps through a slot that is hooked already.
+/* The entry of its own PLT that the program has made the address of this function, or NULL. It
+ * jumps through a slot that is hooked already. */
 void *hook_registry_canonical_entry(const char *name);
 
 void hook_registry_announce_modules(bool unloaded);
-
-#endif

@@ -1,9 +1,9 @@
-// Notices new modules. Wrapping dlopen would lose its caller's RUNPATH. But the _init of nearly
-// every library calls __gmon_start__ if anyone defines it, after the loader has relocated all that
-// one dlopen brought and before the library's constructors, with the loader's lock held.
-
+/* Notices new modules. Wrapping dlopen would lose its caller's RUNPATH. But the _init of nearly
+ * every library calls __gmon_start__ if anyone defines it, after the loader has relocated all that
+ * one dlopen brought and before the library's constructors, with the loader's lock held. */
 #include "shim/hook.h"
 
+#include "shim/compiler.h"
 #include "shim/hook_patch.h"
 #include "shim/hook_registry.h"
 #include "shim/life.h"
@@ -14,12 +14,12 @@
 static const struct hook own_hooks[] = {HOOK_DEEP_BOUND("dlsym")};
 static const struct hook_table own_table = {.hooks = own_hooks, .count = 1};
 
-// The loader's counts of loads and unloads at the last scan. Used only during visits.
+/* The loader's counts of loads and unloads at the last scan. Used only during visits. */
 static unsigned long long scanned_loads;
 static unsigned long long scanned_unloads;
 
 struct scan {
-    const void *caller; // in the module that is being initialised, or NULL for the first scan
+    const void *caller; /* in the module that is being initialised, or NULL for the first scan */
     size_t position;
     size_t first_new;
     bool caller_is_new;
@@ -43,9 +43,9 @@ static bool patch_if_new(const struct hook_module *module, void *data)
     return true;
 }
 
-// The loader appends to its list, so after N loads the new modules are among the last N. That holds
-// for a library that comes back at its old address too. Runs as the visit of the first module, to
-// keep the list still throughout.
+/* The loader appends to its list, so after N loads the new modules are among the last N. That holds
+ * for a library that comes back at its old address too. Runs as the visit of the first module, to
+ * keep the list still throughout. */
 static bool scan_new_modules(const struct hook_module *first, void *data)
 {
     struct scan *scan = data;
@@ -59,8 +59,8 @@ static bool scan_new_modules(const struct hook_module *first, void *data)
     }
     scan->first_new = loads < count ? count - loads : 0;
     if (scan->caller != NULL) {
-        // The libraries that a program starts with are initialised without the loader's lock, so
-        // what is new then may be another thread's, and not yet relocated.
+        /* The libraries that a program starts with are initialised without the loader's lock, so
+         * what is new then may be another thread's, and not yet relocated. */
         hook_scope_visit(look_for_caller, scan);
         if (!scan->caller_is_new) {
             return false;
@@ -83,9 +83,9 @@ static void scan_and_announce(const void *caller)
     }
 }
 
-// The name is the C runtime's.
+/* The name is the C runtime's. */
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-__attribute__((visibility("default"))) void __gmon_start__(void)
+EXPORT void __gmon_start__(void)
 {
     int host_errno = errno;
     if (life_start()) {

@@ -1,7 +1,6 @@
-// No public interface tells what a lazy import will be bound to. dlsym searches on behalf of its
-// own caller, so it is wrong for RTLD_LOCAL and RTLD_DEEPBIND modules, and opening the importer
-// with RTLD_NOLOAD runs constructors out of order. So this file reads the loader's search lists.
-
+/* No public interface tells what a lazy import will be bound to. dlsym searches on behalf of its
+ * own caller, so it is wrong for RTLD_LOCAL and RTLD_DEEPBIND modules, and opening the importer
+ * with RTLD_NOLOAD runs constructors out of order. So this file reads the loader's search lists. */
 #include "shim/hook_scope.h"
 
 #include <dlfcn.h>
@@ -12,14 +11,14 @@ enum {
     LINK_MAP_SEARCH_BYTES = 1280
 };
 
-// glibc's struct r_scope_elem.
+/* glibc's struct r_scope_elem. */
 struct search_list {
     _Atomic(const struct link_map *) *_Atomic maps;
     _Atomic unsigned count;
 };
 
-// The fields l_scope_mem, l_scope_max and l_scope of glibc's private struct link_map. Their offset
-// differs between versions, so it is found from their known values in the program's own map.
+/* The fields l_scope_mem, l_scope_max and l_scope of glibc's private struct link_map. Their offset
+ * differs between versions, so it is found from their known values in the program's own map. */
 struct scopes {
     _Atomic(struct search_list *) inline_lists[INLINE_SCOPES];
     size_t capacity;
@@ -75,8 +74,8 @@ bool hook_scope_is_readable(void)
     return hook_scope_program() != NULL && scopes_offset != 0;
 }
 
-// A dlopen on another thread may replace an array and free the old one, in that order. So here and
-// in list_member, a value counts only if its array was still in place after the value was read.
+/* A dlopen on another thread may replace an array and free the old one, in that order. So here and
+ * in list_member, a value counts only if its array was still in place after the value was read. */
 static struct search_list *search_list_of(const struct link_map *map, size_t position)
 {
     if (!hook_scope_is_readable()) {
@@ -85,7 +84,7 @@ static struct search_list *search_list_of(const struct link_map *map, size_t pos
     struct scopes *scopes = scopes_at(map, scopes_offset);
     for (;;) {
         _Atomic(struct search_list *) *lists = scopes->lists;
-        struct search_list *list = lists != NULL ? lists[position] : NULL; // the loader has none
+        struct search_list *list = lists != NULL ? lists[position] : NULL; /* the loader has none */
         if (lists == scopes->lists) {
             return list;
         }
@@ -111,7 +110,7 @@ static struct search_list *global_list(void)
 
 bool hook_scope_is_deep_bound(const struct link_map *map)
 {
-    // A module linked with -Bsymbolic has a list of itself alone in front.
+    /* A module linked with -Bsymbolic has a list of itself alone in front. */
     struct search_list *list = search_list_of(map, 0);
     if (list != global_list() && list_member(list, 1) == NULL) {
         list = search_list_of(map, 1);
@@ -119,7 +118,7 @@ bool hook_scope_is_deep_bound(const struct link_map *map)
     return list != NULL && list != global_list();
 }
 
-// Only dlopen gives a module a list that goes on after the global one, or replaces it.
+/* Only dlopen gives a module a list that goes on after the global one, or replaces it. */
 bool hook_scope_is_from_dlopen(const struct link_map *map)
 {
     size_t position = 0;
@@ -214,7 +213,7 @@ struct walk {
     void *data;
 };
 
-// dl_iterate_phdr follows the same chain of link maps, but does not hand them over.
+/* dl_iterate_phdr follows the same chain of link maps, but does not hand them over. */
 static int walk_step(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;

@@ -1,8 +1,6 @@
-// What the assembly in hook_x86_64.S and hook_aarch64.S shares with the C code. The thunks are
-// assembled in advance, so no memory has to be made executable inside the host.
-
-#ifndef PERFSHIM_SHIM_HOOK_THUNKS_H
-#define PERFSHIM_SHIM_HOOK_THUNKS_H
+/* What the assembly in hook_x86_64.S and hook_aarch64.S shares with the C code. The thunks are
+ * assembled in advance, so no memory has to be made executable inside the host. */
+#pragma once
 
 #define HOOK_THUNK_COUNT 4096
 #define HOOK_THUNK_BYTES 16
@@ -27,18 +25,18 @@ _Static_assert(offsetof(struct hook_call, site) == HOOK_CALL_SITE, "likewise");
 _Static_assert(offsetof(struct hook_call, result) == HOOK_CALL_RESULT, "likewise");
 _Static_assert(sizeof(struct hook_call) == HOOK_CALL_BYTES, "likewise");
 
-// Thunk number N stores &hook_sites[N] in hook_entered and jumps to that site's entry.
+/* Thunk number N stores &hook_sites[N] in hook_entered and jumps to that site's entry. */
 extern char hook_thunks[];
 extern struct hook_site hook_sites[HOOK_THUNK_COUNT];
 
-// Called by hook_generic_entry once it has gathered the arguments.
+/* Called by hook_generic_entry once it has gathered the arguments. */
 void hook_dispatch(struct hook_call *call);
 
-// The personality routine of hook_forward's frame.
+/* The personality routine of hook_forward's frame. */
 _Unwind_Reason_Code hook_personality(int version, _Unwind_Action actions);
 
-// Returned in two registers. The exported dlsym jumps to `jump_to` if that is set, with the host's
-// return address in place, because dlsym's answer depends on who calls it.
+/* Returned in two registers. The exported dlsym jumps to `jump_to` if that is set, with the host's
+ * return address in place, because dlsym's answer depends on who calls it. */
 struct hook_dlsym_answer {
     void *result;
     void *jump_to;
@@ -46,5 +44,4 @@ struct hook_dlsym_answer {
 
 struct hook_dlsym_answer hook_dlsym_decide(void *handle, const char *name, const void *caller);
 
-#endif
 #endif

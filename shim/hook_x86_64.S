@@ -1,5 +1,4 @@
-// The x86-64 half of the hook mechanism; shim/hook_thunks.h describes each entry.
-
+/* The x86-64 half of the hook mechanism; shim/hook_thunks.h describes each entry. */
 #ifdef __x86_64__
 
 #include "shim/hook_thunks.h"
@@ -53,7 +52,7 @@ end hook_generic_entry
 
     .hidden hook_forward
 function hook_forward
-    .cfi_personality 0x1b, hook_personality // a 4-byte offset from here
+    .cfi_personality 0x1b, hook_personality /* a 4-byte offset from here */
     endbr64
     grow 72
     mov %rdi, 64(%rsp)
@@ -68,7 +67,7 @@ function hook_forward
     mov 32(%rdi), %r8
     mov 40(%rdi), %r9
     mov 0(%rdi), %rdi
-    xor %eax, %eax // a variadic function gets no vector arguments
+    xor %eax, %eax /* a variadic function gets no vector arguments */
     call *HOOK_SITE_REAL(%r11)
     mov 64(%rsp), %rdi
     mov %rax, HOOK_CALL_RESULT(%rdi)
@@ -93,7 +92,7 @@ function dlsym
 1:  ret
 end dlsym
 
-// r10 and r11 carry no argument of a C function.
+/* r10 and r11 carry no argument of a C function. */
     .hidden hook_thunks
 function hook_thunks
     .set site_offset, 0

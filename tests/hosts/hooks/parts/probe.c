@@ -1,0 +1,69 @@
+/* A collector for tests, linked with the library's own objects into probe.so. Its hooks show
+ * themselves in what the host gets back, or on stdout. */
+#include "report/core/declaration.h"
+#include "shim/collector.h"
+#include "shim/hook.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int wrap_step(int value)
+{
+    int (*real)(int) = hook_site()->real;
+    return real(value) + 1000;
+}
+
+static void announce(struct hook_call *call)
+{
+    int (*copy)(void) = hook_sibling(call->site->real, "subject_copy");
+    printf("%s of copy %d\n", (const char *)call->site->hook->data, copy());
+    hook_forward(call);
+}
+
+static int false_pid(void)
+{
+    return -7;
+}
+
+static void redirect_getpid(struct hook_call *call)
+{
+    void *expected = hook_visible(call->site->real, "getpid");
+    if (expected == NULL || hook_redirect(call->site->real, "getpid", false_pid) != expected) {
+        puts("not redirected");
+    }
+    hook_forward(call);
+}
+
+static void modules_changed(bool unloaded)
+{
+    if (getenv("PROBE_MODULES") != NULL) {
+        puts(unloaded ? "unloaded and loaded" : "loaded");
+    }
+}
+
+static void unwound(void)
+{
+    puts("unwound");
+}
+
+static const struct hook hooks[] = {
+    HOOK_TYPED("subject_step", wrap_step, NULL),
+    HOOK_GENERIC("subject_weigh", announce, "weigh"),
+    HOOK_GENERIC("subject_record", announce, "record"),
+    HOOK_GENERIC("subject_call_back", announce, "call back"),
+    HOOK_GENERIC("subject_pid", redirect_getpid, NULL),
+    HOOK_LOOKUP_BY_FIRST("subject_look_up"),
+};
+
+static const struct hook_table table = {.hooks = hooks,
+                                        .count = COUNT_OF(hooks),
+                                        .modules_changed = modules_changed,
+                                        .unwound = unwound};
+
+static void start(void)
+{
+    hook_register(&table);
+}
+
+static struct collector probe = {.start = start};
+REGISTER(collector, probe);
