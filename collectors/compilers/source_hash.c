@@ -1,0 +1,27 @@
+#include "collectors/compilers/source_hash.h"
+
+#include "collectors/compilers/file_copy.h"
+
+#define FNV_OFFSET_BASIS 0xcbf29ce484222325ULL
+#define FNV_PRIME 0x100000001b3ULL
+
+void source_hash_add(struct source_hash *hash, const void *bytes, size_t length)
+{
+    const unsigned char *next = bytes;
+    uint64_t value = hash->known ? hash->value : FNV_OFFSET_BASIS;
+    for (size_t i = 0; i < length; i++) {
+        value = (value ^ next[i]) * FNV_PRIME;
+    }
+    *hash = (struct source_hash){value, hash->bytes + (int64_t)length, true};
+}
+
+bool source_hash_add_file(struct source_hash *hash, const char *path)
+{
+    struct file_copy file;
+    if (!file_copy_read(&file, path)) {
+        return false;
+    }
+    source_hash_add(hash, file.bytes, file.size);
+    file_copy_release(&file);
+    return true;
+}

@@ -1,0 +1,20 @@
+/* The hash of what was compiled: 64-bit FNV-1a, so it is the same in every run and however the
+ * source is cut into pieces. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* All zeros is a source that is not known. */
+struct source_hash {
+    uint64_t value;
+    int64_t bytes;
+    bool known;
+};
+
+void source_hash_add(struct source_hash *hash, const void *bytes, size_t length);
+
+/* Adds a regular file's contents. For anything else, which may be a pipe that only the compiler
+ * may read, it adds nothing and is false. Keeps errno. */
+bool source_hash_add_file(struct source_hash *hash, const char *path);

@@ -1,0 +1,107 @@
+#include "collectors/compilers/spells.h"
+
+#include "collectors/compilers/compile.h"
+#include "shim/lock.h"
+
+#include <string.h>
+
+#define MAX_SPELLS 1024
+
+struct spell {
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+static struct lock lock;
+static struct spell spells[MAX_SPELLS]; /* in time order, and apart */
+static size_t spell_count;
+static _Atomic int64_t last_end_ns;
+static _Atomic unsigned under_way;
+static int64_t under_way_since_ns;
+
+static int64_t earlier(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+static int64_t later(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+/* Puts it in place of the spells that it touches. */
+static void insert(struct spell added)
+{
+    if (spell_count == MAX_SPELLS) {
+        spell_count--;
+        memmove(spells, spells + 1, spell_count * sizeof *spells);
+    }
+    size_t after = spell_count;
+    while (after > 0 && spells[after - 1].start_ns > added.end_ns) {
+        after--;
+    }
+    size_t place = after;
+    while (place > 0 && spells[place - 1].end_ns >= added.start_ns) {
+        place--;
+        added.start_ns = earlier(added.start_ns, spells[place].start_ns);
+        added.end_ns = later(added.end_ns, spells[place].end_ns);
+    }
+    memmove(spells + place + 1, spells + after, (spell_count - after) * sizeof *spells);
+    spells[place] = added;
+    spell_count = place + 1 + spell_count - after;
+    last_end_ns = spells[spell_count - 1].end_ns;
+}
+
+void spells_begin(int64_t now_ns)
+{
+    if (lock_take(&lock)) {
+        if (under_way++ == 0) {
+            under_way_since_ns = now_ns;
+        }
+        lock_release(&lock);
+    }
+}
+
+void spells_end(int64_t now_ns)
+{
+    if (lock_take(&lock)) {
+        if (under_way == 1) {
+            insert((struct spell){under_way_since_ns, now_ns});
+        }
+        under_way -= under_way > 0;
+        lock_release(&lock);
+    }
+}
+
+void spells_add(int64_t start_ns, int64_t end_ns)
+{
+    if (lock_take(&lock)) {
+        insert((struct spell){start_ns, end_ns});
+        lock_release(&lock);
+    }
+}
+
+void spells_after_fork(void)
+{
+    spell_count = 0;
+    last_end_ns = 0;
+    under_way = 0;
+}
+
+int64_t compile_overlap_ns(int64_t from_ns, int64_t to_ns)
+{
+    if ((under_way == 0 && last_end_ns <= from_ns) || !lock_take(&lock)) {
+        return 0;
+    }
+    int64_t overlap_ns = 0;
+    if (under_way > 0) {
+        overlap_ns = later(0, to_ns - later(from_ns, under_way_since_ns));
+        to_ns = earlier(to_ns, under_way_since_ns);
+    }
+    for (size_t i = spell_count; i-- > 0 && spells[i].end_ns > from_ns;) {
+        overlap_ns +=
+            later(0, earlier(to_ns, spells[i].end_ns) - later(from_ns, spells[i].start_ns));
+    }
+    lock_release(&lock);
+    return overlap_ns;
+}
