@@ -1,0 +1,74 @@
+/* The heap collector's part in the life of threads and processes. */
+#include "collectors/heap/heap_total.h"
+
+#include <pthread.h>
+
+/* Counts of blocks live only in the recording, which a child cannot read as it was at the fork. */
+static void before_fork(void)
+{
+    struct heap_thread *state = heap_thread_current();
+    if (state) {
+        state->blocks_at_fork = heap_total_blocks(thread_newest());
+    }
+}
+
+static void after_fork_in_parent(void)
+{
+    struct heap_thread *state = heap_thread_current();
+    if (state) {
+        state->blocks_at_fork = CELL_UNKNOWN;
+    }
+}
+
+static void start(void)
+{
+    heap_total_start();
+    heap_thread_current();
+    pthread_atfork(before_fork, after_fork_in_parent, NULL);
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    const struct heap_thread *forker = inherited ? thread_peek(inherited, &heap_slot) : NULL;
+    heap_total_start_in_child(heap_total_bytes(inherited_newest),
+                              forker ? forker->blocks_at_fork : CELL_UNKNOWN);
+}
+
+static struct heap_thread *state_in_use(const struct thread *thread)
+{
+    struct heap_thread *state = thread_peek(thread, &heap_slot);
+    return state && state->serial == thread->serial ? state : NULL;
+}
+
+static void thread_end(struct thread *thread)
+{
+    struct heap_thread *state = state_in_use(thread);
+    if (state) {
+        heap_total_retire(state);
+    }
+    if (state && thread == thread_locals.self) {
+        heap_thread_note_name(state);
+    }
+}
+
+static void before_write(const struct write_occasion *occasion)
+{
+    (void)occasion;
+    for (struct thread *thread = thread_newest(); thread; thread = thread->older) {
+        struct heap_thread *state = state_in_use(thread);
+        if (state && !thread->ended) {
+            heap_thread_note_name(state);
+        }
+    }
+}
+
+struct collector heap_collector = {
+    .name = "heap",
+    .description = "Exact counts of malloc and its family, by size and thread, and the peak.",
+    .on = true,
+    .start = start,
+    .after_fork = after_fork,
+    .thread_end = thread_end,
+    .before_write = before_write,
+};
+REGISTER(collector, heap_collector);

@@ -1,0 +1,117 @@
+#include "collectors/heap/heap_count.h"
+
+#include "collectors/heap/heap_total.h"
+#include "collectors/heap/next_allocator.h"
+#include "shim/life.h"
+
+#define BYTES_PER_UNIT_OF_WORK 1024
+
+static void choose_gate(struct heap_thread *state)
+{
+    if (thread_locals.own_allocations > 0) {
+        return;
+    }
+    if (next_allocator.has_glibc_headers && !state->keeps_reading && !life_is_tentative()) {
+        tracked_blocks_mark_null();
+        thread_locals.gate = state->gate;
+    } else {
+        thread_locals.gate = &state->closed_gate;
+    }
+}
+
+static void read_allocation(struct heap_reading *reading, size_t size, int64_t usable)
+{
+    unsigned slot = heap_size_slot(size);
+    unsigned size_class = slot < HEAP_SIZE_CLASSES ? slot : 0;
+    reading->allocations++;
+    reading->requested_bytes += (int64_t)size;
+    reading->live_bytes += usable;
+    reading->size_classes[size_class]++;
+    reading->classes_touched |= 1ULL << size_class;
+    cell_raise(&reading->high_bytes, reading->live_bytes);
+    cell_raise(&reading->high_blocks, reading->allocations - reading->frees);
+}
+
+void heap_count_allocation(void *block, size_t size)
+{
+    if (thread_locals.own_allocations > 0) {
+        if (collector_is_on(&heap_collector)) {
+            tracked_blocks_add(&(struct tracked_block){.address = block, .is_own = true});
+        }
+        return;
+    }
+    struct heap_thread *state = heap_thread_current();
+    if (!state) {
+        return;
+    }
+    int64_t usable = next_allocator_usable(block);
+    struct heap_row *row = state->gate->row;
+    row->requested_bytes += (int64_t)size;
+    row->sizes[heap_size_slot(size)]++;
+    row->live_bytes += usable;
+    struct heap_credit *credit = heap_credit_of(state->gate);
+    credit->room -= usable;
+    if (credit->room < 0) {
+        heap_total_review(state);
+    }
+    if (state->keeps_reading) {
+        read_allocation(&state->reading, size, usable);
+    }
+    if (life_is_tentative()) {
+        life_note_work(size / BYTES_PER_UNIT_OF_WORK);
+    }
+    choose_gate(state);
+}
+
+struct heap_departure heap_count_departure(void *block)
+{
+    struct heap_departure departure = {0};
+    if (collector_is_on(&heap_collector)) {
+        departure.usable_bytes = next_allocator_usable(block);
+        if (tracked_blocks_may_hold(block)) {
+            tracked_blocks_remove(block, &departure.tracked);
+        }
+    }
+    return departure;
+}
+
+void heap_count_free(const struct heap_departure *departure)
+{
+    struct heap_thread *state = departure->tracked.is_own ? NULL : heap_thread_current();
+    if (!state) {
+        return;
+    }
+    struct heap_gate *gate = state->gate;
+    gate->row->frees++;
+    gate->row->live_bytes -= departure->usable_bytes;
+    heap_credit_of(gate)->room += departure->usable_bytes;
+    gate->bytes_until_review -= departure->usable_bytes;
+    if (gate->bytes_until_review < 0) {
+        heap_total_review(state);
+    }
+    if (state->keeps_reading) {
+        state->reading.frees++;
+        state->reading.live_bytes -= departure->usable_bytes;
+    }
+    choose_gate(state);
+}
+
+void heap_count_stay(const struct heap_departure *departure)
+{
+    if (departure->tracked.address) {
+        tracked_blocks_add(&departure->tracked);
+    }
+}
+
+void heap_count_visit(void)
+{
+    if (!thread_locals.self && thread_locals.own_allocations == 0) {
+        heap_thread_current();
+    }
+}
+
+void *heap_count_review(void *block)
+{
+    heap_total_review(thread_peek(thread_locals.self, &heap_slot));
+    return block;
+}

@@ -1,0 +1,26 @@
+/* Counts one allocation or free in any circumstances: another allocator, a thread's first call, a
+ * fresh fork, perfshim's own libraries. Afterwards it opens the fast path if it can. Every function
+ * keeps errno. */
+#pragma once
+
+#include "collectors/heap/tracked_blocks.h"
+
+/* After the allocator has returned `block`, which is not NULL. */
+void heap_count_allocation(void *block, size_t size);
+
+/* A block that is about to be handed back, which `realloc` may yet refuse to take. */
+struct heap_departure {
+    struct tracked_block tracked; /* its address is NULL if it was not tracked */
+    int64_t usable_bytes;
+};
+
+/* Call the first while the block is still the caller's, then one of the other two. */
+struct heap_departure heap_count_departure(void *block);
+void heap_count_free(const struct heap_departure *departure);
+void heap_count_stay(const struct heap_departure *departure);
+
+/* Gives this thread its row without counting anything. */
+void heap_count_visit(void);
+
+/* For the fast path, when an allowance has run out. It returns `block`, to be tail-called. */
+void *heap_count_review(void *block);

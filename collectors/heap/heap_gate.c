@@ -1,0 +1,37 @@
+#include "collectors/heap/heap_gate.h"
+
+#include "shim/lock.h"
+#include "shim/memory.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define GATES_PER_SLAB (HEAP_CREDIT_DISTANCE / sizeof(struct heap_gate))
+
+static struct lock lock;
+static struct heap_gate *slab;
+static size_t gates_left;
+
+static void add_slab(void)
+{
+    slab = memory_map((size_t)2 * HEAP_CREDIT_DISTANCE);
+    if (slab) {
+        int saved_errno = errno;
+        madvise(slab, HEAP_CREDIT_DISTANCE, MADV_WIPEONFORK);
+        errno = saved_errno;
+        gates_left = GATES_PER_SLAB;
+    }
+}
+
+struct heap_gate *heap_gate_create(void)
+{
+    if (!lock_take(&lock)) {
+        return NULL;
+    }
+    if (gates_left == 0) {
+        add_slab();
+    }
+    struct heap_gate *gate = gates_left > 0 ? &slab[--gates_left] : NULL;
+    lock_release(&lock);
+    return gate;
+}

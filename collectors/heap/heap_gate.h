@@ -1,0 +1,32 @@
+/* The few words that the allocator's fast path touches.
+ *
+ * A gate lies in a page that the kernel wipes in a forked child, and a gate of zeros sends every
+ * call to the slow path, so the fast path never asks whether the process has forked, has started,
+ * or is counting at all. Its credit lies a fixed distance on, in a page that a child inherits, so
+ * one pointer reaches both. */
+#pragma once
+
+#include "collectors/heap/heap_rows.h"
+
+/* A multiple of every page size. */
+#define HEAP_CREDIT_DISTANCE 65536
+
+struct heap_gate {
+    _Alignas(THREAD_GATE_BYTES) int64_t bytes_until_sample; /* of requests */
+    int64_t bytes_until_review;                             /* of frees */
+    struct heap_row *row;                                   /* NULL in a closed gate */
+};
+
+/* What this thread has added to the heap and not yet to the process's total: ceiling - room. */
+struct heap_credit {
+    int64_t room; /* what it may allocate before the total or the peak needs a review */
+    int64_t ceiling;
+};
+
+static inline struct heap_credit *heap_credit_of(struct heap_gate *gate)
+{
+    return (struct heap_credit *)((uintptr_t)gate + HEAP_CREDIT_DISTANCE);
+}
+
+/* A new gate of zeros with a credit of zeros, or NULL. */
+struct heap_gate *heap_gate_create(void);

@@ -1,0 +1,71 @@
+#include "collectors/heap/heap_rows.h"
+
+#define MAX_THREAD_ROWS 4096
+
+#define ALL_SIZES SUM_OF(struct heap_row, sizes), ARRAY(HEAP_SIZE_SLOTS, cell)
+
+static const struct column heap_columns[] = {
+    {"allocations", "", "Blocks allocated. A realloc of a live block is one, and one free.",
+     ALL_SIZES},
+    {"frees", "", "Blocks freed.", SUM_OF(struct heap_row, frees)},
+    {"requested_bytes", "bytes", "The sizes asked for, summed.",
+     SUM_OF(struct heap_row, requested_bytes)},
+    {"peak_bytes", "bytes", "The most usable bytes that were live at one time.",
+     INTEGER_FORMULA("max(either(peak_seen_bytes, 0), live_bytes)")},
+    {"peak_error_bytes", "bytes", "The true peak is within this of peak_bytes; 0 with one thread.",
+     MAX_OF(struct heap_row, peak_error_bytes), .level = true},
+    {"live_bytes", "bytes", "Usable bytes live at the end.", SUM_OF(struct heap_row, live_bytes),
+     .level = true},
+    {"inherited_bytes", "bytes", "Of the peak and live figures, what was live at the fork.",
+     SUM_OF(struct heap_row, inherited_bytes), .level = true},
+    {"live_blocks", "", "Blocks live at the end.",
+     INTEGER_FORMULA("inherited_blocks + allocations - frees")},
+    {"peak_blocks", "", "The most live blocks seen, looking whenever the heap has moved by 32 KiB.",
+     INTEGER_FORMULA("max(either(peak_seen_blocks, 0), live_blocks)")},
+    {"peak_seen_bytes", "bytes", "", MAX_OF(struct heap_row, peak_bytes), .hidden = true},
+    {"peak_seen_blocks", "", "", MAX_OF(struct heap_row, peak_blocks), .hidden = true},
+    {"inherited_blocks", "", "", SUM_OF(struct heap_row, inherited_blocks), .hidden = true,
+     .optional = true, .level = true},
+};
+
+static const struct column size_columns[] = {
+    {"exponent", "", "", KEY_INDEX, .count = HEAP_SIZE_SLOTS - 1, .hidden = true},
+    {"max_bytes", "bytes", "The largest request in the class.", INTEGER_FORMULA("pow2(exponent)")},
+    {"allocations", "", "Requests larger than half of that.", ALL_SIZES},
+};
+
+static const struct column thread_columns[] = {
+    {"tid", "", "The thread's id; empty for all those past the first 4,096.",
+     KEY_INTEGER(struct heap_row, tid)},
+    {"serial", "", "", KEY_INTEGER(struct heap_row, serial), .hidden = true},
+    {"name", "", "Its name when last seen.", LAST_NAME(struct heap_row, name), .level = true},
+    {"allocations", "", "Blocks that it allocated.", ALL_SIZES},
+    {"requested_bytes", "bytes", "The sizes that it asked for, summed.",
+     SUM_OF(struct heap_row, requested_bytes)},
+    {"frees", "", "Blocks that it freed, whoever allocated them.", SUM_OF(struct heap_row, frees)},
+};
+
+static const struct table_declaration tables[] = {
+    {"threads", "A row for each thread.", COLUMNS(thread_columns), .order = "-requested_bytes",
+     .keep = "either(serial, 1)"},
+    {"heap", "A row for each process image.", COLUMNS(heap_columns)},
+    {"heap_sizes", "A row for each power-of-two class of request.", COLUMNS(size_columns),
+     .repeat = HEAP_SIZE_SLOTS},
+};
+
+struct row_store heap_store = {
+    "heap",
+    ROWS_OF(struct heap_row, tables),
+    .key_cells = 2,
+    .max_rows = MAX_THREAD_ROWS + 1,
+};
+REGISTER(row_store, heap_store);
+
+int64_t heap_row_blocks(const struct heap_row *row)
+{
+    int64_t allocations = 0;
+    for (size_t slot = 0; slot < HEAP_SIZE_SLOTS; slot++) {
+        allocations += row->sizes[slot];
+    }
+    return allocations - row->frees;
+}

@@ -1,0 +1,35 @@
+/* The stored rows behind `heap`, `heap_sizes` and `threads`: one for each thread, and one for the
+ * process. */
+#pragma once
+
+#include "shim/rows.h"
+
+#define HEAP_SIZE_SLOTS 64
+
+struct heap_row {
+    cell tid;
+    cell serial; /* 0 in the process's own row */
+    cell requested_bytes;
+    cell frees;
+    cell live_bytes; /* one thread's may be negative; the process's row holds what it inherited */
+    cell sizes[HEAP_SIZE_SLOTS]; /* by heap_size_slot; their sum is the count of allocations */
+    cell name;
+    _Atomic cell peak_bytes;
+    /* Only in the process's row. */
+    _Atomic cell peak_error_bytes;
+    _Atomic cell peak_blocks;
+    cell inherited_bytes;
+    cell inherited_blocks;
+};
+
+extern struct row_store heap_store;
+
+/* The power of two that bounds `size`. To save the hot path a test, 0 lands in the last slot, which
+ * no real size reaches and which the table folds into the first. */
+static inline unsigned heap_size_slot(size_t size)
+{
+    return 63 ^ (unsigned)__builtin_clzll(2 * size - 1);
+}
+
+/* Allocations less frees. */
+int64_t heap_row_blocks(const struct heap_row *row);

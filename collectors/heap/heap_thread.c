@@ -1,0 +1,74 @@
+#include "collectors/heap/heap_thread.h"
+
+#include "shim/names.h"
+#include "shim/proc_file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#define THREAD_NAME_BYTES 32
+#define TASK_PATH_BYTES 64
+
+struct thread_slot heap_slot = {.bytes = sizeof(struct heap_thread)};
+
+static struct name_quota thread_names = {"heap", "thread names", .max_names = 8192};
+
+void heap_thread_note_name(const struct heap_thread *state)
+{
+    struct heap_row *row = state->gate->row;
+    if (row->tid == CELL_UNKNOWN) {
+        row->name = NAME_OVERFLOW;
+        return;
+    }
+    int saved_errno = errno;
+    char name[THREAD_NAME_BYTES] = "";
+    char path[TASK_PATH_BYTES];
+    if (state->thread == thread_locals.self) {
+        prctl(PR_GET_NAME, name);
+    } else if (snprintf(path, sizeof path, "/proc/self/task/%d/comm", (int)row->tid) > 0) {
+        proc_file_read(path, name, sizeof name);
+    }
+    errno = saved_errno;
+    if (name[0]) {
+        row->name = names_text(&thread_names, name, strcspn(name, "\n"));
+    }
+}
+
+/* It does not wait for thread_enter: a signal handler's allocations are counted too. */
+struct heap_thread *heap_thread_prepare(struct thread *thread)
+{
+    struct heap_thread *state = thread_state(thread, &heap_slot);
+    if (state && !state->gate) {
+        state->gate = heap_gate_create();
+    }
+    if (!state || !state->gate) {
+        return NULL;
+    }
+    struct heap_row *row = rows_find(thread, &heap_store, (cell[]){thread->tid, thread->serial});
+    row = row ? row : state->gate->row;
+    if (!row) {
+        return NULL;
+    }
+    state->gate->row = row;
+    state->gate->bytes_until_sample = INT64_MAX;
+    state->thread = thread;
+    state->keeps_reading = false;
+    state->published_blocks = heap_row_blocks(row);
+    state->blocks_at_fork = CELL_UNKNOWN;
+    state->serial = thread->serial;
+    heap_thread_note_name(state);
+    return state;
+}
+
+struct heap_reading *heap_reading_of(struct thread *thread)
+{
+    struct heap_thread *state = heap_thread_current();
+    if (!state || state->thread != thread) {
+        return NULL;
+    }
+    state->keeps_reading = true;
+    thread_locals.gate = &state->closed_gate;
+    return &state->reading;
+}

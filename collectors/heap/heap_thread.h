@@ -1,0 +1,39 @@
+/* The heap collector's state in each thread's buffer. */
+#pragma once
+
+#include "collectors/heap/heap_gate.h"
+#include "collectors/heap/heap_reading.h"
+#include "shim/collector.h"
+
+struct heap_thread {
+    /* For a thread that always takes the slow path: the hooks write to a closed gate too, and the
+     * shared one would bounce between processors. */
+    struct heap_gate closed_gate;
+    struct heap_gate *gate; /* holds the counts, whether or not the hooks are pointed at it */
+    struct thread *thread;
+    uint32_t serial; /* of the thread that `gate->row` is for */
+    bool holds_credit;
+    bool keeps_reading;
+    int64_t published_blocks;
+    int64_t blocks_at_fork; /* the process's, or CELL_UNKNOWN outside fork() */
+    struct heap_reading reading;
+};
+
+extern INTERNAL struct collector heap_collector;
+extern INTERNAL struct thread_slot heap_slot;
+
+COLD struct heap_thread *heap_thread_prepare(struct thread *thread);
+
+/* This thread's state, with a row; NULL if the heap is not being counted. */
+static inline struct heap_thread *heap_thread_current(void)
+{
+    struct thread *thread = collector_is_on(&heap_collector) ? thread_current() : NULL;
+    if (!thread) {
+        return NULL;
+    }
+    struct heap_thread *state = thread_peek(thread, &heap_slot);
+    return LIKELY(state && state->serial == thread->serial) ? state : heap_thread_prepare(thread);
+}
+
+/* Notes the name that the thread has now. */
+void heap_thread_note_name(const struct heap_thread *state);

@@ -1,0 +1,150 @@
+#include "collectors/heap/heap_total.h"
+
+static struct {
+    _Alignas(THREAD_GATE_BYTES) _Atomic int64_t bytes;
+    _Atomic int64_t blocks;
+    _Atomic int64_t peak_bytes; /* as far as threads have told each other */
+    _Atomic int64_t credit_holders;
+    bool blocks_unknown;
+    struct heap_row *_Atomic row;
+} total;
+
+static struct heap_row *process_row(void)
+{
+    if (!total.row) {
+        total.row = rows_find_shared(&heap_store, (cell[]){0, 0});
+    }
+    return total.row;
+}
+
+static int64_t credit_of(const struct heap_thread *state)
+{
+    const struct heap_credit *credit = heap_credit_of(state->gate);
+    return credit->ceiling - credit->room;
+}
+
+static void publish(struct heap_thread *state)
+{
+    int64_t credit = credit_of(state);
+    *heap_credit_of(state->gate) = (struct heap_credit){0};
+    int64_t bytes = atomic_fetch_add_explicit(&total.bytes, credit, memory_order_relaxed) + credit;
+    cell_raise_shared(&total.peak_bytes, bytes);
+
+    int64_t new_blocks = heap_row_blocks(state->gate->row) - state->published_blocks;
+    state->published_blocks += new_blocks;
+    int64_t blocks = atomic_fetch_add_explicit(&total.blocks, new_blocks, memory_order_relaxed);
+    struct heap_row *row = process_row();
+    if (row) {
+        cell_raise_shared(&row->peak_blocks, blocks + new_blocks);
+    }
+}
+
+COLD static void take_credit(struct heap_thread *state)
+{
+    state->holds_credit = true;
+    int64_t others = atomic_fetch_add(&total.credit_holders, 1);
+    struct heap_row *row = process_row();
+    if (row) {
+        cell_raise_shared(&row->peak_error_bytes, others * 2 * HEAP_CREDIT_BYTES);
+    }
+}
+
+static int64_t larger(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+/* A thread that is past its destructors gets no credit, since nothing would take it back. */
+void heap_total_review(struct heap_thread *state)
+{
+    int64_t limit = state->thread->ended ? 0 : HEAP_CREDIT_BYTES;
+    if (!state->holds_credit && limit > 0) {
+        take_credit(state);
+    }
+    if (credit_of(state) > limit || credit_of(state) < -limit) {
+        publish(state);
+    }
+    struct heap_row *row = state->gate->row;
+    int64_t credit = credit_of(state);
+    int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + credit;
+    int64_t peak = larger(level, atomic_load_explicit(&row->peak_bytes, memory_order_relaxed));
+    peak = larger(peak, atomic_load_explicit(&total.peak_bytes, memory_order_relaxed));
+    atomic_store_explicit(&row->peak_bytes, peak, memory_order_relaxed);
+
+    int64_t room = peak - level < limit - credit ? peak - level : limit - credit;
+    *heap_credit_of(state->gate) = (struct heap_credit){room, credit + room};
+    state->gate->bytes_until_review = limit + credit;
+}
+
+void heap_total_retire(struct heap_thread *state)
+{
+    publish(state);
+    state->gate->bytes_until_review = 0;
+    if (state->holds_credit) {
+        state->holds_credit = false;
+        atomic_fetch_sub(&total.credit_holders, 1);
+    }
+}
+
+int64_t heap_total_bytes(const struct thread *newest)
+{
+    int64_t bytes = total.bytes;
+    for (const struct thread *thread = newest; thread; thread = thread->older) {
+        const struct heap_thread *state = thread_peek(thread, &heap_slot);
+        bytes += state && state->serial != 0 ? credit_of(state) : 0;
+    }
+    return bytes;
+}
+
+int64_t heap_total_blocks(const struct thread *newest)
+{
+    int64_t blocks = total.blocks;
+    for (const struct thread *thread = newest; thread; thread = thread->older) {
+        const struct heap_thread *state = thread_peek(thread, &heap_slot);
+        if (state && state->serial != 0) {
+            blocks += heap_row_blocks(state->gate->row) - state->published_blocks;
+        }
+    }
+    return total.blocks_unknown ? CELL_UNKNOWN : blocks;
+}
+
+static void describe_start(int64_t inherited_bytes, int64_t inherited_blocks)
+{
+    struct heap_row *row = process_row();
+    if (row) {
+        row->inherited_bytes = inherited_bytes;
+        row->inherited_blocks = inherited_blocks;
+        row->live_bytes = inherited_bytes;
+        cell_raise_shared(&row->peak_bytes, inherited_bytes);
+        cell_raise_shared(&row->peak_blocks, inherited_blocks);
+        cell_raise_shared(&row->peak_error_bytes, 0);
+    }
+}
+
+void heap_total_start(void)
+{
+    describe_start(0, 0);
+}
+
+void heap_total_start_in_child(int64_t inherited_bytes, int64_t inherited_blocks)
+{
+    total.row = NULL;
+    total.bytes = inherited_bytes;
+    total.peak_bytes = inherited_bytes;
+    total.blocks_unknown = inherited_blocks == CELL_UNKNOWN;
+    total.blocks = total.blocks_unknown ? 0 : inherited_blocks;
+    total.credit_holders = 0;
+    describe_start(inherited_bytes, inherited_blocks);
+}
+
+int64_t heap_process_live_bytes(void)
+{
+    const struct heap_thread *state = heap_thread_current();
+    return state ? total.bytes + credit_of(state) : CELL_UNKNOWN;
+}
+
+int64_t heap_process_peak_bytes(void)
+{
+    const struct heap_thread *state = heap_thread_current();
+    return state ? larger(total.peak_bytes, state->gate->row->peak_bytes) : CELL_UNKNOWN;
+}

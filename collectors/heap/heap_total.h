@@ -1,0 +1,25 @@
+/* The process's live total and its peak, with no shared write on the fast path.
+ *
+ * A thread keeps up to HEAP_CREDIT_BYTES of allocations or frees to itself before it adds them to
+ * the total. It sees the total plus its own credit, and notes each new high of that. So the peak is
+ * exact with one thread, and off by at most twice the credit for each other thread. */
+#pragma once
+
+#include "collectors/heap/heap_thread.h"
+
+#define HEAP_CREDIT_BYTES (32 << 10)
+
+/* Called when a thread's room or its bytes until review have run out. It adds the credit to the
+ * total if it has grown too large, notes a new peak, and renews both allowances. */
+void heap_total_review(struct heap_thread *state);
+
+/* Adds all of an ending thread's credit to the total. */
+void heap_total_retire(struct heap_thread *state);
+
+/* The live bytes and blocks of a process whose buffers start at `newest`, credits included. */
+int64_t heap_total_bytes(const struct thread *newest);
+int64_t heap_total_blocks(const struct thread *newest);
+
+/* Gives the recording its process-wide row. Blocks may be CELL_UNKNOWN. */
+void heap_total_start(void);
+void heap_total_start_in_child(int64_t inherited_bytes, int64_t inherited_blocks);

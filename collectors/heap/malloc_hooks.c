@@ -1,0 +1,138 @@
+/* malloc and its family. On glibc, the usual call is counted here, with no lock, atomic,
+ * clock or call; whatever is out of the ordinary goes to heap_count.c. */
+#include "collectors/heap/heap_count.h"
+#include "collectors/heap/heap_gate.h"
+#include "collectors/heap/next_allocator.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+/* The caller has taken `size` off the gate's countdown. A closed gate must stay at or below 0. */
+__attribute__((noinline)) static void *count_slowly(void *block, size_t size)
+{
+    struct heap_gate *gate = thread_locals.gate;
+    gate->bytes_until_sample = gate->row ? gate->bytes_until_sample + (int64_t)size : 0;
+    heap_count_allocation(block, size);
+    return block;
+}
+
+static inline __attribute__((always_inline)) void *counted(void *block, size_t size)
+{
+    if (UNLIKELY(!block)) {
+        return block;
+    }
+    struct heap_gate *gate = thread_locals.gate;
+    gate->bytes_until_sample -= (int64_t)size;
+    if (UNLIKELY(gate->bytes_until_sample <= 0)) {
+        return count_slowly(block, size);
+    }
+    size_t header = glibc_chunk_header(block);
+    if (UNLIKELY(header & GLIBC_CHUNK_IS_MAPPED)) {
+        return count_slowly(block, size);
+    }
+    int64_t usable = glibc_chunk_usable(header);
+    struct heap_row *row = gate->row;
+    row->requested_bytes += (int64_t)size;
+    row->sizes[heap_size_slot(size)]++;
+    row->live_bytes += usable;
+    struct heap_credit *credit = heap_credit_of(gate);
+    credit->room -= usable;
+    return UNLIKELY(credit->room < 0) ? heap_count_review(block) : block;
+}
+
+EXPORT void *malloc(size_t size)
+{
+    return counted(next_allocator.malloc(size), size);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    return counted(next_allocator.calloc(count, size), count * size);
+}
+
+__attribute__((noinline)) static void free_slowly(void *block)
+{
+    if (!block) {
+        /* glibc frees NULL as each thread ends, so even one that never allocated gets its row. */
+        heap_count_visit();
+        return;
+    }
+    struct heap_departure departure = heap_count_departure(block);
+    heap_count_free(&departure);
+    next_allocator.free(block);
+}
+
+__attribute__((noinline)) static void free_after_review(void *block)
+{
+    next_allocator.free(heap_count_review(block));
+}
+
+EXPORT void free(void *block)
+{
+    struct heap_gate *gate = thread_locals.gate;
+    struct heap_row *row = gate->row;
+    if (UNLIKELY(!row || tracked_blocks_may_hold(block))) {
+        free_slowly(block);
+        return;
+    }
+    size_t header = glibc_chunk_header(block);
+    if (UNLIKELY(header & GLIBC_CHUNK_IS_MAPPED)) {
+        free_slowly(block);
+        return;
+    }
+    int64_t usable = glibc_chunk_usable(header);
+    row->frees++;
+    row->live_bytes -= usable;
+    heap_credit_of(gate)->room += usable;
+    gate->bytes_until_review -= usable;
+    if (UNLIKELY(gate->bytes_until_review < 0)) {
+        free_after_review(block);
+        return;
+    }
+    next_allocator.free(block);
+}
+
+/* glibc's reallocarray calls this one. */
+EXPORT void *realloc(void *block, size_t size)
+{
+    if (!block) {
+        return counted(next_allocator.realloc(NULL, size), size);
+    }
+    struct heap_departure departure = heap_count_departure(block);
+    void *moved = next_allocator.realloc(block, size);
+    if (moved || size == 0) {
+        heap_count_free(&departure);
+    } else {
+        heap_count_stay(&departure);
+    }
+    return counted(moved, size);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    return counted(next_allocator.memalign(alignment, size), size);
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    return counted(next_allocator.aligned_alloc(alignment, size), size);
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    int error = next_allocator.posix_memalign(block, alignment, size);
+    if (error == 0) {
+        counted(*block, size);
+    }
+    return error;
+}
+
+EXPORT void *valloc(size_t size)
+{
+    return counted(next_allocator.valloc(size), size);
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+    return counted(next_allocator.pvalloc(size), size);
+}

@@ -1,0 +1,48 @@
+/* The allocator that the hooks forward to: glibc's, or one that the host links or preloads. */
+#pragma once
+
+#include "shim/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each pointer starts at a stub that resolves them all, so no call asks whether that is done. */
+struct next_allocator {
+    void *(*malloc)(size_t size);
+    void (*free)(void *block);
+    void *(*calloc)(size_t count, size_t size);
+    void *(*realloc)(void *block, size_t size);
+    void *(*memalign)(size_t alignment, size_t size);
+    void *(*aligned_alloc)(size_t alignment, size_t size);
+    int (*posix_memalign)(void **block, size_t alignment, size_t size);
+    void *(*valloc)(size_t size);
+    void *(*pvalloc)(size_t size);
+    size_t (*malloc_usable_size)(void *block);
+    /* It is glibc's, and a block's header agrees with malloc_usable_size. */
+    bool has_glibc_headers;
+};
+
+extern INTERNAL struct next_allocator next_allocator;
+
+#define GLIBC_CHUNK_IS_MAPPED 2
+#define GLIBC_CHUNK_FLAGS 7
+
+static inline size_t glibc_chunk_header(const void *block)
+{
+    return *(const size_t *)((uintptr_t)block - sizeof(size_t));
+}
+
+/* For a chunk that is not a mapping of its own. */
+static inline int64_t glibc_chunk_usable(size_t header)
+{
+    return (int64_t)((header & ~(size_t)GLIBC_CHUNK_FLAGS) - sizeof(size_t));
+}
+
+static inline int64_t next_allocator_usable(void *block)
+{
+    if (next_allocator.has_glibc_headers && !(glibc_chunk_header(block) & GLIBC_CHUNK_IS_MAPPED)) {
+        return glibc_chunk_usable(glibc_chunk_header(block));
+    }
+    return (int64_t)next_allocator.malloc_usable_size(block);
+}

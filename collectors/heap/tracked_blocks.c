@@ -1,0 +1,131 @@
+#include "collectors/heap/tracked_blocks.h"
+
+#include "report/core/hash.h"
+#include "shim/lock.h"
+#include "shim/memory.h"
+
+#define SHARD_COUNT 16
+#define FIRST_CAPACITY 16
+#define SMALL_TABLE_BYTES 4096
+
+/* Open addressing, with NULL for an empty slot. */
+struct block_table {
+    size_t mask;
+    size_t count;
+    struct tracked_block slots[];
+};
+
+/* A filter slot belongs to one shard, whose lock therefore guards it. */
+static struct shard {
+    _Alignas(64) struct lock lock;
+    struct block_table *table;
+} shards[SHARD_COUNT];
+
+uint8_t tracked_filter[TRACKED_FILTER_SLOTS];
+
+static struct shard *shard_of(const void *address)
+{
+    return &shards[hash_word(0, tracked_filter_slot(address)) % SHARD_COUNT];
+}
+
+/* A slot that has reached its limit stays there, and only costs time. */
+static void count_in_filter(const void *address, int change)
+{
+    uint8_t *count = &tracked_filter[tracked_filter_slot(address)];
+    if (*count != UINT8_MAX) {
+        *count = (uint8_t)(*count + change);
+    }
+}
+
+static size_t home_of(const struct block_table *table, const void *address)
+{
+    return hash_word(0, (uintptr_t)address) & table->mask;
+}
+
+static struct tracked_block *slot_for(struct block_table *table, const void *address)
+{
+    size_t i = home_of(table, address);
+    while (table->slots[i].address && table->slots[i].address != address) {
+        i = (i + 1) & table->mask;
+    }
+    return &table->slots[i];
+}
+
+static size_t table_bytes(size_t capacity)
+{
+    return sizeof(struct block_table) + capacity * sizeof(struct tracked_block);
+}
+
+static bool grow(struct shard *shard)
+{
+    struct block_table *old = shard->table;
+    size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
+    size_t bytes = table_bytes(capacity);
+    struct block_table *table = bytes < SMALL_TABLE_BYTES ? memory_take(bytes) : memory_map(bytes);
+    if (!table) {
+        return false;
+    }
+    table->mask = capacity - 1;
+    for (size_t i = 0; old && i <= old->mask; i++) {
+        if (old->slots[i].address) {
+            *slot_for(table, old->slots[i].address) = old->slots[i];
+            table->count++;
+        }
+    }
+    shard->table = table;
+    if (old && table_bytes(old->mask + 1) >= SMALL_TABLE_BYTES) {
+        memory_unmap(old, table_bytes(old->mask + 1));
+    }
+    return true;
+}
+
+bool tracked_blocks_add(const struct tracked_block *block)
+{
+    struct shard *shard = shard_of(block->address);
+    if (!lock_take(&shard->lock)) {
+        return false;
+    }
+    bool has_room =
+        (shard->table && shard->table->count < shard->table->mask / 4 * 3) || grow(shard);
+    if (has_room) {
+        struct tracked_block *slot = slot_for(shard->table, block->address);
+        if (!slot->address) {
+            shard->table->count++;
+            count_in_filter(block->address, 1);
+        }
+        *slot = *block;
+    }
+    lock_release(&shard->lock);
+    return has_room;
+}
+
+/* Later entries of the same run move back, so that no marker of removal builds up. */
+static void close_gap(struct block_table *table, size_t gap)
+{
+    for (size_t i = (gap + 1) & table->mask; table->slots[i].address; i = (i + 1) & table->mask) {
+        size_t displacement = (i - home_of(table, table->slots[i].address)) & table->mask;
+        if (displacement >= ((i - gap) & table->mask)) {
+            table->slots[gap] = table->slots[i];
+            gap = i;
+        }
+    }
+    table->slots[gap].address = NULL;
+    table->count--;
+}
+
+bool tracked_blocks_remove(const void *address, struct tracked_block *removed)
+{
+    struct shard *shard = shard_of(address);
+    if (!tracked_blocks_may_hold(address) || !lock_take(&shard->lock)) {
+        return false;
+    }
+    struct tracked_block *slot = shard->table ? slot_for(shard->table, address) : NULL;
+    bool found = slot && slot->address;
+    if (found) {
+        *removed = *slot;
+        close_gap(shard->table, (size_t)(slot - shard->table->slots));
+        count_in_filter(address, -1);
+    }
+    lock_release(&shard->lock);
+    return found;
+}
