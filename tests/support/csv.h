@@ -1,7 +1,6 @@
 /* A strict RFC 4180 reader that shares no code with the product. A stray quote, a ragged row or an
  * unfinished last line fails the test. Rows count from 0, after the header. */
-#ifndef TESTS_SUPPORT_CSV_H
-#define TESTS_SUPPORT_CSV_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -33,5 +32,3 @@ struct csv *csv_matching(const struct csv *csv, const char *column, const char *
 
 /* The number of the one row whose cell equals `value`. None, or several, fails the test. */
 size_t csv_find(const struct csv *csv, const char *column, const char *value);
-
-#endif

@@ -1,6 +1,5 @@
 /* Text, files and the places where tests find things. Every path returned is absolute. */
-#ifndef TESTS_SUPPORT_FILES_H
-#define TESTS_SUPPORT_FILES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -34,5 +33,3 @@ bool file_is_there(const char *path);
 
 /* The paths that match a shell pattern, sorted. There may be none. */
 struct path_list files_matching(const char *pattern);
-
-#endif

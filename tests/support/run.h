@@ -3,8 +3,7 @@
  * A program starts in a scratch folder and a process group of its own, with default signal handling
  * and only the three standard descriptors. It inherits the test's environment without LD_PRELOAD
  * and PERFSHIM_*; then come the preload, PERFSHIM_OUT, and last the test's `env`. */
-#ifndef TESTS_SUPPORT_RUN_H
-#define TESTS_SUPPORT_RUN_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -74,5 +73,3 @@ bool process_has_table(const char *folder, const char *table);
 
 /* A table of the one process of `program`, or of the run's only process for NULL. */
 struct csv *run_table(const struct run *run, const char *program, const char *table);
-
-#endif

@@ -10,8 +10,7 @@
  *
  * These functions fail the test, with a message, rather than return an error. Nothing that they
  * return needs freeing, because Criterion gives each test a process of its own. */
-#ifndef TESTS_SUPPORT_SUPPORT_H
-#define TESTS_SUPPORT_SUPPORT_H
+#pragma once
 
 #include <criterion/criterion.h>
 
@@ -19,5 +18,3 @@
 #include "tests/support/files.h"
 #include "tests/support/random.h"
 #include "tests/support/run.h"
-
-#endif
