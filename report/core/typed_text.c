@@ -68,20 +68,25 @@ bool typed_text_equals(struct text_span span, const char *word)
 static size_t distance(struct text_span span, const char *word)
 {
     size_t word_length = strnlen(word, DISTANCE_MAX_LENGTH);
-    size_t costs[DISTANCE_MAX_LENGTH + 1];
+    size_t length = span.length < DISTANCE_MAX_LENGTH ? span.length : DISTANCE_MAX_LENGTH;
+    size_t rows[3][DISTANCE_MAX_LENGTH + 1];
     for (size_t j = 0; j <= word_length; j++) {
-        costs[j] = j;
+        rows[0][j] = j;
     }
-    for (size_t i = 0; i < span.length && i < DISTANCE_MAX_LENGTH; i++) {
-        size_t diagonal = costs[0]++;
+    for (size_t i = 1; i <= length; i++) {
+        size_t *costs = rows[i % 3];
+        const size_t *above = rows[(i - 1) % 3];
+        costs[0] = i;
         for (size_t j = 1; j <= word_length; j++) {
-            size_t replaced = diagonal + (folded(span.start[i]) != folded(word[j - 1]));
-            size_t skipped = (costs[j] < costs[j - 1] ? costs[j] : costs[j - 1]) + 1;
-            diagonal = costs[j];
+            bool differs = folded(span.start[i - 1]) != folded(word[j - 1]);
+            bool swapped = i > 1 && j > 1 && folded(span.start[i - 1]) == folded(word[j - 2]) &&
+                           folded(span.start[i - 2]) == folded(word[j - 1]);
+            size_t replaced = swapped ? rows[(i - 2) % 3][j - 2] + differs : above[j - 1] + differs;
+            size_t skipped = (above[j] < costs[j - 1] ? above[j] : costs[j - 1]) + 1;
             costs[j] = replaced < skipped ? replaced : skipped;
         }
     }
-    return costs[word_length];
+    return rows[length % 3][word_length];
 }
 
 const char *typed_text_nearer(struct text_span span, const char *best, const char *candidate)
