@@ -20,7 +20,11 @@ struct excursion {
     ucontext_t aside;
     void (*work)(void *context);
     void *context;
+    bool done;
 };
+
+/* Kept from one use to the next, since by its exit the host may have used up its address space. */
+static _Atomic(struct excursion *) spare;
 
 static void swallow_if_new(int signal, const sigset_t *pending_before)
 {
@@ -43,20 +47,24 @@ static void run_excursion(unsigned high, unsigned low)
     thread_own_allocations_begin();
     excursion->work(excursion->context);
     thread_own_allocations_end();
+    excursion->done = true;
     swallow_if_new(SIGPIPE, &pending_before);
     swallow_if_new(SIGXFSZ, &pending_before);
 }
 
 /* swapcontext unblocks signals before it changes stacks, so the host's context is saved with them
  * blocked: a handler must not run on a stack that is about to be unmapped. */
-static void switch_to(struct excursion *excursion)
+static bool switch_to(struct excursion *excursion)
 {
     sigset_t all;
     sigset_t host_mask;
     sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &host_mask);
+    if (pthread_sigmask(SIG_BLOCK, &all, &host_mask) != 0) {
+        return false;
+    }
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    excursion->done = false;
     if (getcontext(&excursion->aside) == 0) {
         excursion->aside.uc_stack = (stack_t){.ss_sp = excursion->stack, .ss_size = STACK_BYTES};
         excursion->aside.uc_link = &excursion->host;
@@ -66,20 +74,35 @@ static void switch_to(struct excursion *excursion)
     }
     pthread_setcancelstate(cancel_state, NULL);
     pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
+    return excursion->done;
+}
+
+static struct excursion *take_excursion(void)
+{
+    struct excursion *excursion = atomic_exchange(&spare, NULL);
+    if (!excursion) {
+        excursion = memory_map(sizeof *excursion);
+        if (excursion) {
+            mprotect(excursion->guard, GUARD_BYTES, PROT_NONE);
+        }
+    }
+    return excursion;
 }
 
 bool aside_run(void (*work)(void *context), void *context)
 {
-    struct excursion *excursion = memory_map(sizeof *excursion);
+    int saved_errno = errno;
+    struct excursion *excursion = take_excursion();
     if (!excursion) {
         return false;
     }
-    int saved_errno = errno;
-    mprotect(excursion->guard, GUARD_BYTES, PROT_NONE);
     excursion->work = work;
     excursion->context = context;
-    switch_to(excursion);
-    memory_unmap(excursion, sizeof *excursion);
+    bool done = switch_to(excursion);
+    struct excursion *surplus = atomic_exchange(&spare, excursion);
+    if (surplus) {
+        memory_unmap(surplus, sizeof *surplus);
+    }
     errno = saved_errno;
-    return true;
+    return done;
 }
