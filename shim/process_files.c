@@ -117,9 +117,22 @@ static void stay_in_memory(int folder, const char *reason)
 
 static void complain(int error)
 {
-    notice_complain_of_output("cannot write to %s (%s); the program runs on, but its profile may "
-                              "be incomplete",
-                              run_folder_path(), strerrordesc_np(error));
+    notice_complain_of_output(
+        "cannot write to %.400s (%s); the program runs on, but its profile may "
+        "be incomplete",
+        run_folder_path(), strerrordesc_np(error));
+}
+
+/* A host that has given up its rights, its root or its descriptors has lost nothing while the file
+ * is whole, so its stderr is left alone. A full disk is for the user to hear of. */
+static void explain_missing_tables(int error)
+{
+    if (recording_is_in_file() && error != ENOSPC && error != EDQUOT) {
+        warning_add("recording", "the process could not write its CSV (%s); perfshim report can",
+                    strerrordesc_np(error));
+    } else {
+        complain(error);
+    }
 }
 
 void process_files_open(void)
@@ -203,7 +216,7 @@ bool process_files_write(enum recording_state state)
 {
     int folder = run_folder_open_own();
     if (folder < 0) {
-        complain(errno);
+        explain_missing_tables(errno);
         return false;
     }
     bool file_is_whole = settle_mapped_file(folder, state);
@@ -218,7 +231,7 @@ bool process_files_write(enum recording_state state)
     arena_release(&arena);
     close(folder);
     if (error) {
-        complain(error);
+        explain_missing_tables(error);
     }
     return !error;
 }

@@ -135,10 +135,10 @@ void run_folder_choose(void)
         int error = prepare_run_folder(name, false);
         if (error) {
             notice_complain_of_output(
-                "cannot write to %s (%s); set PERFSHIM_OUT to a writable folder",
+                "cannot write to %.400s (%s); set PERFSHIM_OUT to a writable folder",
                 *named ? named : name, strerrordesc_np(*named ? named_error : error));
         } else if (named_error) {
-            notice_complain_of_output("cannot write to PERFSHIM_OUT=%s (%s); using %s", named,
+            notice_complain_of_output("cannot write to PERFSHIM_OUT=%.400s (%s); using %s", named,
                                       strerrordesc_np(named_error), run_path);
         }
     }
