@@ -10,7 +10,7 @@ REGISTRY_DECLARE(collector);
 
 #define EACH_SELECTED(entry, callback) \
     REGISTRY_EACH(collector, entry)    \
-        if ((*(entry))->selected && (*(entry))->callback)
+        if ((*entry)->selected && (*entry)->callback)
 
 static struct collector *find(struct text_span name)
 {

@@ -12,6 +12,7 @@
 #include "shim/recording.h"
 #include "shim/rows.h"
 #include "shim/run_folder.h"
+#include "shim/sandbox.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -30,6 +31,7 @@ static _Atomic enum phase phase;
 static pid_t pid;
 static _Atomic bool tentative;
 static _Atomic uint64_t tentative_work;
+static uint32_t retired_in; /* the generation that began with life_retire */
 
 /* Held while a recording begins, and while its files are opened or written. */
 static struct lock lock;
@@ -161,12 +163,24 @@ static void configure(void *profiled)
     }
 }
 
+/* If the library is preloaded twice, under two paths, the loader binds the exported name to the
+ * first copy's variable. */
+static char this_copy;
+EXPORT extern char perfshim_first_copy __attribute__((alias("this_copy")));
+
+static bool is_first_copy(void)
+{
+    const char *volatile first = &perfshim_first_copy;
+    return first == &this_copy;
+}
+
 static void start(void)
 {
     bool profiled = false;
     life_hooks_install();
-    if (life_is_recording()) {
-        aside_run(configure, &profiled);
+    if (is_first_copy() && !(life_is_recording() && aside_run(configure, &profiled))) {
+        notice_start();
+        notice_print("perfshim: cannot start a recording; the program runs on without one");
     }
     if (!profiled) {
         pass_through();
@@ -176,6 +190,7 @@ static void start(void)
     thread_watch_ends();
     pthread_atfork(NULL, NULL, on_fork_in_child);
     collectors_start();
+    sandbox_watch();
     phase = STARTED;
     hook_install();
     thread_own_allocations_end();
@@ -223,6 +238,9 @@ static void write_out(void *context)
 bool life_write(struct write_occasion occasion)
 {
     struct writing writing = {occasion, false};
+    if (generation_is_current(retired_in)) {
+        recording_set_state(occasion.state);
+    }
     if (phase != STARTED || !life_is_recording() || life_is_vfork_child()) {
         return false;
     }
@@ -230,4 +248,17 @@ bool life_write(struct write_occasion occasion)
         recording_set_state(occasion.state);
     }
     return writing.written;
+}
+
+void life_retire(const char *reason)
+{
+    if (phase != STARTED || !life_is_recording() || life_is_vfork_child()) {
+        return;
+    }
+    warning_add("recording", "profiling stopped early, because %s", reason);
+    if (!tentative) {
+        life_write((struct write_occasion){.state = RECORDING_RUNNING});
+    }
+    pass_through();
+    retired_in = generation_now();
 }

@@ -36,5 +36,9 @@ bool life_is_vfork_child(void);
  * handler and on a small stack. False if nothing or not everything was written. */
 bool life_write(struct write_occasion occasion);
 
+/* Writes the tables with a warning, and stops profiling this image and its forks. From then on the
+ * library makes no system call of its own, not even at exit. */
+void life_retire(const char *reason);
+
 /* Provided by life_hooks.c: finds libc's exit and exec functions, and asks to be told of exits. */
 void life_hooks_install(void);

@@ -15,7 +15,5 @@
         __attribute__((weak, visibility("hidden")))
 
 /* A loop with `*entry` as each member, in the order of the source files' names. */
-// NOLINTBEGIN(bugprone-macro-parentheses): `entry` is a declarator
 #define REGISTRY_EACH(tag, entry) \
     for (struct tag *const *entry = tag##_list; entry < tag##_list_end; entry++)
-// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,6 @@
+/* A host that installs a seccomp filter has listed its own system calls, not perfshim's, and the
+ * usual penalty for any other is death. So profiling stops just before the filter goes in. */
+#pragma once
+
+/* Registers hooks on prctl and on libseccomp. A raw seccomp system call goes unseen. */
+void sandbox_watch(void);
