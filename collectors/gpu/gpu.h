@@ -1,0 +1,186 @@
+/* The GPU tables, which OpenCL and CUDA both fill. A command passes through three steps:
+ *
+ *     gpu_call_record(&call, &command.origin);        on the thread that enqueued it
+ *     gpu_command_launch(&command, queue, &shape);    counts it; or gpu_command_transfer
+ *     gpu_command_finish(&command, &times);           later, in any order; or gpu_command_drop
+ *
+ * and gpu_device_settle says when finished commands can be laid out in time.
+ *
+ * Times are those of clock_now. Handles stay valid for the life of the process and in its forked
+ * children, but a child must not finish its parent's commands. A NULL handle is ignored. Unless it
+ * says otherwise, a function can be called from any thread; all of them keep errno. Do not call
+ * them between thread_enter and thread_leave. */
+#pragma once
+
+#include "collectors/gpu/gpu_story.h"
+#include "report/core/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum gpu_api {
+    GPU_OPENCL,
+    GPU_CUDA,
+};
+
+/* Devices and queues */
+
+struct gpu_device;
+struct gpu_queue;
+
+/* A new device each time; a second one of the same name gets " #2". NULL past a cap. */
+struct gpu_device *gpu_device_open(enum gpu_api api, const char *name);
+
+/* A queue that is known to the user as `number`, or as the next from 1 for GPU_QUEUE_NEXT. Past a
+ * cap, a device's further queues share one handle. There is nothing to close. */
+#define GPU_QUEUE_NEXT (-1)
+struct gpu_queue *gpu_queue_open(struct gpu_device *device, int64_t number);
+
+/* Promises that every command which started before `time` has been finished or dropped. The start
+ * of the oldest enqueue that is still in flight will do, or INT64_MAX if there is none. Busy and
+ * idle time are worked out here, so call it after each batch. The end of the process settles all.
+ */
+void gpu_device_settle(struct gpu_device *device, int64_t time);
+
+/* Call it when the collector resumes after a pause, so that the pause does not count as idle. */
+void gpu_resume(enum gpu_api api);
+
+/* Calls */
+
+enum gpu_call_kind {
+    GPU_CALL_OTHER,
+    GPU_CALL_LAUNCH,
+    GPU_CALL_TRANSFER, /* blocking or not */
+    GPU_CALL_WAIT,
+    GPU_CALL_COMPILE,
+};
+
+struct gpu_call {
+    enum gpu_api api;
+    enum gpu_call_kind kind;
+    name_id function;
+    bool failed;
+    int64_t start;
+    int64_t end;
+};
+
+/* What is known of a command at its enqueue. */
+struct gpu_origin {
+    int64_t call_start; /* CELL_UNKNOWN, with zeros elsewhere, if the enqueue was not seen */
+    int64_t call_end;
+    uint64_t link; /* joins the call to its command in the trace */
+    name_id region;
+    /* False at first. The collector sets it if the command also waits for events. */
+    bool gated;
+    struct gpu_story story;
+};
+
+/* Counts a call that this thread has just made. `origin` is NULL unless it enqueued a command. */
+void gpu_call_record(const struct gpu_call *call, struct gpu_origin *origin);
+
+/* The two halves of that, for a collector that hears of a call twice. `gpu_call_note` runs on the
+ * calling thread and leaves `link` to the collector; `gpu_call_count` runs anywhere. */
+void gpu_call_note(const struct gpu_call *call, struct gpu_origin *origin);
+void gpu_call_count(const struct gpu_call *call, pid_t tid, uint64_t link);
+
+/* Commands */
+
+/* Dimensions that were not given are 1. A block of zeros is the driver's choice. */
+struct gpu_shape {
+    name_id kernel; /* from gpu_kernel_name */
+    bool in_graph;
+    uint64_t grid[3];
+    uint64_t block[3];
+};
+
+/* What a launch takes, each CELL_UNKNOWN if it is not known. */
+struct gpu_resources {
+    int64_t registers;
+    int64_t shared_bytes;
+    int64_t local_bytes;
+};
+
+enum gpu_direction {
+    GPU_HOST_TO_DEVICE,
+    GPU_DEVICE_TO_HOST,
+    GPU_DEVICE_TO_DEVICE,
+    GPU_HOST_TO_HOST,
+    GPU_PEER_TO_PEER,
+    GPU_FILL,
+    GPU_MAP,
+    GPU_UNMAP,
+    GPU_MIGRATE,
+    GPU_DIRECTIONS,
+};
+
+/* The collector keeps it from enqueue to completion, and may copy it. */
+struct gpu_command {
+    struct gpu_origin origin;
+    /* The rest is set by gpu_command_launch or gpu_command_transfer. */
+    struct gpu_queue *queue;
+    struct gpu_work *work;
+    int64_t bytes;
+    bool is_first; /* of its kernel and shape */
+};
+
+/* `queued` and `submitted` may be CELL_UNKNOWN. */
+struct gpu_times {
+    int64_t queued;
+    int64_t submitted;
+    int64_t start;
+    int64_t end;
+};
+
+/* Hashes the text, so keep the result. */
+name_id gpu_kernel_name(const char *name);
+
+void gpu_command_launch(struct gpu_command *command, struct gpu_queue *queue,
+                        const struct gpu_shape *shape);
+
+/* Optional, after gpu_command_launch. */
+void gpu_command_uses(const struct gpu_command *command, const struct gpu_resources *resources);
+
+/* `bytes` may be CELL_UNKNOWN. */
+void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
+                          enum gpu_direction direction, int64_t bytes);
+
+/* A command that ends before it starts stays untimed. */
+void gpu_command_finish(const struct gpu_command *command, const struct gpu_times *times);
+
+/* For a command that failed. One that is neither finished nor dropped shows as untimed. */
+void gpu_command_drop(const struct gpu_command *command);
+
+/* Memory */
+
+enum gpu_memory_kind {
+    GPU_MEMORY_DEVICE,
+    GPU_MEMORY_HOST_SHARED,
+    GPU_MEMORY_PINNED,
+    GPU_MEMORY_MANAGED,
+    GPU_MEMORY_POOL, /* what pools hold; blocks handed out from them are device memory */
+    GPU_MEMORY_KINDS,
+};
+
+/* Where an allocation was made. All zeros is unknown. */
+struct gpu_site {
+    name_id stack;
+    name_id region;
+};
+
+/* The collector keeps it until the memory is released. All zeros is ignored. */
+struct gpu_block {
+    struct gpu_device *device;
+    int64_t bytes;
+    struct gpu_site site;
+    enum gpu_memory_kind kind;
+    uint32_t generation;
+};
+
+/* This thread's stack and region. */
+struct gpu_site gpu_site_here(void);
+
+/* Peaks follow the order of these calls. */
+struct gpu_block gpu_memory_allocate(struct gpu_device *device, enum gpu_memory_kind kind,
+                                     int64_t bytes, struct gpu_site site, int64_t time);
+void gpu_memory_release(const struct gpu_block *block, int64_t time);

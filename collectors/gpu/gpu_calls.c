@@ -1,0 +1,136 @@
+/* The `gpu_calls` table, and each thread's story. */
+#include "collectors/gpu/gpu_device.h"
+#include "shim/collector.h"
+#include "shim/distribution.h"
+#include "shim/rows.h"
+
+#define CACHED_ROWS 64
+
+struct call_row {
+    cell api;
+    cell function;
+    cell errors;
+    struct distribution time;
+};
+
+static const struct column columns[] = {
+    {"api", "", "opencl or cuda.", KEY_NAME(struct call_row, api)},
+    {"function", "", "The API function.", KEY_NAME(struct call_row, function)},
+    {"calls", "", "Times called.", INTEGER_FORMULA("time.count")},
+    {"errors", "", "Calls that returned an error.", SUM_OF(struct call_row, errors)},
+    TIME_STATS(struct call_row, time, "Host time in the call"),
+    {"percent", "percent", "Its share of the table's time.",
+     REAL_FORMULA("100*total_ns/total(total_ns)")},
+};
+
+static const struct table_declaration tables[] = {
+    {"gpu_calls", "A row for each function of a GPU API that was called.", COLUMNS(columns),
+     .order = "-total_ns", .keep = "calls"},
+};
+
+static struct row_store call_store = {
+    "gpu", ROWS_OF(struct call_row, tables), .key_cells = 2, .max_rows = 16384, .overflow_keeps = 2,
+};
+REGISTER(row_store, call_store);
+
+struct caller {
+    struct gpu_story story;
+    uint32_t commands;
+    struct call_row *rows[CACHED_ROWS];
+};
+
+static struct thread_slot caller_slot = {.bytes = sizeof(struct caller)};
+
+static const uint8_t cause_of_kind[] = {
+    [GPU_CALL_OTHER] = GPU_CAUSE_LAUNCH,    [GPU_CALL_LAUNCH] = GPU_CAUSE_LAUNCH,
+    [GPU_CALL_TRANSFER] = GPU_CAUSE_COPY,   [GPU_CALL_WAIT] = GPU_CAUSE_SYNC,
+    [GPU_CALL_COMPILE] = GPU_CAUSE_COMPILE,
+};
+
+static inline void note(struct thread *thread, struct caller *caller, const struct gpu_call *call,
+                        struct gpu_origin *origin)
+{
+    if (origin) {
+        origin->call_start = call->start;
+        origin->call_end = call->end;
+        origin->link = (uint64_t)thread->serial << 32 | ++caller->commands;
+        origin->region = NAME_NONE;
+        origin->gated = false;
+        origin->story = caller->story;
+        caller->story = (struct gpu_story){0};
+    }
+    gpu_story_add(&caller->story, cause_of_kind[call->kind], call->start, call->end);
+}
+
+static inline void count(struct thread *thread, struct caller *caller, const struct gpu_call *call)
+{
+    struct call_row **cached = &caller->rows[call->function % CACHED_ROWS];
+    if (UNLIKELY(!*cached || (*cached)->function != call->function)) {
+        *cached = rows_find(thread, &call_store, (cell[]){gpu_api_name(call->api), call->function});
+        if (!*cached) {
+            return;
+        }
+    }
+    (*cached)->errors += call->failed;
+    distribution_add(&(*cached)->time, (uint64_t)(call->end - call->start));
+}
+
+/* NULL, with `origin` marked as unseen, if this thread cannot record now. */
+static inline struct caller *enter(struct thread **thread, struct gpu_origin *origin)
+{
+    *thread = thread_enter();
+    struct caller *caller = *thread ? thread_state(*thread, &caller_slot) : NULL;
+    if (UNLIKELY(!caller)) {
+        if (*thread) {
+            thread_leave(*thread);
+        }
+        if (origin) {
+            *origin = (struct gpu_origin){.call_start = CELL_UNKNOWN};
+        }
+    }
+    return caller;
+}
+
+void gpu_call_record(const struct gpu_call *call, struct gpu_origin *origin)
+{
+    struct thread *thread;
+    struct caller *caller = enter(&thread, origin);
+    if (caller) {
+        note(thread, caller, call, origin);
+        count(thread, caller, call);
+        thread_leave(thread);
+    }
+}
+
+void gpu_call_note(const struct gpu_call *call, struct gpu_origin *origin)
+{
+    struct thread *thread;
+    struct caller *caller = enter(&thread, origin);
+    if (caller) {
+        note(thread, caller, call, origin);
+        thread_leave(thread);
+    }
+}
+
+void gpu_call_count(const struct gpu_call *call, pid_t tid, uint64_t link)
+{
+    (void)tid;
+    (void)link;
+    struct thread *thread;
+    struct caller *caller = enter(&thread, NULL);
+    if (caller) {
+        count(thread, caller, call);
+        thread_leave(thread);
+    }
+}
+
+static void thread_end(struct thread *thread)
+{
+    struct caller *caller = thread_peek(thread, &caller_slot);
+    if (caller) {
+        caller->story = (struct gpu_story){0};
+    }
+}
+
+static struct collector calls_collector = {.thread_end = thread_end};
+REGISTER(collector, calls_collector);

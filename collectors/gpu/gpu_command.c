@@ -1,0 +1,133 @@
+/* A command's way from its enqueue into the tables. */
+#include "collectors/gpu/gpu_device.h"
+#include "collectors/gpu/gpu_math.h"
+#include "collectors/gpu/gpu_work.h"
+#include "shim/distribution.h"
+#include "shim/rows.h"
+
+static bool begin(struct gpu_command *command, struct gpu_queue *queue, int64_t bytes)
+{
+    command->queue = queue;
+    command->work = NULL;
+    command->bytes = bytes;
+    command->is_first = false;
+    return queue && gpu_device_lock(queue->device);
+}
+
+void gpu_command_launch(struct gpu_command *command, struct gpu_queue *queue,
+                        const struct gpu_shape *shape)
+{
+    if (!begin(command, queue, 0)) {
+        return;
+    }
+    command->work = gpu_kernels_count(queue, shape, &command->is_first);
+    struct gpu_queue_row *row = gpu_queue_row(queue);
+    if (LIKELY(row)) {
+        row->launches++;
+    }
+    gpu_device_unlock(queue->device);
+}
+
+void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
+                          enum gpu_direction direction, int64_t bytes)
+{
+    if (!begin(command, queue, bytes)) {
+        return;
+    }
+    command->work = gpu_transfers_count(queue->device, direction, bytes);
+    struct gpu_queue_row *row = gpu_queue_row(queue);
+    if (LIKELY(row)) {
+        row->reads += direction == GPU_DEVICE_TO_HOST;
+        row->writes += direction == GPU_HOST_TO_DEVICE;
+        row->other_transfers += direction != GPU_DEVICE_TO_HOST && direction != GPU_HOST_TO_DEVICE;
+        cell_add(&row->bytes, bytes == CELL_UNKNOWN ? 0 : bytes);
+    }
+    gpu_device_unlock(queue->device);
+}
+
+/* Takes the device's lock, unless the command was never counted or a reset has forgotten it. */
+static bool lock_for(const struct gpu_command *command)
+{
+    if (!command->work || !gpu_device_lock(command->queue->device)) {
+        return false;
+    }
+    int64_t reset_at = command->queue->device->state.reset_at;
+    int64_t enqueued = command->origin.call_start;
+    if (UNLIKELY(reset_at != 0 && enqueued != CELL_UNKNOWN && enqueued < reset_at)) {
+        gpu_device_unlock(command->queue->device);
+        return false;
+    }
+    return true;
+}
+
+static void tally_times(const struct gpu_command *command, const struct gpu_times *times)
+{
+    struct gpu_tally *tally = command->work->tally;
+    const struct gpu_origin *origin = &command->origin;
+    distribution_add(&tally->time, (uint64_t)(times->end - times->start));
+    if (origin->call_start != CELL_UNKNOWN) {
+        int64_t queue_ns = gpu_max(0, times->start - origin->call_end);
+        tally->linked++;
+        tally->call_ns += origin->call_end - origin->call_start;
+        tally->queue_ns += queue_ns;
+        cell_raise(&tally->max_queue_ns, queue_ns);
+    }
+    if (!command->work->kernel) {
+        gpu_transfers_time(command->work, command->bytes, times->end - times->start);
+    }
+}
+
+static void sweep(struct gpu_device *device, const struct gpu_span *earliest)
+{
+    gpu_idle_sweep(device, earliest);
+    gpu_order_remove(&device->order, earliest);
+}
+
+static void hold(struct gpu_device *device, const struct gpu_command *command,
+                 const struct gpu_times *times)
+{
+    if (UNLIKELY(gpu_order_is_full(&device->order))) {
+        sweep(device, gpu_order_earliest(&device->order));
+    }
+    struct gpu_span *span = gpu_order_add(&device->order, times->start);
+    if (UNLIKELY(!span)) {
+        warning_add("gpu", "there is no memory to work out busy and idle time");
+        return;
+    }
+    span->start = times->start;
+    span->end = times->end;
+    span->submitted = times->submitted;
+    span->command = *command;
+}
+
+void gpu_command_finish(const struct gpu_command *command, const struct gpu_times *times)
+{
+    if (times->start == CELL_UNKNOWN || times->end < times->start || !lock_for(command)) {
+        return;
+    }
+    struct gpu_device *device = command->queue->device;
+    tally_times(command, times);
+    hold(device, command, times);
+    gpu_device_unlock(device);
+}
+
+void gpu_command_drop(const struct gpu_command *command)
+{
+    if (lock_for(command)) {
+        command->work->tally->failed++;
+        gpu_device_unlock(command->queue->device);
+    }
+}
+
+void gpu_device_settle(struct gpu_device *device, int64_t time)
+{
+    if (!gpu_device_lock(device)) {
+        return;
+    }
+    const struct gpu_span *earliest;
+    while ((earliest = gpu_order_earliest(&device->order)) && earliest->start <= time) {
+        sweep(device, earliest);
+    }
+    gpu_idle_catch_up(device, time);
+    gpu_device_unlock(device);
+}

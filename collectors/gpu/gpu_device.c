@@ -1,0 +1,231 @@
+/* The `gpu_devices` and `gpu_queues` tables, and the life cycle of everything in this folder. */
+#include "collectors/gpu/gpu_device.h"
+
+#include "shim/clock.h"
+#include "shim/collector.h"
+#include "shim/memory.h"
+#include "shim/names.h"
+#include "shim/rows.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MAX_DEVICES 64
+#define MAX_QUEUES_PER_DEVICE 128
+#define DEVICE_NAME_BYTES 256
+
+#define SUM(member) SUM_OF(struct gpu_queue_row, member)
+
+// clang-format off
+#define COUNT_COLUMNS \
+    {"launches", "", "Kernels launched.", SUM(launches)}, \
+    {"reads", "", "Transfers from the device to the host.", SUM(reads)}, \
+    {"writes", "", "Transfers from the host to the device.", SUM(writes)}, \
+    {"other_transfers", "", "Copies, fills, maps and migrations.", SUM(other_transfers)}, \
+    {"bytes", "bytes", "The size of all of those transfers.", SUM(bytes)}
+#define SHARE_COLUMNS \
+    {"busy_percent", "percent", "busy_ns as a share of span_ns.", \
+     REAL_FORMULA("100*busy_ns/span_ns")}, \
+    {"skew", "", "busy_ns over the mean of all rows: 1 in every row when work is spread evenly.", \
+     REAL_FORMULA("busy_ns*total(1)/total(busy_ns)")}
+// clang-format on
+
+static const struct column device_columns[] = {
+    GPU_DEVICE_KEYS(struct gpu_queue_row),
+    COUNT_COLUMNS,
+    {"span_ns", "ns", "From the start of its first command to the end of its last.",
+     SUM(device_span_ns)},
+    {"busy_ns", "ns", "Time with any command running. Overlaps count once.", SUM(device_busy_ns)},
+    {"kernel_ns", "ns", "Time with a kernel running. Overlaps count once.", SUM(device_kernel_ns)},
+    {"idle_ns", "ns", "Time with no kernel running, which gpu_idle explains.",
+     INTEGER_FORMULA("span_ns-kernel_ns")},
+    SHARE_COLUMNS,
+    {"late_commands", "",
+     "Commands reported too late to be placed in time. Part of their time counts as idle.",
+     SUM(late_commands)},
+};
+
+static const struct column queue_columns[] = {
+    GPU_DEVICE_KEYS(struct gpu_queue_row),
+    {"queue", "", "An OpenCL queue's number in order of creation, or a CUDA stream's id.",
+     KEY_NAME(struct gpu_queue_row, queue)},
+    COUNT_COLUMNS,
+    {"span_ns", "ns", "From the start of its first command to the end of its last.", SUM(span_ns)},
+    {"busy_ns", "ns", "Time with any of its commands running. Overlaps count once.", SUM(busy_ns)},
+    SHARE_COLUMNS,
+};
+
+static const struct table_declaration tables[] = {
+    {"gpu_queues", "A row for each OpenCL queue or CUDA stream that was given work.",
+     COLUMNS(queue_columns), .order = "-busy_ns"},
+    {"gpu_devices", "A row for each device that was given work.", COLUMNS(device_columns),
+     .order = "-busy_ns"},
+};
+
+static struct row_store queue_store = {
+    "gpu",
+    ROWS_OF(struct gpu_queue_row, tables),
+    .key_cells = 3,
+    .max_rows = MAX_DEVICES * (MAX_QUEUES_PER_DEVICE + 1),
+};
+REGISTER(row_store, queue_store);
+
+static struct lock devices_lock;
+static struct gpu_device *devices[MAX_DEVICES];
+static _Atomic unsigned device_count;
+
+name_id gpu_api_name(enum gpu_api api)
+{
+    static _Atomic name_id names[2];
+    if (UNLIKELY(names[api] == NAME_NONE)) {
+        names[api] = names_string(NULL, api == GPU_CUDA ? "cuda" : "opencl");
+    }
+    return names[api];
+}
+
+static name_id distinct_name(enum gpu_api api, name_id given_name)
+{
+    unsigned namesakes = 0;
+    for (unsigned i = 0; i < device_count; i++) {
+        namesakes += devices[i]->api == api && devices[i]->given_name == given_name;
+    }
+    if (namesakes == 0) {
+        return given_name;
+    }
+    char name[DEVICE_NAME_BYTES];
+    snprintf(name, sizeof name, "%.200s #%u", names_text_of(given_name), namesakes + 1);
+    return names_string(NULL, name);
+}
+
+struct gpu_device *gpu_device_open(enum gpu_api api, const char *name)
+{
+    if (!thread_current() || !lock_take(&devices_lock)) {
+        return NULL;
+    }
+    struct gpu_device *device = device_count < MAX_DEVICES ? memory_take(sizeof *device) : NULL;
+    if (device) {
+        device->api = api;
+        device->api_name = gpu_api_name(api);
+        device->given_name = names_string(NULL, name);
+        device->name = distinct_name(api, device->given_name);
+        device->index = device_count;
+        devices[device->index] = device;
+        device_count++;
+    } else {
+        warning_add("gpu", "past the cap of %d devices, the rest are left out", MAX_DEVICES);
+    }
+    lock_release(&devices_lock);
+    return device;
+}
+
+bool gpu_device_lock(struct gpu_device *device)
+{
+    if (UNLIKELY(!device || !thread_current())) {
+        return false;
+    }
+    if (UNLIKELY(!lock_take(&device->lock))) {
+        warning_add("gpu", "a record was lost because a signal handler interrupted another");
+        return false;
+    }
+    return true;
+}
+
+static struct gpu_queue *add_queue(struct gpu_device *device, int64_t number)
+{
+    struct gpu_queue *queue = memory_take(sizeof *queue);
+    if (!queue) {
+        return NULL;
+    }
+    char name[sizeof "-9223372036854775808"];
+    device->queue_count++;
+    snprintf(name, sizeof name, "%" PRId64,
+             number == GPU_QUEUE_NEXT ? device->queue_count : number);
+    queue->name =
+        device->queue_count > MAX_QUEUES_PER_DEVICE ? NAME_OVERFLOW : names_string(NULL, name);
+    queue->device = device;
+    queue->older = device->newest_queue;
+    device->newest_queue = queue;
+    return queue;
+}
+
+struct gpu_queue *gpu_queue_open(struct gpu_device *device, int64_t number)
+{
+    if (!gpu_device_lock(device)) {
+        return NULL;
+    }
+    if (device->queue_count >= MAX_QUEUES_PER_DEVICE) {
+        static struct warning warning;
+        warning_repeat(&warning, 1, "gpu",
+                       "past the cap of %d queues on a device, the rest share one row",
+                       MAX_QUEUES_PER_DEVICE);
+    }
+    struct gpu_queue *queue = device->queue_count > MAX_QUEUES_PER_DEVICE
+                                  ? device->newest_queue
+                                  : add_queue(device, number);
+    gpu_device_unlock(device);
+    return queue;
+}
+
+struct gpu_queue_row *gpu_queue_find_row(struct gpu_queue *queue)
+{
+    cell key[] = {queue->device->api_name, queue->device->name, queue->name};
+    queue->state.row = rows_find_shared(&queue_store, key);
+    return queue->state.row;
+}
+
+void gpu_resume(enum gpu_api api)
+{
+    for (unsigned i = 0; i < device_count; i++) {
+        if (devices[i]->api == api && gpu_device_lock(devices[i])) {
+            devices[i]->state.sweep.resumed_at = clock_now();
+            gpu_device_unlock(devices[i]);
+        }
+    }
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    for (unsigned i = 0; i < device_count; i++) {
+        gpu_order_clear(&devices[i]->order);
+        devices[i]->state = (struct gpu_device_state){0};
+        for (struct gpu_queue *queue = devices[i]->newest_queue; queue; queue = queue->older) {
+            queue->state = (struct gpu_queue_state){0};
+        }
+    }
+}
+
+static void before_write(const struct write_occasion *occasion)
+{
+    if (occasion->state == RECORDING_RUNNING) {
+        return;
+    }
+    for (unsigned i = 0; i < device_count; i++) {
+        gpu_device_settle(devices[i], INT64_MAX);
+    }
+}
+
+static void reset(void)
+{
+    for (unsigned i = 0; i < device_count; i++) {
+        struct gpu_device *device = devices[i];
+        if (!gpu_device_lock(device)) {
+            continue;
+        }
+        gpu_order_clear(&device->order);
+        device->state.sweep = (struct gpu_sweep){0};
+        device->state.reset_at = clock_now();
+        for (struct gpu_queue *queue = device->newest_queue; queue; queue = queue->older) {
+            queue->state.has_run = false;
+        }
+        gpu_device_unlock(device);
+    }
+}
+
+static struct collector gpu_collector = {
+    .after_fork = after_fork,
+    .before_write = before_write,
+    .reset = reset,
+};
+REGISTER(collector, gpu_collector);

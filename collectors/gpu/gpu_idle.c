@@ -1,0 +1,260 @@
+/* The `gpu_idle` table. A device is idle while it runs no kernel; docs/gpu.md gives the rules. */
+#include "collectors/gpu/gpu_idle.h"
+
+#include "collectors/compilers/compile.h"
+#include "collectors/gpu/gpu_device.h"
+#include "collectors/gpu/gpu_math.h"
+#include "collectors/gpu/gpu_work.h"
+#include "shim/names.h"
+#include "shim/rows.h"
+
+/* No launch takes this long to start on an idle device unless its code has to be made or loaded. */
+#define FIRST_LAUNCH_COMPILE_NS 5000000
+
+struct gpu_idle_row {
+    cell api;
+    cell device;
+    cell cause;
+    cell next_kernel;
+    cell gaps;
+    cell total_ns;
+    cell transfer_ns;
+    cell max_ns;
+};
+
+static const struct column columns[] = {
+    GPU_DEVICE_KEYS(struct gpu_idle_row),
+    {"cause", "", "host_code, launch_overhead, synchronisation, copy, compile or unknown.",
+     KEY_NAME(struct gpu_idle_row, cause)},
+    {"next_kernel", "", "The kernel that ended the gap; empty after the last kernel.",
+     KEY_NAME(struct gpu_idle_row, next_kernel)},
+    {"gaps", "", "Gaps of which this was the main cause.", SUM_OF(struct gpu_idle_row, gaps)},
+    {"total_ns", "ns", "Time with no kernel running. A gap's time is shared among its causes.",
+     SUM_OF(struct gpu_idle_row, total_ns)},
+    {"percent", "percent", "Its share of all idle time.",
+     REAL_FORMULA("100*total_ns/total(total_ns)")},
+    {"max_ns", "ns", "The most that it added to one gap.", MAX_OF(struct gpu_idle_row, max_ns)},
+    {"transfer_ns", "ns", "The part of total_ns in which the device ran a transfer.",
+     SUM_OF(struct gpu_idle_row, transfer_ns)},
+};
+
+static const struct table_declaration tables[] = {
+    {"gpu_idle", "A row for each cause of a device's idle time and the kernel that came next.",
+     COLUMNS(columns), .order = "-total_ns", .keep = "total_ns>0"},
+};
+
+static struct row_store idle_store = {
+    "gpu",
+    ROWS_OF(struct gpu_idle_row, tables),
+    .key_cells = 4,
+    .max_rows = 32768,
+    .overflow_keeps = 3,
+};
+REGISTER(row_store, idle_store);
+
+static const char *const cause_names[GPU_CAUSES] = {
+    [GPU_CAUSE_HOST] = "host_code",       [GPU_CAUSE_LAUNCH] = "launch_overhead",
+    [GPU_CAUSE_SYNC] = "synchronisation", [GPU_CAUSE_COPY] = "copy",
+    [GPU_CAUSE_COMPILE] = "compile",      [GPU_CAUSE_UNKNOWN] = "unknown",
+};
+
+static struct gpu_idle_row *row_for(const struct gpu_device *device, struct gpu_idle_rows *rows,
+                                    enum gpu_cause cause)
+{
+    if (UNLIKELY(!rows->by_cause[cause])) {
+        cell key[] = {device->api_name, device->name, names_string(NULL, cause_names[cause]),
+                      rows->next_kernel};
+        rows->by_cause[cause] = rows_find_shared(&idle_store, key);
+    }
+    return rows->by_cause[cause];
+}
+
+static void count_gap(const struct gpu_device *device, struct gpu_idle_rows *rows)
+{
+    const struct gpu_gap *gap = &device->state.sweep.gap;
+    struct gpu_idle_row *main_row = NULL;
+    int64_t most = 0;
+    for (enum gpu_cause cause = 0; cause < GPU_CAUSES; cause++) {
+        int64_t ns = gap->ns[cause];
+        struct gpu_idle_row *row = ns > 0 ? row_for(device, rows, cause) : NULL;
+        if (!row) {
+            continue;
+        }
+        row->total_ns += ns;
+        row->transfer_ns += cause == GPU_CAUSE_COPY ? gap->transfer_ns : 0;
+        cell_raise(&row->max_ns, ns);
+        if (ns > most) {
+            most = ns;
+            main_row = row;
+        }
+    }
+    if (main_row) {
+        main_row->gaps++;
+    }
+}
+
+static void hide_open_gap(struct gpu_sweep *sweep)
+{
+    for (enum gpu_cause cause = 0; sweep->gap_is_shown && cause < GPU_CAUSES; cause++) {
+        struct gpu_idle_row *row = sweep->open_rows.by_cause[cause];
+        if (row) {
+            row->gaps = 0;
+            row->total_ns = 0;
+            row->transfer_ns = 0;
+            row->max_ns = CELL_UNKNOWN;
+        }
+    }
+    sweep->gap_is_shown = false;
+}
+
+static void close_gap(struct gpu_device *device, struct gpu_idle_rows *rows)
+{
+    struct gpu_sweep *sweep = &device->state.sweep;
+    if (sweep->gap_has_time) {
+        hide_open_gap(sweep);
+        count_gap(device, rows);
+        sweep->gap = (struct gpu_gap){0};
+        sweep->gap_has_time = false;
+    }
+}
+
+/* Why the device, idle since `idle_from`, had to wait for a command that was already on its way. */
+static enum gpu_cause cause_of_delay(const struct gpu_span *span, int64_t idle_from, int64_t delay)
+{
+    const struct gpu_command *command = &span->command;
+    if (!command->work->kernel) {
+        return GPU_CAUSE_COPY;
+    }
+    if (command->is_first && delay > FIRST_LAUNCH_COMPILE_NS) {
+        return GPU_CAUSE_COMPILE;
+    }
+    /* Had the thread not blocked until the device ran dry, earlier work would have hidden it. */
+    return gpu_story_blocked_after(&command->origin.story, idle_from);
+}
+
+static void explain_host(struct gpu_gap *gap, const struct gpu_story *story, int64_t from,
+                         int64_t to)
+{
+    int64_t ns[GPU_CAUSES] = {0};
+    gpu_story_explain(story, from, to, ns);
+    /* Compilers that are no part of the GPU's API, such as NVRTC and LLVM, are not in the story. */
+    int64_t other_compiles = compile_overlap_ns(from, to) - ns[GPU_CAUSE_COMPILE];
+    ns[GPU_CAUSE_COMPILE] += gpu_take(&ns[GPU_CAUSE_HOST], gpu_max(0, other_compiles));
+    for (enum gpu_cause cause = 0; cause < GPU_CAUSES; cause++) {
+        gap->ns[cause] += ns[cause];
+    }
+}
+
+/* Shares out the time from `from` until the command's start, when nothing ran at all. */
+static void explain_pause(struct gpu_gap *gap, const struct gpu_span *span, int64_t from)
+{
+    const struct gpu_origin *origin = &span->command.origin;
+    if (origin->call_start == CELL_UNKNOWN) {
+        gap->ns[GPU_CAUSE_UNKNOWN] += span->start - from;
+        return;
+    }
+    int64_t enqueued = gpu_max(from, gpu_min(origin->call_start, span->start));
+    if (enqueued > from) {
+        explain_host(gap, &origin->story, from, enqueued);
+    }
+    int64_t delay = span->start - enqueued;
+    if (origin->gated) {
+        int64_t released = span->submitted == CELL_UNKNOWN ? span->start : span->submitted;
+        int64_t held = gpu_max(0, released - gpu_max(enqueued, origin->call_end));
+        gap->ns[GPU_CAUSE_SYNC] += gpu_take(&delay, held);
+    }
+    enum gpu_cause cause = cause_of_delay(span, from, delay);
+    if (span->command.is_first) {
+        gap->ns[GPU_CAUSE_COMPILE] += gpu_take(&delay, compile_overlap_ns(enqueued, span->start));
+    }
+    gap->ns[cause] += delay;
+}
+
+/* Time that a command covers and no kernel does belongs to a transfer. */
+static void explain_transfers(struct gpu_sweep *sweep, int64_t until)
+{
+    int64_t ns = gpu_min(sweep->busy_until, until) - sweep->explained_until;
+    if (ns > 0) {
+        sweep->gap.ns[GPU_CAUSE_COPY] += ns;
+        sweep->gap.transfer_ns += ns;
+        sweep->gap_has_time = true;
+        sweep->explained_until += ns;
+    }
+}
+
+static bool was_paused_between(const struct gpu_sweep *sweep, int64_t from, int64_t to)
+{
+    return sweep->resumed_at != 0 && sweep->resumed_at > from && sweep->resumed_at <= to;
+}
+
+static void sweep_queue(struct gpu_queue *queue, struct gpu_queue_row *row,
+                        const struct gpu_span *span)
+{
+    struct gpu_queue_state *state = &queue->state;
+    if (!state->has_run ||
+        was_paused_between(&queue->device->state.sweep, state->busy_until, span->start)) {
+        state->has_run = true;
+        state->busy_until = span->start;
+    }
+    if (span->end > state->busy_until) {
+        row->span_ns += span->end - state->busy_until;
+        row->busy_ns += span->end - gpu_max(span->start, state->busy_until);
+        state->busy_until = span->end;
+    }
+}
+
+COLD static void count_late(struct gpu_queue_row *row)
+{
+    static struct warning warning;
+    row->late_commands++;
+    warning_repeat(&warning, 1, "gpu",
+                   "commands were reported too late to be placed in time, so busy time may be "
+                   "too low and idle time too high");
+}
+
+void gpu_idle_sweep(struct gpu_device *device, const struct gpu_span *span)
+{
+    struct gpu_sweep *sweep = &device->state.sweep;
+    struct gpu_queue_row *row = gpu_queue_row(span->command.queue);
+    if (UNLIKELY(!row)) {
+        return;
+    }
+    sweep_queue(span->command.queue, row, span);
+    explain_transfers(sweep, span->start);
+    if (UNLIKELY(!sweep->has_run || was_paused_between(sweep, sweep->busy_until, span->start))) {
+        sweep->has_run = true;
+        sweep->last_start = sweep->busy_until = sweep->explained_until = span->start;
+    }
+    if (UNLIKELY(span->start < sweep->last_start)) {
+        count_late(row);
+    }
+    sweep->last_start = gpu_max(sweep->last_start, span->start);
+    if (span->start > sweep->busy_until) {
+        explain_pause(&sweep->gap, span, sweep->busy_until);
+        sweep->gap_has_time = true;
+        sweep->explained_until = span->start;
+    }
+    struct gpu_kernel *kernel = span->command.work->kernel;
+    if (kernel && span->end >= sweep->explained_until) {
+        close_gap(device, &kernel->idle_rows);
+        row->device_kernel_ns += span->end - sweep->explained_until;
+        sweep->explained_until = span->end;
+    }
+    if (span->end > sweep->busy_until) {
+        int64_t busy_from = gpu_max(span->start, sweep->busy_until);
+        row->device_span_ns += span->end - sweep->busy_until;
+        row->device_busy_ns += span->end - busy_from;
+        sweep->busy_until = span->end;
+    }
+}
+
+void gpu_idle_catch_up(struct gpu_device *device, int64_t time)
+{
+    struct gpu_sweep *sweep = &device->state.sweep;
+    explain_transfers(sweep, time);
+    if (sweep->gap_has_time) {
+        hide_open_gap(sweep);
+        count_gap(device, &sweep->open_rows);
+        sweep->gap_is_shown = true;
+    }
+}

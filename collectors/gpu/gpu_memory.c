@@ -1,0 +1,139 @@
+/* The `gpu_memory` and `gpu_memory_stacks` tables. */
+#include "collectors/gpu/gpu_device.h"
+#include "shim/names.h"
+#include "shim/rows.h"
+
+/* One layout for both tables; `gpu_memory` has rows of its own because peaks do not add up. */
+struct memory_row {
+    cell api;
+    cell device;
+    cell kind;
+    cell stack;
+    cell allocations;
+    cell frees;
+    cell allocated_bytes;
+    cell largest_bytes;
+    cell peak_bytes;
+    cell live_bytes;
+    cell live_allocations;
+};
+
+// clang-format off
+#define MEMORY_KEYS \
+    GPU_DEVICE_KEYS(struct memory_row), \
+    {"kind", "", "device, host_shared, pinned, managed, or pool for what memory pools hold.", \
+     KEY_NAME(struct memory_row, kind)}
+#define MEMORY_VALUES \
+    {"allocations", "", "Blocks allocated.", SUM_OF(struct memory_row, allocations)}, \
+    {"peak_bytes", "bytes", "The most that one process held at a time.", \
+     MAX_OF(struct memory_row, peak_bytes)}, \
+    {"live_bytes", "bytes", "What has not been released.", \
+     SUM_OF(struct memory_row, live_bytes), .level = true}, \
+    {"live_allocations", "", "The number of those blocks.", \
+     SUM_OF(struct memory_row, live_allocations), .level = true}, \
+    {"frees", "", "Blocks released.", SUM_OF(struct memory_row, frees)}, \
+    {"allocated_bytes", "bytes", "The size of all blocks allocated.", \
+     SUM_OF(struct memory_row, allocated_bytes)}, \
+    {"largest_bytes", "bytes", "The largest block.", MAX_OF(struct memory_row, largest_bytes)}
+// clang-format on
+
+static const struct column kind_columns[] = {MEMORY_KEYS, MEMORY_VALUES};
+
+static const struct column stack_columns[] = {
+    MEMORY_KEYS,
+    {"stack", "", "The call stack that allocated it.", KEY_NAME(struct memory_row, stack)},
+    MEMORY_VALUES,
+};
+
+static const struct table_declaration kind_tables[] = {
+    {"gpu_memory", "A row for each device and kind of memory.", COLUMNS(kind_columns),
+     .order = "-peak_bytes"},
+};
+
+static const struct table_declaration stack_tables[] = {
+    {"gpu_memory_stacks", "A row for each call stack that allocated GPU memory. None is sampled.",
+     COLUMNS(stack_columns), .order = "-peak_bytes"},
+};
+
+static struct row_store kind_store = {
+    "gpu",
+    ROWS_OF(struct memory_row, kind_tables),
+    .key_cells = 3,
+    .max_rows = 1024,
+};
+REGISTER(row_store, kind_store);
+
+static struct row_store stack_store = {
+    "gpu",
+    ROWS_OF(struct memory_row, stack_tables),
+    .key_cells = 4,
+    .max_rows = 16384,
+    .overflow_keeps = 3,
+};
+REGISTER(row_store, stack_store);
+
+static const char *const kind_names[GPU_MEMORY_KINDS] = {
+    [GPU_MEMORY_DEVICE] = "device", [GPU_MEMORY_HOST_SHARED] = "host_shared",
+    [GPU_MEMORY_PINNED] = "pinned", [GPU_MEMORY_MANAGED] = "managed",
+    [GPU_MEMORY_POOL] = "pool",
+};
+
+struct gpu_site gpu_site_here(void)
+{
+    return (struct gpu_site){0};
+}
+
+static void change_row(struct memory_row *row, int64_t bytes, bool allocated)
+{
+    if (!row) {
+        return;
+    }
+    if (allocated) {
+        row->allocations++;
+        row->live_allocations++;
+        cell_add(&row->live_bytes, bytes);
+        cell_add(&row->allocated_bytes, bytes);
+        cell_raise(&row->largest_bytes, bytes);
+        cell_raise(&row->peak_bytes, row->live_bytes);
+    } else {
+        /* After a reset, the peak starts from what was live. */
+        cell_raise(&row->peak_bytes, row->live_bytes);
+        row->frees++;
+        row->live_allocations--;
+        cell_add(&row->live_bytes, -bytes);
+    }
+}
+
+static bool change(const struct gpu_block *block, bool allocated, int64_t time)
+{
+    (void)time;
+    struct gpu_device *device = block->device;
+    if (!gpu_device_lock(device)) {
+        return false;
+    }
+    cell key[] = {device->api_name, device->name, names_string(NULL, kind_names[block->kind]),
+                  block->site.stack};
+    change_row(rows_find_shared(&kind_store, key), block->bytes, allocated);
+    if (block->site.stack != NAME_NONE) {
+        change_row(rows_find_shared(&stack_store, key), block->bytes, allocated);
+    }
+    gpu_device_unlock(device);
+    return true;
+}
+
+struct gpu_block gpu_memory_allocate(struct gpu_device *device, enum gpu_memory_kind kind,
+                                     int64_t bytes, struct gpu_site site, int64_t time)
+{
+    struct gpu_block block = {device, bytes, site, kind, 0};
+    if (change(&block, true, time)) {
+        block.generation = generation_now();
+    }
+    return block;
+}
+
+void gpu_memory_release(const struct gpu_block *block, int64_t time)
+{
+    if (generation_is_current(block->generation)) {
+        change(block, false, time);
+    }
+}
