@@ -1,0 +1,1 @@
+COMMAND_LIBS += -ldw -lelf -lz -liberty

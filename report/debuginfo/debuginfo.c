@@ -1,0 +1,214 @@
+#include "report/debuginfo/debuginfo.h"
+
+#include "report/core/hash.h"
+#include "report/debuginfo/module_info.h"
+
+#include <libiberty/demangle.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct known_module {
+    const struct recorded_module *recorded;
+    const struct name *path;
+    struct module_info info;
+    char *problem;
+    struct known_module *next;
+};
+
+struct known_frame {
+    const struct known_module *module;
+    uint64_t address;
+    const struct name *path; /* in the namer's own pool; NULL if it has no name */
+};
+
+struct debuginfo {
+    struct frame_namer namer; /* first, so that the one converts to the other */
+    struct file_search search;
+    struct arena arena;
+    struct name_pool names;
+    struct hash_index modules;
+    struct hash_index frames;
+    struct known_module *first_module;
+    struct known_module **next_module;
+};
+
+static bool module_matches(const void *item, const void *key)
+{
+    const struct recorded_module *known = ((const struct known_module *)item)->recorded;
+    const struct recorded_module *wanted = key;
+    return known->build_id_bytes == wanted->build_id_bytes &&
+           memcmp(known->build_id, wanted->build_id, known->build_id_bytes) == 0 &&
+           strcmp(known->path, wanted->path) == 0;
+}
+
+static char *describe_problem(const struct known_module *module)
+{
+    const char *path = module->recorded->path;
+    if (path[0] != '/') {
+        return NULL; /* the vDSO, or code that never had a file */
+    }
+    const char *cause = module->recorded->build_id_bytes == 0 ? "has no build id to check it by"
+                        : module->info.was_rebuilt            ? "has been rebuilt since the run"
+                                                              : "cannot be found";
+    char *text;
+    return asprintf(&text,
+                    "%s %s, so its frames are shown as offsets; --debug-dir or --sysroot can "
+                    "point at the build that ran",
+                    path, cause) < 0
+               ? NULL
+               : text;
+}
+
+static struct known_module *module_of(struct debuginfo *self,
+                                      const struct recorded_module *recorded)
+{
+    size_t path_length = strlen(recorded->path);
+    uint64_t hash = hash_bytes(hash_bytes(0, recorded->build_id, recorded->build_id_bytes),
+                               recorded->path, path_length);
+    struct known_module *module = hash_index_find(&self->modules, hash, module_matches, recorded);
+    if (module) {
+        return module;
+    }
+    struct known_module fresh = {
+        .recorded = arena_copy(&self->arena, recorded, sizeof *recorded + path_length),
+        .path = name_pool_string(&self->names, recorded->path),
+    };
+    module = fresh.recorded && fresh.path ? arena_copy(&self->arena, &fresh, sizeof fresh) : NULL;
+    if (!module || !hash_index_add(&self->modules, &self->arena, hash, module)) {
+        return NULL;
+    }
+    *self->next_module = module;
+    self->next_module = &module->next;
+    if (!module_info_open(&module->info, &self->search, recorded)) {
+        module->problem = describe_problem(module);
+    }
+    return module;
+}
+
+static const struct name *function_of(struct debuginfo *self, const char *symbol)
+{
+    char *demangled = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS);
+    const struct name *name = name_pool_string(&self->names, demangled ? demangled : symbol);
+    free(demangled);
+    return name;
+}
+
+static const struct name *file_of(struct debuginfo *self, const struct source_frame *source)
+{
+    char path[2 * PATH_MAX];
+    bool is_relative = source->file[0] != '/' && source->folder && source->folder[0] == '/';
+    snprintf(path, sizeof path, "%s%s%s", is_relative ? source->folder : "", is_relative ? "/" : "",
+             source->file);
+    return name_pool_string(&self->names, path);
+}
+
+static const struct name *label_of(struct debuginfo *self, const struct known_module *module,
+                                   const struct source_frame *source)
+{
+    struct frame_place place = {
+        .function = function_of(self, source->function),
+        .file = source->file ? file_of(self, source) : NULL,
+        .module = module->path,
+        .line = source->line,
+    };
+    if (!place.function) {
+        return NULL;
+    }
+    char *text = NULL;
+    if (place.file && place.line > 0 &&
+        asprintf(&text, "%s (%s:%u)", place.function->text, basename(place.file->text),
+                 place.line) < 0) {
+        return NULL;
+    }
+    const struct name *label =
+        name_pool_frame(&self->names, text ? text : place.function->text, &place);
+    free(text);
+    return label;
+}
+
+/* The symbol table names the outermost frame if it can, as it does in the CSV written at exit. */
+static const struct name *look_up(struct debuginfo *self, struct known_module *module,
+                                  uint64_t address)
+{
+    struct source_frame sources[SOURCE_MAX_INLINED];
+    sources[0] = (struct source_frame){0};
+    size_t count = source_index_find(&module->info.sources, address, sources);
+    const char *symbol = module_info_symbol(&module->info, address);
+    if (symbol) {
+        sources[0].function = symbol;
+        count = count ? count : 1;
+    }
+    const struct name *path = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const struct name *label = sources[i].function ? label_of(self, module, &sources[i]) : NULL;
+        path = label ? name_pool_step(&self->names, path, label) : path;
+    }
+    return path;
+}
+
+static bool frame_matches(const void *item, const void *key)
+{
+    const struct known_frame *frame = item;
+    const struct known_frame *wanted = key;
+    return frame->module == wanted->module && frame->address == wanted->address;
+}
+
+static const struct name *name_frame(struct frame_namer *namer, struct name_pool *pool,
+                                     const struct recorded_module *recorded, uint64_t address)
+{
+    struct debuginfo *self = (struct debuginfo *)namer;
+    struct known_module *module = module_of(self, recorded);
+    if (!module) {
+        return NULL;
+    }
+    struct known_frame frame = {module, address, NULL};
+    uint64_t hash = hash_word(hash_word(0, (uintptr_t)module), address);
+    const struct known_frame *known = hash_index_find(&self->frames, hash, frame_matches, &frame);
+    frame.path = known ? known->path : look_up(self, module, address);
+    struct known_frame *kept = known ? NULL : arena_copy(&self->arena, &frame, sizeof frame);
+    if (kept) {
+        hash_index_add(&self->frames, &self->arena, hash, kept);
+    }
+    return name_pool_join(pool, NULL, frame.path);
+}
+
+struct frame_namer *debuginfo_open(const struct debuginfo_options *options)
+{
+    struct debuginfo *self = calloc(1, sizeof *self);
+    if (!self) {
+        return NULL;
+    }
+    elf_version(EV_CURRENT);
+    self->namer.name = name_frame;
+    self->search.options = *options;
+    self->next_module = &self->first_module;
+    return &self->namer;
+}
+
+const char *debuginfo_problem(const struct frame_namer *namer, size_t index)
+{
+    const struct debuginfo *self = (const struct debuginfo *)namer;
+    for (const struct known_module *module = self->first_module; module; module = module->next) {
+        if (module->problem && index-- == 0) {
+            return module->problem;
+        }
+    }
+    return NULL;
+}
+
+void debuginfo_close(struct frame_namer *namer)
+{
+    struct debuginfo *self = (struct debuginfo *)namer;
+    if (!self) {
+        return;
+    }
+    for (struct known_module *module = self->first_module; module; module = module->next) {
+        module_info_close(&module->info);
+        free(module->problem);
+    }
+    file_search_release(&self->search);
+    name_pool_release(&self->names);
+    arena_release(&self->arena);
+    free(self);
+}

@@ -1,0 +1,28 @@
+/* The command's frame namer. It adds files, lines and inlined frames from DWARF, in the module or
+ * in a separate debug file. A file is used only if it is the very build that was recorded, and
+ * nothing is fetched from a network.
+ *
+ * A label is "function (file.c:line)", or the function alone without line information. Its place
+ * has the file's whole path. One namer should serve every recording: it opens each module once, and
+ * looks each address up once. */
+#pragma once
+
+#include "report/core/frame_namer.h"
+
+/* The strings must outlive the namer. */
+struct debuginfo_options {
+    const char *sysroot;           /* a copy of the recorded machine's root, tried first; or NULL */
+    const char *const *debug_dirs; /* searched to any depth for binaries and debug files */
+    size_t debug_dir_count;
+    bool functions_only; /* label frames as the library does at exit, and read no DWARF */
+};
+
+/* NULL when memory runs out. */
+struct frame_namer *debuginfo_open(const struct debuginfo_options *options);
+
+/* One sentence for each module whose frames could not be named because its file is gone or has been
+ * rebuilt. NULL past the last. The text holds a recorded path, so escape it for display. */
+const char *debuginfo_problem(const struct frame_namer *namer, size_t index);
+
+/* Names that went into the callers' pools stay valid. */
+void debuginfo_close(struct frame_namer *namer);

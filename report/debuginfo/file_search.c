@@ -1,0 +1,305 @@
+#include "report/debuginfo/file_search.h"
+
+#include "report/core/file_stamp.h"
+#include "report/core/hash.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+/* What a file must be to be accepted: of this build id, or with this stamp, or with this CRC. */
+struct wanted {
+    const uint8_t *id;
+    size_t id_bytes;
+    const struct file_stamp *stamp;
+    const GElf_Word *crc;
+    enum file_detail least_detail;
+    bool saw_other_build;
+};
+
+struct listed_file {
+    const char *path;
+    const struct listed_file *same_key;
+    uint64_t key;
+};
+
+/* A container's absolute links mean its own root. Kernels before 5.6 cannot resolve them so. */
+static int open_under(const char *root, const char *path)
+{
+    if (!root) {
+        return open(path, OPEN_FLAGS);
+    }
+    int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) {
+        return -1;
+    }
+    struct open_how how = {.flags = OPEN_FLAGS, .resolve = RESOLVE_IN_ROOT};
+    int file = (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+    if (file < 0) {
+        file = openat(folder, path + strspn(path, "/"), OPEN_FLAGS);
+    }
+    close(folder);
+    return file;
+}
+
+static Elf *open_elf(const char *root, const char *path, struct stat *status)
+{
+    int file = open_under(root, path);
+    if (file < 0) {
+        return NULL;
+    }
+    bool is_plain = fstat(file, status) == 0 && S_ISREG(status->st_mode);
+    Elf *elf = is_plain ? elf_begin(file, ELF_C_READ_MMAP_PRIVATE, NULL) : NULL;
+    if (elf && (elf_kind(elf) != ELF_K_ELF || elf_cntl(elf, ELF_C_FDREAD) != 0)) {
+        elf_end(elf);
+        elf = NULL;
+    }
+    close(file);
+    return elf;
+}
+
+static bool has_section(Elf *elf, const char *wanted)
+{
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) != 0) {
+        return false;
+    }
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && header.sh_type != SHT_NOBITS && strcmp(name, wanted) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+enum file_detail file_search_detail(Elf *elf)
+{
+    if (has_section(elf, ".debug_info") || has_section(elf, ".zdebug_info")) {
+        return FILE_HAS_DWARF;
+    }
+    return has_section(elf, ".symtab") ? FILE_HAS_SYMBOLS : FILE_IS_STRIPPED;
+}
+
+/* A recording keeps only the start of a very long id. */
+static size_t recorded_length(ssize_t id_bytes)
+{
+    return id_bytes <= 0                   ? 0
+           : id_bytes < BUILD_ID_MAX_BYTES ? (size_t)id_bytes
+                                           : BUILD_ID_MAX_BYTES;
+}
+
+/* Archives and images keep whole seconds only. */
+static bool stamp_matches(const struct file_stamp *recorded, const struct stat *status)
+{
+    struct file_stamp now = file_stamp_of(status);
+    return now.size == recorded->size && now.modified_s == recorded->modified_s &&
+           (now.modified_ns == recorded->modified_ns || now.modified_ns == 0);
+}
+
+static bool is_same_build(Elf *elf, const struct stat *status, const struct wanted *wanted)
+{
+    if (wanted->crc) {
+        size_t size;
+        const char *bytes = elf_rawfile(elf, &size);
+        return bytes && crc32_z(0, (const Bytef *)bytes, size) == *wanted->crc;
+    }
+    if (wanted->stamp) {
+        return stamp_matches(wanted->stamp, status);
+    }
+    const void *id;
+    size_t id_bytes = recorded_length(dwelf_elf_gnu_build_id(elf, &id));
+    return id_bytes > 0 && id_bytes == wanted->id_bytes && memcmp(id, wanted->id, id_bytes) == 0;
+}
+
+__attribute__((format(printf, 3, 4))) static Elf *try_path(struct wanted *wanted, const char *root,
+                                                           const char *format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    struct stat status;
+    Elf *elf = length < PATH_MAX ? open_elf(root, path, &status) : NULL;
+    if (!elf) {
+        return NULL;
+    }
+    bool is_same = is_same_build(elf, &status, wanted);
+    wanted->saw_other_build |= !is_same;
+    if (!is_same || file_search_detail(elf) < wanted->least_detail) {
+        elf_end(elf);
+        return NULL;
+    }
+    return elf;
+}
+
+/* Under the sysroot, then on this machine. */
+static Elf *try_roots(const struct file_search *search, struct wanted *wanted, const char *prefix,
+                      const char *path)
+{
+    const char *sysroot = search->options.sysroot;
+    Elf *elf = sysroot ? try_path(wanted, sysroot, "%s%s", prefix, path) : NULL;
+    return elf ? elf : try_path(wanted, NULL, "%s%s", prefix, path);
+}
+
+static bool has_key(const void *item, const void *key)
+{
+    return ((const struct listed_file *)item)->key == *(const uint64_t *)key;
+}
+
+/* A file is listed by its build id, or by its name if it has none. */
+static void list_file(struct file_search *search, const FTSENT *entry)
+{
+    struct stat status;
+    Elf *elf = open_elf(NULL, entry->fts_path, &status);
+    if (!elf) {
+        return;
+    }
+    const void *id;
+    size_t id_bytes = recorded_length(dwelf_elf_gnu_build_id(elf, &id));
+    struct listed_file file = {
+        .path = arena_copy(&search->arena, entry->fts_path, entry->fts_pathlen),
+        .key = id_bytes ? hash_bytes(0, id, id_bytes)
+                        : hash_bytes(0, entry->fts_name, entry->fts_namelen),
+    };
+    elf_end(elf);
+    struct listed_file *first = hash_index_find(&search->listed, file.key, has_key, &file.key);
+    file.same_key = first ? first->same_key : NULL;
+    struct listed_file *kept = file.path ? arena_copy(&search->arena, &file, sizeof file) : NULL;
+    if (kept && first) {
+        first->same_key = kept;
+    } else if (kept) {
+        hash_index_add(&search->listed, &search->arena, file.key, kept);
+    }
+}
+
+static void list_folder(struct file_search *search, const char *folder)
+{
+    char *roots[] = {(char *)folder, NULL};
+    FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (!walk) {
+        return;
+    }
+    for (const FTSENT *entry; (entry = fts_read(walk));) {
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_SL) {
+            list_file(search, entry);
+        }
+    }
+    fts_close(walk);
+}
+
+static Elf *try_debug_folders(struct file_search *search, struct wanted *wanted, const char *name)
+{
+    for (size_t i = 0; !search->has_listed && i < search->options.debug_dir_count; i++) {
+        list_folder(search, search->options.debug_dirs[i]);
+    }
+    search->has_listed = true;
+    uint64_t key = wanted->id ? hash_bytes(0, wanted->id, wanted->id_bytes)
+                              : hash_bytes(0, name, strlen(name));
+    const struct listed_file *file = hash_index_find(&search->listed, key, has_key, &key);
+    Elf *elf = NULL;
+    for (; file && !elf; file = file->same_key) {
+        elf = try_path(wanted, NULL, "%s", file->path);
+    }
+    return elf;
+}
+
+static Elf *try_build_id(struct file_search *search, struct wanted *wanted)
+{
+    char path[sizeof "/" + 2 * BUILD_ID_MAX_BYTES + sizeof ".debug"];
+    char *end = path;
+    for (size_t i = 0; i < wanted->id_bytes; i++) {
+        end += sprintf(end, i == 0 ? "%02x/" : "%02x", wanted->id[i]);
+    }
+    stpcpy(end, ".debug");
+    Elf *elf = try_roots(search, wanted, SYSTEM_DEBUG_FOLDER "/.build-id/", path);
+    return elf ? elf : try_debug_folders(search, wanted, "");
+}
+
+static bool read_stamp(const struct recorded_module *module, struct file_stamp *stamp)
+{
+    memcpy(stamp, module->build_id, sizeof *stamp);
+    return module->build_id_bytes == sizeof *stamp && stamp->magic == FILE_STAMP_MAGIC;
+}
+
+static struct wanted wanted_of(const struct recorded_module *module, struct file_stamp *stamp)
+{
+    if (read_stamp(module, stamp)) {
+        return (struct wanted){.stamp = stamp};
+    }
+    return (struct wanted){.id = module->build_id, .id_bytes = module->build_id_bytes};
+}
+
+struct found_file file_search_binary(struct file_search *search,
+                                     const struct recorded_module *module)
+{
+    struct file_stamp stamp;
+    struct wanted wanted = wanted_of(module, &stamp);
+    struct found_file found = {try_roots(search, &wanted, "", module->path),
+                               wanted.saw_other_build};
+    if (!found.elf) {
+        found.elf = try_debug_folders(search, &wanted, basename(module->path));
+    }
+    return found;
+}
+
+/* The places where GDB looks for the file that .gnu_debuglink names. */
+static Elf *try_debug_link(struct file_search *search, struct wanted *wanted, const char *module,
+                           const char *link)
+{
+    static const char *const places[][2] = {{"", ""}, {"", ".debug/"}, {SYSTEM_DEBUG_FOLDER, ""}};
+    int folder_length = (int)(basename(module) - module);
+    Elf *elf = NULL;
+    for (size_t i = 0; !elf && i < sizeof places / sizeof *places; i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%.*s%s%s", folder_length, module, places[i][1], link) <
+            PATH_MAX) {
+            elf = try_roots(search, wanted, places[i][0], path);
+        }
+    }
+    return elf ? elf : try_debug_folders(search, wanted, link);
+}
+
+Elf *file_search_debug(struct file_search *search, const struct recorded_module *module,
+                       Elf *binary, enum file_detail least_detail)
+{
+    struct file_stamp stamp;
+    struct wanted wanted = wanted_of(module, &stamp);
+    wanted.least_detail = least_detail;
+    Elf *elf = wanted.id_bytes ? try_build_id(search, &wanted) : NULL;
+    GElf_Word crc;
+    const char *link = binary && !elf ? dwelf_elf_gnu_debuglink(binary, &crc) : NULL;
+    wanted.crc = wanted.stamp ? &crc : NULL;
+    return link ? try_debug_link(search, &wanted, module->path, link) : elf;
+}
+
+Elf *file_search_shared_debug(struct file_search *search, const char *name, const void *id,
+                              size_t id_bytes)
+{
+    struct wanted wanted = {.id = id, .id_bytes = recorded_length((ssize_t)id_bytes)};
+    /* Fedora names it from the debug file's folder: ../../.dwz/NAME. */
+    const char *in_system_folder = strstr(name, "/.dwz/");
+    Elf *elf = try_roots(search, &wanted, "", name);
+    if (!elf && in_system_folder) {
+        elf = try_roots(search, &wanted, SYSTEM_DEBUG_FOLDER, in_system_folder);
+    }
+    return elf ? elf : try_build_id(search, &wanted);
+}
+
+void file_search_release(struct file_search *search)
+{
+    arena_release(&search->arena);
+}

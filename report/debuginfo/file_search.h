@@ -1,0 +1,43 @@
+/* Finds the files of a recorded module, and accepts only those of the very same build. */
+#pragma once
+
+#include "report/core/hash_index.h"
+#include "report/debuginfo/debuginfo.h"
+
+#include <elfutils/libdw.h>
+
+struct file_search {
+    struct debuginfo_options options;
+    /* The ELF files under the debug folders, listed when first needed. */
+    bool has_listed;
+    struct arena arena;
+    struct hash_index listed;
+};
+
+/* Mapped privately, with no descriptor kept. End it with elf_end. */
+struct found_file {
+    Elf *elf;             /* NULL if there is none */
+    bool saw_other_build; /* the recorded path holds another build now */
+};
+
+enum file_detail {
+    FILE_IS_STRIPPED,
+    FILE_HAS_SYMBOLS,
+    FILE_HAS_DWARF,
+};
+
+/* The module itself. */
+struct found_file file_search_binary(struct file_search *search,
+                                     const struct recorded_module *module);
+
+/* A separate file with at least that much detail, or NULL. `binary` may be NULL. */
+Elf *file_search_debug(struct file_search *search, const struct recorded_module *module,
+                       Elf *binary, enum file_detail least_detail);
+
+/* The file that dwz moved shared entries to, by the name and the build id that DWARF gives. */
+Elf *file_search_shared_debug(struct file_search *search, const char *name, const void *id,
+                              size_t id_bytes);
+
+enum file_detail file_search_detail(Elf *elf);
+
+void file_search_release(struct file_search *search);

@@ -1,0 +1,113 @@
+#include "report/debuginfo/module_info.h"
+
+#include "report/core/declaration.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+/* libdw inflates every compressed section that it knows, which is most of the time that a debug
+ * file costs. These say nothing of lines or inlining. The file's mapping is private. */
+static void hide_unused_sections(Elf *elf)
+{
+    static const char *const unused[] = {
+        ".debug_loc",   ".debug_loclists", ".debug_macro",    ".debug_macinfo",
+        ".debug_frame", ".debug_aranges",  ".debug_pubnames",
+    };
+    size_t names;
+    GElf_Shdr header;
+    if (elf_getshdrstrndx(elf, &names) != 0) {
+        return;
+    }
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        for (size_t i = 0; name && i < COUNT_OF(unused); i++) {
+            if (strcmp(name, unused[i]) == 0) {
+                header.sh_type = SHT_NOBITS;
+                gelf_update_shdr(section, &header);
+            }
+        }
+    }
+}
+
+static Dwarf *open_dwarf(Elf *elf)
+{
+    if (!elf) {
+        return NULL;
+    }
+    hide_unused_sections(elf);
+    return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
+/* Left to itself, libdw would take a dwz file by its name alone, whatever its build. */
+static bool attach_shared_dwarf(struct module_info *info, struct file_search *search)
+{
+    const char *name;
+    const void *id;
+    ssize_t id_bytes = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
+    if (id_bytes <= 0) {
+        return id_bytes == 0;
+    }
+    info->shared_debug = file_search_shared_debug(search, name, id, (size_t)id_bytes);
+    info->shared_dwarf = open_dwarf(info->shared_debug);
+    dwarf_setalt(info->dwarf, info->shared_dwarf);
+    return info->shared_dwarf != NULL;
+}
+
+static void add_symbols(struct range_table *symbols, Elf *elf, GElf_Word type)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == type
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0) {
+                range_table_add(symbols,
+                                (struct range){symbol.st_value, symbol.st_value + symbol.st_size,
+                                               elf_strptr(elf, header.sh_link, symbol.st_name)});
+            }
+        }
+    }
+}
+
+bool module_info_open(struct module_info *info, struct file_search *search,
+                      const struct recorded_module *module)
+{
+    struct found_file binary = file_search_binary(search, module);
+    info->binary = binary.elf;
+    info->was_rebuilt = binary.saw_other_build;
+    enum file_detail detail = info->binary ? file_search_detail(info->binary) : FILE_IS_STRIPPED;
+    if (!info->binary || !search->options.functions_only) {
+        for (enum file_detail more = FILE_HAS_DWARF; !info->debug && more > detail; more--) {
+            info->debug = file_search_debug(search, module, info->binary, more);
+        }
+    }
+    add_symbols(&info->symbols, info->debug ? info->debug : info->binary, SHT_SYMTAB);
+    add_symbols(&info->symbols, info->binary, SHT_DYNSYM);
+    range_table_sort(&info->symbols);
+    if (!search->options.functions_only) {
+        info->dwarf = open_dwarf(detail == FILE_HAS_DWARF ? info->binary : info->debug);
+    }
+    if (info->dwarf && attach_shared_dwarf(info, search)) {
+        source_index_build(&info->sources, info->dwarf);
+    }
+    return info->binary || info->debug;
+}
+
+const char *module_info_symbol(const struct module_info *info, uint64_t address)
+{
+    return range_table_find(&info->symbols, address);
+}
+
+void module_info_close(struct module_info *info)
+{
+    source_index_release(&info->sources);
+    range_table_release(&info->symbols);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared_dwarf);
+    elf_end(info->shared_debug);
+    elf_end(info->debug);
+    elf_end(info->binary);
+}
