@@ -11,6 +11,7 @@
 
 #define MESSAGE_MAX_BYTES 512
 #define MAX_MESSAGES 256
+#define MAX_GAUGES 65536
 
 struct warning_row {
     cell collector;
@@ -32,8 +33,8 @@ static const struct table_declaration tables[] = {
 
 /* Neither this store nor its quota names a collector, so neither warns in its turn. */
 static struct row_store warning_store = {
-    ROWS_OF(struct warning_row, tables), .key_cells = 2,         .overflow_keeps = 1,
-    .max_rows = 2 * MAX_MESSAGES,        .survives_reset = true,
+    ROWS_OF(struct warning_row, tables),   .key_cells = 2,         .overflow_keeps = 1,
+    .max_rows = MAX_MESSAGES + MAX_GAUGES, .survives_reset = true,
 };
 REGISTER(row_store, warning_store);
 
@@ -85,6 +86,13 @@ void warning_repeat(struct warning *warning, int64_t times, const char *collecto
         warning->generation = generation_now();
     }
     atomic_fetch_add_explicit(warning->count, times, memory_order_relaxed);
+}
+
+cell *warning_gauge(struct thread *thread, const char *collector, const char *message)
+{
+    cell key[] = {names_string(NULL, collector), names_string(NULL, message)};
+    struct warning_row *row = rows_find(thread, &warning_store, key);
+    return row ? (cell *)&row->count : NULL;
 }
 
 void warnings_prepare(void)

@@ -22,3 +22,9 @@ void warning_repeat(struct warning *warning, int64_t times, const char *collecto
 
 /* Sets aside the row that counts what a full recording drops. Called once for each recording. */
 void warnings_prepare(void);
+
+/* A count of this thread's own, which it may raise and lower with plain stores: the warning shows
+ * only if it is not 0 when the process ends, however that happens. `thread` comes from
+ * thread_enter. NULL if the loss has been counted. */
+struct thread;
+COLD cell *warning_gauge(struct thread *thread, const char *collector, const char *message);
