@@ -1,0 +1,45 @@
+/* The `counters` table. These work whether or not `regions` is on, so that other collectors can
+ * report counts too. Call them outside thread_enter. Every function keeps errno. */
+#pragma once
+
+#include "report/core/format.h"
+#include "shim/thread.h"
+
+#define COUNTERS_MAX 8192
+
+/* It holds in forked children. With 0, which stands for none, the functions do nothing. */
+typedef uint32_t counter_id;
+
+/* The counter of this category and name, made if need be. `description` may be NULL. Past the cap
+ * it is the counter "(overflow)", with a warning. */
+counter_id counter_find(const char *category, const char *name, const char *description);
+
+/* Where each thread adds. */
+struct counter_cells {
+    cell *added[COUNTERS_MAX];
+};
+
+extern INTERNAL struct thread_slot counter_slot;
+
+COLD void counter_add_first(counter_id counter, int64_t amount);
+
+/* One addition cannot be torn by a signal handler's, so it needs no thread_enter. */
+static inline void counter_add_for(struct thread *thread, counter_id counter, int64_t amount)
+{
+    const struct counter_cells *cells = thread_peek(thread, &counter_slot);
+    cell *added = LIKELY(cells && counter < COUNTERS_MAX) ? cells->added[counter] : NULL;
+    if (LIKELY(added)) {
+        *added = (cell)((uint64_t)*added + (uint64_t)amount);
+    } else {
+        counter_add_first(counter, amount);
+    }
+}
+
+void counter_add(counter_id counter, int64_t amount);
+void counter_set(counter_id counter, int64_t value);
+
+/* Makes it `value` if that is greater, or if it has no value yet. */
+void counter_raise(counter_id counter, int64_t value);
+
+/* Over all threads. */
+int64_t counter_value(counter_id counter);

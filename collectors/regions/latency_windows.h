@@ -1,0 +1,50 @@
+/* A metric's means over windows of time. A series keeps at most LATENCY_MAX_WINDOWS windows that
+ * hold values; when it needs more, their length doubles. Each thread gathers its latest window in a
+ * row of its own, which readers merge with the shared ones. */
+#pragma once
+
+#include "shim/rows.h"
+
+#define LATENCY_MAX_WINDOWS 256
+
+enum latency_clock {
+    LATENCY_WALL_CLOCK, /* shim/clock.h */
+    LATENCY_OWN_CLOCK,  /* the program's, such as simulated cycles */
+    LATENCY_CLOCKS
+};
+
+struct window_row {
+    cell metric;
+    cell clock;
+    cell start;
+    cell length;
+    cell count;
+    cell max;
+    double sum;
+};
+
+struct window_series;
+
+/* A series that holds in forked children, or NULL without memory. */
+struct window_series *window_series_create(name_id metric, enum latency_clock clock);
+
+/* Sets the length that windows have at first; values already recorded keep theirs. */
+void window_series_set_length(struct window_series *series, uint64_t length);
+
+/* A new row for one thread, or NULL. */
+struct window_row *window_series_join(struct window_series *series);
+
+/* Hands over what a thread's row holds, and points it at the window around `time`. */
+void window_series_move(struct window_series *series, struct window_row *own, int64_t time);
+
+static inline bool window_row_covers(const struct window_row *row, int64_t time)
+{
+    return (uint64_t)time - (uint64_t)row->start < (uint64_t)row->length;
+}
+
+static inline void window_row_add(struct window_row *row, int64_t value)
+{
+    row->count++;
+    row->sum += (double)value;
+    cell_raise(&row->max, value);
+}

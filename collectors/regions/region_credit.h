@@ -1,0 +1,39 @@
+/* Credits GPU work to the region or NVTX range that launched it. Take a ticket at the launch, on
+ * the launching thread, and hand it in when the figures are known, from any thread. The regions
+ * around it are credited too. Every function keeps errno, and works with or without thread_enter.
+ */
+#pragma once
+
+#include "report/core/format.h"
+#include "shim/thread.h"
+
+/* 0 when no region is open; crediting that does nothing. A ticket needs no release, and never
+ * expires. */
+typedef uint64_t region_ticket;
+
+/* The innermost open region of the calling thread, whose buffer this is. */
+region_ticket region_current(struct thread *thread);
+
+/* Its path in `regions`, or NAME_NONE. */
+name_id region_ticket_path(region_ticket ticket);
+
+/* For a collector that does not see launches as they happen. From now on `changed` is called after
+ * each begin and end, on that thread and outside thread_enter, with its region_current. There is
+ * one listener. */
+void region_listen(void (*changed)(region_ticket current));
+
+/* Leave 0 what does not apply. */
+struct region_credit {
+    int64_t launches; /* of kernels */
+    int64_t transfers;
+    int64_t transfer_bytes;
+    int64_t busy_ns;      /* device time of kernels and transfers */
+    int64_t device_bytes; /* allocated */
+    int64_t shared_bytes; /* allocated where host and device both reach it: pinned, managed, SVM */
+};
+
+void region_credit(region_ticket ticket, const struct region_credit *credit);
+
+/* The latest readings of a device's monitor, which `resources` samples as regions begin and end.
+ * CELL_UNKNOWN for one that is not known. */
+void region_note_gpu_levels(int64_t utilization_percent, int64_t device_bytes);

@@ -1,0 +1,23 @@
+/* The rows of `regions` and `region_sizes`. */
+#pragma once
+
+#include "collectors/regions/timer_tree.h"
+
+#define REGION_MAX_NAMES 16384
+#define REGION_MAX_PATHS 16384
+
+/* The GPU's cells hold what was credited to this path itself, and only in shared rows. */
+struct region_row {
+    struct timer_row timer;
+    cell gpu_launches;
+    cell gpu_transfers;
+    cell gpu_transfer_bytes;
+    cell gpu_busy_ns;
+    cell gpu_device_bytes;
+    cell gpu_shared_bytes;
+    cell gpu_credited;
+};
+
+extern INTERNAL struct row_store region_store;
+extern INTERNAL struct name_quota region_name_quota;
+extern INTERNAL struct name_quota region_path_quota;

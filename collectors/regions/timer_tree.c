@@ -1,0 +1,116 @@
+#include "collectors/regions/timer_tree.h"
+
+struct timer_row *timer_row_find(struct thread *thread, const struct timer_tree *tree,
+                                 name_id parent, name_id label)
+{
+    cell key[] = {tree->scope[0], tree->scope[1], names_node(tree->paths, parent, label, 0)};
+    return rows_find(thread, tree->store, key);
+}
+
+static const struct timer_row *innermost_row(const struct timer_tree *tree)
+{
+    return tree->depth > 0 ? tree->frames[tree->depth - 1].row : NULL;
+}
+
+void timer_tree_push(struct thread *thread, struct timer_tree *tree, name_id label, int64_t now)
+{
+    const struct timer_row *parent = innermost_row(tree);
+    struct timer_row *row = NULL;
+    if (tree->depth == TIMER_MAX_DEPTH) {
+        warning_add(tree->store->collector, "spans more than %d deep count as part of their parent",
+                    TIMER_MAX_DEPTH);
+    } else if (tree->untimed == 0 && !(parent && parent->path == NAME_OVERFLOW)) {
+        row = timer_row_find(thread, tree, parent ? (name_id)parent->path : NAME_NONE, label);
+    }
+    if (row) {
+        timer_tree_enter(tree, row, now);
+    } else {
+        tree->untimed++;
+    }
+}
+
+bool timer_tree_pop(struct timer_tree *tree, int64_t now, struct timer_hit *hit)
+{
+    if (tree->untimed > 0) {
+        tree->untimed--;
+        return false;
+    }
+    if (tree->depth == 0) {
+        return false;
+    }
+    struct timer_hit ended = timer_tree_leave(tree, now);
+    if (hit) {
+        *hit = ended;
+    }
+    return true;
+}
+
+void timer_tree_note_time(struct timer_tree *tree, int64_t now)
+{
+    unsigned depth = __atomic_load_n(&tree->depth, __ATOMIC_ACQUIRE);
+    const struct timer_frame *frame = depth > 0 ? &tree->frames[depth - 1] : NULL;
+    if (frame && frame->row && now > frame->start_ns) {
+        frame->row->open_ns = now - frame->start_ns;
+    }
+}
+
+/* Most requests are small, so the search usually ends within the first few classes. */
+void timer_tree_share_sizes(struct timer_tree *tree)
+{
+    int64_t unplaced = tree->heap->allocations - tree->allocations_seen;
+    tree->allocations_seen = tree->heap->allocations;
+    for (size_t size_class = 0; unplaced != 0 && size_class < HEAP_SIZE_CLASSES; size_class++) {
+        int64_t added = tree->heap->size_classes[size_class] - tree->size_classes_seen[size_class];
+        if (added == 0) {
+            continue;
+        }
+        tree->size_classes_seen[size_class] += added;
+        unplaced -= added;
+        for (unsigned i = 0; i < tree->depth; i++) {
+            tree->frames[i].row->size_classes[size_class] += added;
+        }
+    }
+}
+
+static int64_t greater(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+/* A span keeps the highest level that the one around it had reached when it began. The lifted
+ * span's marks so far are folded into those of the spans around it, and it ends with the marks of
+ * the innermost, which it shares. */
+void timer_tree_lift(struct timer_tree *tree, unsigned position)
+{
+    struct timer_frame lifted = tree->frames[position];
+    for (unsigned i = position; i + 1 < tree->depth; i++) {
+        struct heap_span *inner = &tree->frames[i + 1].heap;
+        cell_raise(&lifted.row->rise_bytes,
+                   tree->heap ? inner->outer_high_bytes - lifted.heap.live_bytes : CELL_UNKNOWN);
+        if (i == position) {
+            inner->outer_high_bytes =
+                greater(inner->outer_high_bytes, lifted.heap.outer_high_bytes);
+            inner->outer_high_blocks =
+                greater(inner->outer_high_blocks, lifted.heap.outer_high_blocks);
+            lifted.heap.outer_high_bytes = INT64_MIN;
+            lifted.heap.outer_high_blocks = INT64_MIN;
+        }
+        tree->frames[i] = tree->frames[i + 1];
+    }
+    tree->frames[tree->depth - 1] = lifted;
+}
+
+void timer_tree_restart(struct timer_tree *tree, int64_t now)
+{
+    unsigned depth = tree->depth;
+    tree->depth = 0;
+    for (unsigned i = depth; i-- > 0;) {
+        tree->frames[i].row->open--;
+        if (tree->heap) {
+            heap_span_end(tree->heap, &tree->frames[i].heap);
+        }
+    }
+    for (unsigned i = 0; i < depth; i++) {
+        timer_tree_enter(tree, tree->frames[i].row, greater(now, tree->frames[i].start_ns));
+    }
+}
