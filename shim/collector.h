@@ -8,7 +8,7 @@
 #pragma once
 
 #include "report/core/format.h"
-#include "shim/registry.h"
+#include "report/core/registry.h"
 #include "shim/thread.h"
 
 /* Why the tables are about to be written. */

@@ -14,7 +14,7 @@
 #pragma once
 
 #include "report/core/declaration.h"
-#include "shim/registry.h"
+#include "report/core/registry.h"
 #include "shim/thread.h"
 #include "shim/warnings.h"
 

@@ -70,7 +70,8 @@ static const struct column columns[] = {
 };
 
 static const struct table_declaration tables[] = {
-    {"process", "A row for each process image.", COLUMNS(columns), .order = "started_unix_ns"},
+    {"process", "A row for each process image.", COLUMNS(columns), .order = "started_unix_ns",
+     .per_process = true},
 };
 
 static struct row_store process_store = {

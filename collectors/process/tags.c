@@ -30,7 +30,7 @@ static const struct column columns[] = {
 };
 
 static const struct table_declaration tables[] = {
-    {"tags", "A row for each item of PERFSHIM_TAGS.", COLUMNS(columns)},
+    {"tags", "A row for each item of PERFSHIM_TAGS.", COLUMNS(columns), .per_process = true},
 };
 
 static struct row_store tag_store = {

@@ -65,6 +65,7 @@ void declaration_encode(const struct table_declaration *declaration, size_t row_
         .row_bytes = (uint32_t)row_bytes,
         .repeat = declaration->repeat,
         .column_count = (uint32_t)declaration->column_count,
+        .flags = declaration->per_process ? RECORDED_TABLE_PER_PROCESS : 0,
     };
     struct recorded_column *recorded = (struct recorded_column *)(table + 1);
     for (size_t i = 0; i < declaration->column_count; i++) {
@@ -202,6 +203,7 @@ const struct table_declaration *declaration_decode(const void *payload, size_t b
     declaration->tree = take_string(&strings);
     declaration->keep = take_string(&strings);
     declaration->repeat = table->repeat;
+    declaration->per_process = table->flags & RECORDED_TABLE_PER_PROCESS;
     declaration->columns = columns;
     for (size_t i = 0; i < table->column_count; i++) {
         if (!decode_column(table, i, &strings, &columns[i]) ||

@@ -78,6 +78,9 @@ struct table_declaration {
     /* Each stored row gives up to this many rows, from its arrays or its distribution. A
      * repetition whose cells are all 0 or unknown gives none. */
     uint32_t repeat;
+    /* The keys mean something only within one process, as a serial number, a thread id or a time
+     * from its start does, so rows of different processes are never folded together. */
+    bool per_process;
 };
 
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)

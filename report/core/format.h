@@ -90,13 +90,15 @@ struct recorded_module {
     char path[]; /* NUL-terminated */
 };
 
+#define RECORDED_TABLE_PER_PROCESS 1
+
 /* Followed by its columns, then by NUL-terminated strings: the table's name, description, order,
  * tree and keep, and each column's name, unit, description and formula. */
 struct recorded_table {
     uint32_t row_bytes;
     uint32_t repeat;
     uint32_t column_count;
-    uint32_t reserved;
+    uint32_t flags;
 };
 
 struct recorded_column {

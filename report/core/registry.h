@@ -1,5 +1,6 @@
-/* Lists that the linker puts together, so that the shim finds every collector, option and store
- * without including any of them, and before any constructor has run. */
+/* Lists that the linker puts together, so that the shim finds every collector, option and store,
+ * and the command every subcommand and format, without including any of them and before any
+ * constructor has run. */
 #pragma once
 
 /* At file scope: adds the address of `variable`, a `struct tag`, to the list of those. */
