@@ -91,6 +91,9 @@ static void declare_table(struct reading *reading, const struct record *record)
         note_problem(reading, DAMAGED);
         return;
     }
+    if (input->declared) {
+        input->declared(declaration, input->context);
+    }
     if (input->wants_table && !input->wants_table(declaration->name, input->context)) {
         return;
     }

@@ -18,6 +18,8 @@ struct profile_input {
     /* If set, only the tables that it accepts are read. */
     bool (*wants_table)(const char *name, void *context);
     void *context;
+    /* If set, it is shown every declaration, wanted or not. */
+    void (*declared)(const struct table_declaration *declaration, void *context);
 };
 
 struct profile {
