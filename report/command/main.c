@@ -1,72 +1,71 @@
-/* The perfshim command. */
-#include "report/core/csv.h"
+/* The perfshim command: picks the subcommand. */
+#include "report/command/command.h"
+#include "report/command/naming.h"
+#include "report/core/typed_text.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <glob.h>
-#include <libgen.h>
+#include <locale.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-#define EXIT_USAGE 2
+REGISTRY_DECLARE(subcommand);
 
-static const char *write_tables(int folder, int file, const char *process, struct arena *arena,
-                                struct name_pool *names)
+static void print_help(FILE *file)
 {
-    struct profile_input input = {.arena = arena, .names = names};
-    input.writer_is_alive = flock(file, LOCK_SH | LOCK_NB) != 0;
-    struct recording_header header;
-    ssize_t got = pread(file, &header, sizeof header, 0);
-    const char *problem = profile_check_header(&header, got < 0 ? 0 : (size_t)got);
-    void *bytes = problem ? NULL : arena_take(arena, header.used_bytes);
-    if (!bytes) {
-        return problem ? problem : strerror(ENOMEM);
+    fprintf(file,
+            "Usage: perfshim COMMAND [options] ...\n\n"
+            "Tells where a program's memory and time went: heap, GPU launches and compilers.\n"
+            "Start with 'perfshim run -- PROGRAM'.\n\nCommands:\n");
+    REGISTRY_EACH(subcommand, entry) {
+        fprintf(file, "  %-9s  %s\n", (*entry)->name, (*entry)->summary);
     }
-    got = pread(file, bytes, header.used_bytes, 0);
-    memcpy(bytes, &header, sizeof header);
-    input.bytes = bytes;
-    input.size = got < 0 ? 0 : (size_t)got;
-    struct profile profile;
-    int error =
-        profile_read(&profile, &input) ? csv_write_profile(&profile, folder, process, true) : 0;
-    return error ? strerror(error) : profile.problem;
+    fprintf(file,
+            "\n'perfshim COMMAND --help' lists a command's options, and 'perfshim --version'\n"
+            "prints the version. The exit status is 0 if all is well, 1 if a check failed, and\n"
+            "2 for bad usage or unreadable input.\n");
 }
 
-static bool report_process(char *recording)
+static int dispatch(int argc, char **argv)
 {
-    int file = open(recording, O_RDONLY);
-    char *path = dirname(recording);
-    int folder = open(path, O_RDONLY | O_DIRECTORY);
-    struct arena arena = {0};
-    struct name_pool names = {0};
-    const char *problem = write_tables(folder, file, basename(path), &arena, &names);
-    if (problem) {
-        fprintf(stderr, "perfshim: %s: %s\n", path, problem);
+    struct text_span word = typed_text_of(argv[0]);
+    const char *nearest = NULL;
+    REGISTRY_EACH(subcommand, entry) {
+        if (typed_text_equals(word, (*entry)->name)) {
+            return command_run(*entry, argc, argv);
+        }
+        nearest = typed_text_nearer(word, nearest, (*entry)->name);
     }
-    arena_release(&arena);
-    name_pool_release(&names);
-    close(file);
-    close(folder);
-    return !problem;
+    return command_fail("there is no command '%s'; did you mean '%s'? See 'perfshim --help'",
+                        argv[0], nearest);
+}
+
+static int choose(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_BAD_INPUT;
+    }
+    if (g_strv_contains((const char *[]){"--version", "-V", "version", NULL}, argv[1])) {
+        puts("perfshim " PERFSHIM_VERSION);
+        return STATUS_FINE;
+    }
+    if (!g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        return dispatch(argc - 1, argv + 1);
+    }
+    if (argc > 2) {
+        return dispatch(2, (char *[]){argv[2], "--help", NULL});
+    }
+    print_help(stdout);
+    return STATUS_FINE;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3 || strcmp(argv[1], "report") != 0) {
-        fprintf(stderr, "usage: perfshim report RUN\n");
-        return EXIT_USAGE;
+    /* Only the character set: numbers are written alike in every locale. */
+    setlocale(LC_CTYPE, "");
+    int status = choose(argc, argv);
+    naming_finish();
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        return command_fail("cannot write the output: %s", g_strerror(errno));
     }
-    glob_t recordings;
-    if (chdir(argv[2]) != 0 || glob("*/" RECORDING_FILE_NAME, 0, NULL, &recordings) != 0) {
-        fprintf(stderr, "perfshim: %s holds no recordings\n", argv[2]);
-        return EXIT_USAGE;
-    }
-    bool whole = true;
-    for (size_t i = 0; i < recordings.gl_pathc; i++) {
-        whole &= report_process(recordings.gl_pathv[i]);
-    }
-    globfree(&recordings);
-    return whole ? 0 : EXIT_USAGE;
+    return status;
 }

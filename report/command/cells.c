@@ -1,0 +1,51 @@
+#include "report/command/cells.h"
+
+#include <math.h>
+
+const struct row *cells_row(const struct table *table, size_t position)
+{
+    return table && position < table->row_count ? table->rows[position] : NULL;
+}
+
+long double cells_number(const struct table *table, const struct row *row, const char *column)
+{
+    return table && row ? value_number(table_value(table, row, column)) : NAN;
+}
+
+const struct name *cells_name(const struct table *table, const struct row *row, const char *column)
+{
+    struct value value = table && row ? table_value(table, row, column) : (struct value){0};
+    return value.kind == VALUE_NAME ? value.name : NULL;
+}
+
+const char *cells_text(const struct table *table, const struct row *row, const char *column)
+{
+    const struct name *name = cells_name(table, row, column);
+    return name ? name->text : "";
+}
+
+long double cells_sum(const struct table *table, const char *column)
+{
+    long double sum = NAN;
+    EACH_ROW(table, row) {
+        long double number = cells_number(table, row, column);
+        if (!isnan(number)) {
+            sum = isnan(sum) ? number : sum + number;
+        }
+    }
+    return sum;
+}
+
+const struct row *cells_greatest(const struct table *table, const char *column)
+{
+    const struct row *greatest = NULL;
+    long double most = -INFINITY;
+    EACH_ROW(table, row) {
+        long double number = cells_number(table, row, column);
+        if (number > most) {
+            most = number;
+            greatest = row;
+        }
+    }
+    return greatest;
+}

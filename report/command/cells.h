@@ -1,0 +1,26 @@
+/* Reading tables by column name. A table, a row or a column that is missing gives the unknown, so
+ * code that reads a collector's table copes with recordings that lack it. */
+#pragma once
+
+#include "report/core/table.h"
+
+/* A loop with `row` as each row of `table`, which may be NULL. */
+#define EACH_ROW(table, row)                               \
+    for (const struct row *row = cells_row(table, 0); row; \
+         row = cells_row(table, row->position + 1))
+
+/* NULL past the last row. */
+const struct row *cells_row(const struct table *table, size_t position);
+
+/* NaN when unknown, so that every comparison with it is false. */
+long double cells_number(const struct table *table, const struct row *row, const char *column);
+
+/* NULL when unknown. */
+const struct name *cells_name(const struct table *table, const struct row *row, const char *column);
+
+/* A text, or the last step of a path; "" when unknown. It lasts as long as the name pool. */
+const char *cells_text(const struct table *table, const struct row *row, const char *column);
+
+/* Over the rows where the column is known: NaN, or NULL, if there are none. */
+long double cells_sum(const struct table *table, const char *column);
+const struct row *cells_greatest(const struct table *table, const char *column);

@@ -1,0 +1,123 @@
+#include "report/command/grid.h"
+
+#define GAP 2
+#define MIN_TEXT_WIDTH 16
+#define ELLIPSIS "..."
+
+struct grid_cell {
+    char *text;
+    enum style style;
+};
+
+struct grid_column {
+    bool is_text;
+    int width; /* 0 if it is left out */
+};
+
+struct grid {
+    GArray *cells; /* the headings, then each row */
+    size_t column_count;
+    struct grid_column columns[];
+};
+
+struct grid *grid_new(const char *headings)
+{
+    g_auto(GStrv) names = g_strsplit(headings, ",", -1);
+    size_t count = g_strv_length(names);
+    struct grid *grid = g_malloc0(sizeof *grid + count * sizeof grid->columns[0]);
+    grid->cells = g_array_new(false, false, sizeof(struct grid_cell));
+    grid->column_count = count;
+    for (size_t i = 0; i < count; i++) {
+        grid->columns[i].is_text = names[i][0] == '<';
+        grid_cell(grid, STYLE_FAINT, "%s", names[i] + grid->columns[i].is_text);
+    }
+    return grid;
+}
+
+void grid_cell(struct grid *grid, enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct grid_cell cell = {screen_safe_text(text), style};
+    g_array_append_val(grid->cells, cell);
+}
+
+static const struct grid_cell *cell_at(const struct grid *grid, size_t position)
+{
+    return &g_array_index(grid->cells, struct grid_cell, position);
+}
+
+static int natural_width(const struct grid *grid, size_t column)
+{
+    int width = 0;
+    bool has_content = false;
+    for (size_t i = column; i < grid->cells->len; i += grid->column_count) {
+        const char *text = cell_at(grid, i)->text;
+        width = MAX(width, screen_width_of(text));
+        has_content |= i > column && *text && strcmp(text, "-") != 0;
+    }
+    return has_content ? width : 0;
+}
+
+static int width_with_text_cut(const struct grid *grid, int text_width)
+{
+    int total = 0;
+    for (size_t i = 0; i < grid->column_count; i++) {
+        const struct grid_column *column = &grid->columns[i];
+        if (column->width > 0) {
+            total += GAP + (column->is_text ? MIN(column->width, text_width) : column->width);
+        }
+    }
+    return total;
+}
+
+static void fit_columns(struct grid *grid, int room)
+{
+    for (size_t i = 0; i < grid->column_count; i++) {
+        grid->columns[i].width = natural_width(grid, i);
+    }
+    int text_width = MIN(room, width_with_text_cut(grid, room));
+    while (text_width > MIN_TEXT_WIDTH && width_with_text_cut(grid, text_width) > room) {
+        text_width--;
+    }
+    for (size_t i = 0; i < grid->column_count; i++) {
+        if (grid->columns[i].is_text) {
+            grid->columns[i].width = MIN(grid->columns[i].width, text_width);
+        }
+    }
+}
+
+static void print_cell(struct screen *screen, const struct grid_cell *cell,
+                       const struct grid_column *column)
+{
+    int end = screen->column + GAP + column->width;
+    int spare = column->width - screen_width_of(cell->text);
+    screen_put(screen, STYLE_PLAIN, "%*s", GAP + (column->is_text ? 0 : spare), "");
+    if (spare >= 0) {
+        screen_put(screen, cell->style, "%s", cell->text);
+    } else {
+        size_t kept = screen_bytes_within(cell->text, column->width - (int)strlen(ELLIPSIS));
+        screen_put(screen, cell->style, "%.*s" ELLIPSIS, (int)kept, cell->text);
+    }
+    screen_put(screen, STYLE_PLAIN, "%*s", end - screen->column, "");
+}
+
+void grid_print(struct grid *grid, struct screen *screen)
+{
+    fit_columns(grid, screen->width);
+    size_t count = grid->cells->len;
+    for (size_t i = 0; i < count; i++) {
+        const struct grid_column *column = &grid->columns[i % grid->column_count];
+        if (column->width > 0) {
+            print_cell(screen, cell_at(grid, i), column);
+        }
+        if (screen->column > 0 && ((i + 1) % grid->column_count == 0 || i + 1 == count)) {
+            screen_end_line(screen);
+        }
+        g_free(cell_at(grid, i)->text);
+    }
+    g_array_free(grid->cells, true);
+    g_free(grid);
+}

@@ -1,0 +1,22 @@
+/* Aligned columns on a screen.
+ *
+ *     struct grid *grid = grid_new("total,launches,<kernel");
+ *     grid_cell(grid, STYLE_PLAIN, "%s", TIME(total)); ...
+ *     grid_print(grid, screen);
+ */
+#pragma once
+
+#include "report/command/screen.h"
+
+struct grid;
+
+/* `headings` are joined by commas. Columns align right, but one that starts with "<" is text: it
+ * aligns left, and the widest of those are cut to fit the screen. */
+struct grid *grid_new(const char *headings);
+
+/* Cells fill each row from the left, and then start the next. */
+void grid_cell(struct grid *grid, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Prints it, indented, unless it has no rows, and frees it. Columns that are "-" or empty in every
+ * row are left out. */
+void grid_print(struct grid *grid, struct screen *screen);

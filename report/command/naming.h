@@ -1,0 +1,21 @@
+/* The command's frame namers, which last as long as it runs, and the flags that steer them. */
+#pragma once
+
+#include "report/core/frame_namer.h"
+
+#include <glib.h>
+
+enum naming {
+    NAMING_NONE,      /* module+0xaddress; opens no file */
+    NAMING_FUNCTIONS, /* as in the CSV that a process writes at exit */
+    NAMING_LINES,     /* "function (file.c:line)", with inlined frames; reads DWARF */
+};
+
+/* --sysroot and --debug-dir. */
+extern const GOptionEntry naming_flags[];
+
+/* NULL for NAMING_NONE. */
+struct frame_namer *naming_namer(enum naming naming);
+
+/* Says on stderr which modules were gone or rebuilt, and closes the namers. */
+void naming_finish(void);

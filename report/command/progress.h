@@ -1,0 +1,10 @@
+/* A line of progress on stderr. It appears only on a terminal, and only once work has dragged on.
+ */
+#pragma once
+
+#include <stddef.h>
+
+void progress_show(const char *doing, size_t done, size_t total);
+
+/* Erases the line. */
+void progress_end(void);

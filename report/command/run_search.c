@@ -1,0 +1,69 @@
+#include "report/command/run_search.h"
+
+#include "report/core/format.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+static bool holds_recording(const char *folder)
+{
+    g_autofree char *path = g_build_filename(folder, RECORDING_FILE_NAME, NULL);
+    struct stat status;
+    return lstat(path, &status) == 0 ? !S_ISDIR(status.st_mode) : errno == EACCES;
+}
+
+/* Such a folder counts as a process, so that its loss is reported and not passed over. */
+static bool has_lost_its_recording(const char *folder, const char *name)
+{
+    g_autofree char *table = g_build_filename(folder, "process.csv", NULL);
+    return !g_str_has_prefix(name, "perfshim.") &&
+           g_regex_match_simple("^[^.].*\\..+\\.[0-9]+$", name, G_REGEX_RAW, 0) &&
+           g_file_test(table, G_FILE_TEST_EXISTS);
+}
+
+static char *search_run(const char *path, GPtrArray *recordings)
+{
+    DIR *run = opendir(path);
+    if (!run) {
+        return g_strdup_printf("cannot read %s: %s", path, g_strerror(errno));
+    }
+    size_t before = recordings->len;
+    g_autofree char *inner_run = NULL;
+    for (const struct dirent *entry; (entry = readdir(run));) {
+        if (entry->d_name[0] == '.' || entry->d_type == DT_REG) {
+            continue;
+        }
+        g_autofree char *folder = g_build_filename(path, entry->d_name, NULL);
+        if (holds_recording(folder) || has_lost_its_recording(folder, entry->d_name)) {
+            g_ptr_array_add(recordings, g_build_filename(folder, RECORDING_FILE_NAME, NULL));
+        } else if (!inner_run && g_str_has_prefix(entry->d_name, "perfshim.")) {
+            inner_run = g_steal_pointer(&folder);
+        }
+    }
+    closedir(run);
+    if (recordings->len > before) {
+        return NULL;
+    }
+    if (inner_run) {
+        return g_strdup_printf("%s is not a run; name one inside it, such as %s", path, inner_run);
+    }
+    return g_strdup_printf("%s holds no recordings", path);
+}
+
+char *run_search(const char *path, GPtrArray *recordings)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return g_strdup_printf("cannot read %s: %s", path, g_strerror(errno));
+    }
+    if (!S_ISDIR(status.st_mode)) {
+        g_ptr_array_add(recordings, g_strdup(path));
+    } else if (holds_recording(path)) {
+        g_ptr_array_add(recordings, g_build_filename(path, RECORDING_FILE_NAME, NULL));
+    } else {
+        return search_run(path, recordings);
+    }
+    return NULL;
+}

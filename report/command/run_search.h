@@ -1,0 +1,8 @@
+/* Finds the recordings that a path stands for. */
+#pragma once
+
+#include <glib.h>
+
+/* Appends the path of each recording in a run's folder or a process's folder, or `path` itself if
+ * it is a file. Returns NULL, or a new string that says why there is none. */
+char *run_search(const char *path, GPtrArray *recordings);

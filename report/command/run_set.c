@@ -1,0 +1,315 @@
+#include "report/command/run_set.h"
+
+#include "report/command/cells.h"
+#include "report/command/command.h"
+#include "report/command/progress.h"
+#include "report/command/recording_file.h"
+#include "report/command/run_search.h"
+
+#include <stdlib.h>
+
+#define MAX_PROBLEMS_SHOWN 10
+
+static const char *kept_string(struct run_set *set, const char *string)
+{
+    const char *kept = arena_copy(&set->arena, string, strlen(string));
+    return kept ? kept : "";
+}
+
+static void note_problem(struct run_set *set, struct process *process, const char *problem)
+{
+    if (!problem || process->problem) {
+        return;
+    }
+    process->problem = problem;
+    if (++set->problem_count <= MAX_PROBLEMS_SHOWN && !set->is_quiet) {
+        command_warn("%s: %s", process->recording, problem);
+    }
+}
+
+static bool is_wanted(const char *name, void *context)
+{
+    const struct run_pass *pass = context;
+    if (pass->tables) {
+        return g_strv_contains(pass->tables, name);
+    }
+    return !pass->wants_table || pass->wants_table(name, pass->context);
+}
+
+static void show_declaration(const struct table_declaration *declaration, void *context)
+{
+    const struct run_pass *pass = context;
+    pass->declared(declaration, pass->context);
+}
+
+void run_set_visit(struct run_set *set, const struct process *process, const struct run_pass *pass)
+{
+    struct arena arena = {0};
+    struct profile_input input = {
+        .arena = &arena,
+        .names = &set->names,
+        .namer = naming_namer(pass->naming),
+        .wants_table = is_wanted,
+        .declared = pass->declared ? show_declaration : NULL,
+        .context = (void *)pass,
+    };
+    struct process *own = &set->processes[process - set->processes];
+    struct profile profile;
+    const char *problem = recording_file_read(process->recording, &input);
+    own->is_readable = !problem && profile_read(&profile, &input);
+    note_problem(set, own, problem ? problem : profile.problem);
+    if (own->is_readable) {
+        own->ended = profile.ended;
+        pass->visit(process, &profile, pass->context);
+    }
+    arena_release(&arena);
+}
+
+void run_set_each(struct run_set *set, const struct run_pass *pass)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (!set->is_quiet) {
+            progress_show("reading", i, set->count);
+        }
+        if (set->processes[i].is_readable) {
+            run_set_visit(set, &set->processes[i], pass);
+        }
+    }
+    progress_end();
+}
+
+const struct table_declaration *run_set_declaration(const struct run_set *set, const char *table)
+{
+    for (size_t i = 0; i < set->declarations->len; i++) {
+        const struct table_declaration *declaration = set->declarations->pdata[i];
+        if (strcmp(declaration->name, table) == 0) {
+            return declaration;
+        }
+    }
+    return NULL;
+}
+
+static struct table_declaration *adopt_table(struct run_set *set,
+                                             const struct table_declaration *met)
+{
+    struct table_declaration *known = g_new(struct table_declaration, 1);
+    *known = (struct table_declaration){
+        .name = kept_string(set, met->name),
+        .description = kept_string(set, met->description),
+        .order = kept_string(set, met->order),
+        .tree = kept_string(set, met->tree),
+        .keep = kept_string(set, met->keep),
+        .columns = g_new(struct column, TABLE_MAX_COLUMNS),
+        .per_process = met->per_process,
+    };
+    g_ptr_array_add(set->declarations, known);
+    return known;
+}
+
+static void free_declaration(void *declaration)
+{
+    g_free((void *)((struct table_declaration *)declaration)->columns);
+    g_free(declaration);
+}
+
+static void adopt_declaration(const struct table_declaration *met, void *context)
+{
+    struct run_set *set = context;
+    struct table_declaration *known = (void *)run_set_declaration(set, met->name);
+    if (!known && set->declarations->len == PROFILE_MAX_TABLES) {
+        return;
+    }
+    known = known ? known : adopt_table(set, met);
+    /* One place stays free, for the column that tells processes apart. */
+    for (size_t i = 0; i < met->column_count && known->column_count < TABLE_MAX_COLUMNS - 1; i++) {
+        struct column column = met->columns[i];
+        if ((i < known->column_count && strcmp(known->columns[i].name, column.name) == 0) ||
+            declaration_find_column(known, column.name, strlen(column.name)) >= 0 ||
+            strcmp(column.name, "process") == 0) {
+            continue;
+        }
+        column.name = kept_string(set, column.name);
+        column.unit = kept_string(set, column.unit);
+        column.description = kept_string(set, column.description);
+        column.formula = kept_string(set, column.formula);
+        ((struct column *)known->columns)[known->column_count++] = column;
+    }
+}
+
+static int64_t integer_in(const struct table *table, const char *column)
+{
+    long double number = cells_number(table, cells_row(table, 0), column);
+    return number >= 0 && number <= INT64_MAX ? (int64_t)number : PROCESS_UNKNOWN;
+}
+
+static void read_tags(struct run_set *set, struct process *process, const struct table *table)
+{
+    struct process_tag *tags = table ? arena_take(&set->arena, table->row_count * sizeof *tags) : 0;
+    process->tags = tags;
+    for (size_t i = 0; tags && i < table->row_count; i++) {
+        tags[process->tag_count++] = (struct process_tag){
+            .key = cells_text(table, table->rows[i], "name"),
+            .value = cells_text(table, table->rows[i], "value"),
+        };
+    }
+}
+
+static void read_identity(const struct process *visited, const struct profile *profile,
+                          void *context)
+{
+    struct run_set *set = context;
+    struct process *process = &set->processes[visited - set->processes];
+    const struct table *table = profile_table(profile, "process");
+    process->program = cells_text(table, cells_row(table, 0), "program");
+    process->host = cells_text(table, cells_row(table, 0), "host");
+    process->command = cells_text(table, cells_row(table, 0), "command");
+    process->pid = integer_in(table, "pid");
+    process->ppid = integer_in(table, "ppid");
+    process->rank = integer_in(table, "rank");
+    process->ranks = integer_in(table, "ranks");
+    process->started_unix_ns = integer_in(table, "started_unix_ns");
+    read_tags(set, process, profile_table(profile, "tags"));
+}
+
+static int by_start(const void *left_item, const void *right_item)
+{
+    const struct process *left = left_item;
+    const struct process *right = right_item;
+    if (left->started_unix_ns != right->started_unix_ns) {
+        return left->started_unix_ns < right->started_unix_ns ? -1 : 1;
+    }
+    return strverscmp(left->name, right->name);
+}
+
+/* A snapshot has the names of its original, and so may two runs in containers. */
+static const char *unique_name(struct run_set *set, GHashTable *taken, const char *real_path)
+{
+    g_autofree char *folder = g_path_get_dirname(real_path);
+    bool is_loose = !g_str_has_suffix(real_path, "/" RECORDING_FILE_NAME);
+    const char *path = is_loose ? real_path : folder;
+    const char *start = strrchr(path, '/');
+    const struct name *name = name_pool_string(&set->names, start + 1);
+    while (name && g_hash_table_contains(taken, name) && start > path) {
+        start = memrchr(path, '/', (size_t)(start - path));
+        name = name_pool_string(&set->names, start + 1);
+    }
+    g_hash_table_add(taken, (void *)name);
+    return name ? name->text : "";
+}
+
+/* A recording that is reached by two of the paths counts once. */
+static void add_processes(struct run_set *set, const GPtrArray *recordings)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    set->processes = g_new(struct process, recordings->len);
+    for (size_t i = 0; i < recordings->len; i++) {
+        const char *recording = recordings->pdata[i];
+        g_autofree char *folder = g_path_get_dirname(recording);
+        g_autofree char *file = g_path_get_basename(recording);
+        g_autofree char *real_folder = realpath(folder, NULL);
+        char *real_path = g_build_filename("/", real_folder ? real_folder : folder, file, NULL);
+        if (!g_hash_table_add(seen, real_path)) {
+            continue;
+        }
+        set->processes[set->count++] = (struct process){
+            .name = unique_name(set, names, real_path),
+            .folder = kept_string(set, folder),
+            .recording = kept_string(set, recording),
+            .program = "",
+            .host = "",
+            .command = "",
+            .ended = "",
+            .is_readable = true,
+            .pid = PROCESS_UNKNOWN,
+            .ppid = PROCESS_UNKNOWN,
+            .rank = PROCESS_UNKNOWN,
+            .ranks = PROCESS_UNKNOWN,
+            .started_unix_ns = PROCESS_UNKNOWN,
+        };
+    }
+}
+
+static bool survey(struct run_set *set)
+{
+    static const char *const identity_tables[] = {"process", "tags", NULL};
+    run_set_each(set, &(struct run_pass){.tables = identity_tables,
+                                         .declared = adopt_declaration,
+                                         .visit = read_identity,
+                                         .context = set});
+    if (set->problem_count > MAX_PROBLEMS_SHOWN && !set->is_quiet) {
+        command_warn("%zu more recordings are not whole", set->problem_count - MAX_PROBLEMS_SHOWN);
+    }
+    qsort(set->processes, set->count, sizeof set->processes[0], by_start);
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->processes[i].is_readable) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct run_set *open_set(char *const *paths, size_t count, bool is_quiet)
+{
+    g_autoptr(GPtrArray) recordings = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *failure = run_search(paths[i], recordings);
+        if (failure) {
+            if (!is_quiet) {
+                command_warn("%s", failure);
+            }
+            return NULL;
+        }
+    }
+    struct run_set *set = g_new0(struct run_set, 1);
+    set->is_quiet = is_quiet;
+    set->declarations = g_ptr_array_new_with_free_func(free_declaration);
+    set->paths = g_new0(char *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        set->paths[i] = g_strdup(paths[i]);
+    }
+    add_processes(set, recordings);
+    if (!survey(set)) {
+        run_set_close(set);
+        return NULL;
+    }
+    return set;
+}
+
+struct run_set *run_set_open(char *const *paths, size_t count)
+{
+    return open_set(paths, count, false);
+}
+
+struct run_set *run_set_open_quietly(char *const *paths, size_t count)
+{
+    return open_set(paths, count, true);
+}
+
+void run_set_close(struct run_set *set)
+{
+    if (!set) {
+        return;
+    }
+    g_ptr_array_unref(set->declarations);
+    g_strfreev(set->paths);
+    g_free(set->processes);
+    name_pool_release(&set->names);
+    arena_release(&set->arena);
+    g_free(set);
+}
+
+int run_set_status(const struct run_set *set)
+{
+    return set->problem_count > 0 ? STATUS_BAD_INPUT : STATUS_FINE;
+}
+
+const char *run_set_tag(const struct process *process, const char *key)
+{
+    for (size_t i = 0; i < process->tag_count; i++) {
+        if (strcmp(process->tags[i].key, key) == 0) {
+            return process->tags[i].value;
+        }
+    }
+    return NULL;
+}

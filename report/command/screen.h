@@ -1,0 +1,49 @@
+/* Text for a terminal, gathered in memory. Whatever is put on a screen is escaped, newlines too, so
+ * a name from a recording can neither move the cursor nor forge a line. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* In a screen's text, a byte with one of these values sets the style of what follows. */
+enum style {
+    STYLE_PLAIN = 1,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_HEADING,
+    STYLE_GOOD,
+    STYLE_NOTABLE,
+    STYLE_BAD,
+};
+
+struct screen {
+    GString *text;
+    int width;
+    int column; /* where the next character goes */
+};
+
+/* As wide as $COLUMNS or the terminal; 100 columns if `file` is not a terminal. */
+struct screen screen_open(FILE *file);
+
+/* Writes the text, coloured if `file` is a terminal and NO_COLOR is unset, and frees it. */
+void screen_close(struct screen *screen, FILE *file);
+
+void screen_put(struct screen *screen, enum style style, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+void screen_end_line(struct screen *screen);
+
+/* The rest of a line, wrapped at spaces to continue under where it began. */
+void screen_line(struct screen *screen, enum style style, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+
+/* A blank line and a section's title. The line stays open, for a remark and screen_end_line. */
+void screen_heading(struct screen *screen, const char *title);
+
+/* A new string with control characters, direction overrides and invalid UTF-8 as \n, \x1b, \u202e.
+ */
+char *screen_safe_text(const char *text);
+
+/* The columns that a safe text takes, and the bytes of it that fit in `width` columns. */
+int screen_width_of(const char *safe);
+size_t screen_bytes_within(const char *safe, int width);

@@ -1,0 +1,193 @@
+#include "report/command/table_view.h"
+
+#include "report/command/cells.h"
+#include "report/command/human.h"
+
+#include <math.h>
+
+#define INDENT_PER_LEVEL 2
+
+struct view {
+    const struct table *table;
+    struct grid *grid;
+    int columns[TABLE_MAX_COLUMNS];
+    size_t column_count;
+    size_t depth;
+    size_t limit;
+};
+
+static bool holds_text(const struct column *column)
+{
+    return column->type == COLUMN_NAME || column->type == COLUMN_ENDING;
+}
+
+static void add_column(struct view *view, GString *headings, int position, const char *heading)
+{
+    if (position < 0 || view->column_count == TABLE_MAX_COLUMNS) {
+        return;
+    }
+    const struct column *column = &view->table->declaration->columns[position];
+    view->columns[view->column_count++] = position;
+    g_string_append_printf(headings, "%s%s%s", headings->len > 0 ? "," : "",
+                           holds_text(column) ? "<" : "", heading ? heading : column->name);
+}
+
+static void choose_columns(struct view *view, GString *headings, const char *columns)
+{
+    const struct table_declaration *declaration = view->table->declaration;
+    for (size_t i = 0; !columns && i < declaration->column_count; i++) {
+        add_column(view, headings, declaration->columns[i].hidden ? -1 : (int)i, NULL);
+    }
+    g_auto(GStrv) items = g_strsplit(columns ? columns : "", ",", -1);
+    for (char **item = items; *item; item++) {
+        size_t length = strcspn(*item, "=");
+        add_column(view, headings, declaration_find_column(declaration, *item, length),
+                   (*item)[length] ? *item + length + 1 : NULL);
+    }
+}
+
+/* Amounts are rounded, but not the numbers that name something. */
+static bool is_an_amount(const struct column *column)
+{
+    return *column->unit || column->type == COLUMN_REAL || column->role == COLUMN_SUM ||
+           (column->role != COLUMN_KEY && !g_str_has_suffix(column->name, "id"));
+}
+
+static void add_cells(struct view *view, const struct row *row)
+{
+    for (size_t i = 0; i < view->column_count; i++) {
+        const struct column *column = &view->table->declaration->columns[view->columns[i]];
+        struct value value = row ? row->values[view->columns[i]] : (struct value){0};
+        if (!row) {
+            grid_cell(view->grid, STYLE_PLAIN, "%s", "");
+        } else if (value.kind == VALUE_NAME) {
+            grid_cell(view->grid, STYLE_PLAIN, "%s",
+                      name_pool_render(view->table->names, value.name));
+        } else if (value.kind == VALUE_INTEGER && !is_an_amount(column)) {
+            grid_cell(view->grid, STYLE_PLAIN, "%" G_GINT64_FORMAT, value.integer);
+        } else {
+            grid_cell(view->grid, STYLE_PLAIN, "%s", AMOUNT(value_number(value), column->unit));
+        }
+    }
+}
+
+void table_view_print(struct screen *screen, const struct table *table, const char *columns,
+                      size_t limit)
+{
+    if (!table) {
+        return;
+    }
+    struct view view = {.table = table};
+    g_autoptr(GString) headings = g_string_new(NULL);
+    choose_columns(&view, headings, columns);
+    view.grid = grid_new(headings->str);
+    for (size_t i = 0; i < MIN(limit, table->row_count); i++) {
+        add_cells(&view, table->rows[i]);
+    }
+    grid_print(view.grid, screen);
+    if (table->row_count > limit) {
+        screen_line(screen, STYLE_FAINT, "  and %s more in the table %s",
+                    COUNT(table->row_count - limit), table->declaration->name);
+    }
+}
+
+static long double total_of(const struct view *view, const struct row *row)
+{
+    return cells_number(view->table, row, "total_ns");
+}
+
+static void add_tree_line(struct view *view, const struct row *row, long double ns,
+                          long double root_ns, size_t level, const char *label)
+{
+    enum style style = row ? STYLE_PLAIN : STYLE_FAINT;
+    grid_cell(view->grid, style, "%s", TIME(ns));
+    grid_cell(view->grid, style, "%s", SHARE(ns, root_ns));
+    add_cells(view, row);
+    grid_cell(view->grid, level == 0 && row ? STYLE_STRONG : style, "%*s%s",
+              (int)level * INDENT_PER_LEVEL, "", label);
+}
+
+static int by_total(const void *left, const void *right, void *view)
+{
+    long double left_ns = total_of(view, *(const struct row *const *)left);
+    long double right_ns = total_of(view, *(const struct row *const *)right);
+    return (left_ns < right_ns) - (left_ns > right_ns);
+}
+
+static bool lies_under(const struct row *row, const struct row *ancestor)
+{
+    do {
+        row = row->parent;
+    } while (row && row != ancestor);
+    return row == ancestor;
+}
+
+/* Rows are in tree order, so a row's subtree follows it. */
+static GPtrArray *children_of(struct view *view, const struct row *parent)
+{
+    GPtrArray *children = g_ptr_array_new();
+    const struct row *row = cells_row(view->table, parent ? parent->position + 1 : 0);
+    for (; row && lies_under(row, parent); row = cells_row(view->table, row->position + 1)) {
+        if (row->parent == parent) {
+            g_ptr_array_add(children, (void *)row);
+        }
+    }
+    g_ptr_array_sort_with_data(children, by_total, view);
+    return children;
+}
+
+static void add_subtree(struct view *view, const struct row *row, long double root_ns,
+                        size_t level);
+
+/* Returns how many children there are. */
+static size_t add_children(struct view *view, const struct row *parent, long double root_ns,
+                           size_t level)
+{
+    g_autoptr(GPtrArray) children = children_of(view, parent);
+    size_t shown = level < view->depth ? MIN(children->len, view->limit) : 0;
+    long double others_ns = 0;
+    for (size_t i = 0; i < children->len; i++) {
+        const struct row *child = children->pdata[i];
+        if (i < shown) {
+            add_subtree(view, child, parent ? root_ns : total_of(view, child), level);
+        } else if (!isnan(total_of(view, child))) {
+            others_ns += total_of(view, child);
+        }
+    }
+    if (shown < children->len) {
+        g_autofree char *label = g_strdup_printf("(others: %s)", COUNT(children->len - shown));
+        add_tree_line(view, NULL, others_ns, root_ns, level, label);
+    }
+    return children->len;
+}
+
+static void add_subtree(struct view *view, const struct row *row, long double root_ns, size_t level)
+{
+    const char *label = cells_text(view->table, row, view->table->declaration->tree);
+    add_tree_line(view, row, total_of(view, row), root_ns, level, label);
+    long double self_ns = cells_number(view->table, row, "self_ns");
+    if (add_children(view, row, root_ns, level + 1) > 0 && self_ns > 0) {
+        add_tree_line(view, NULL, self_ns, root_ns, level + 1, "(unaccounted)");
+    }
+}
+
+void table_view_print_tree(struct screen *screen, const struct table *table, const struct row *root,
+                           const char *columns, size_t depth, size_t limit)
+{
+    if (!table) {
+        return;
+    }
+    struct view view = {.table = table, .depth = depth, .limit = limit};
+    g_autoptr(GString) headings = g_string_new("total,share");
+    choose_columns(&view, headings, columns ? columns : "");
+    g_string_append_printf(
+        headings, ",<%s",
+        table_column(table, table->declaration->tree) >= 0 ? table->declaration->tree : "");
+    view.grid = grid_new(headings->str);
+    if (root) {
+        add_subtree(&view, root, total_of(&view, root), 0);
+    } else {
+        add_children(&view, NULL, NAN, 0);
+    }
+    grid_print(view.grid, screen);
+}
