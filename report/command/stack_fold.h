@@ -1,0 +1,16 @@
+/* Folds a Python interpreter's own frames out of a stack, for the summary and the flame graph. The
+ * exported tables keep every frame. */
+#pragma once
+
+#include "report/core/name_pool.h"
+
+/* What is left is the Python frames and the native code that they called, such as numpy's. Gone are
+ * the frames of CPython itself, of its import machinery, and of libc's start-up. A stack with no
+ * Python frame left comes back as it is, as does NULL.
+ *
+ * `stack` is from `pool`, and so is the result. Several stacks can fold to the same one, so add up
+ * their figures before ranking them. */
+const struct name *stack_fold(struct name_pool *pool, const struct name *stack);
+
+/* True if the last step of `stack` is a Python frame: "function (file.py:line)". */
+bool stack_fold_is_python(const struct name *stack);
