@@ -1,0 +1,83 @@
+/* One call into OpenCL. Every function goes through the same generic hook, and its line in
+ * functions.c says which handler it has and where that finds the arguments. */
+#pragma once
+
+#include "collectors/gpu/gpu.h"
+#include "collectors/opencl/driver.h"
+
+struct opencl_call;
+
+enum opencl_result {
+    OPENCL_RETURNS_CODE,
+    OPENCL_RETURNS_OBJECT, /* NULL is an error */
+    OPENCL_RETURNS_NOTHING,
+};
+
+/* The members from `event` on are positions among the arguments. Position 0 is never any of those,
+ * so it means that the function has none. */
+struct opencl_function {
+    void (*handler)(struct opencl_call *call); /* calls opencl_call_forward once; NULL for that */
+    enum opencl_result result;
+    enum gpu_call_kind kind;
+    enum gpu_direction direction;
+    enum gpu_memory_kind memory;
+    uint8_t event; /* the wait list and its length come just before */
+    uint8_t blocking;
+    uint8_t size;
+    uint8_t region;
+    uint8_t image;
+    uint8_t host; /* a pointer to the host's memory */
+    uint8_t device;
+    _Atomic name_id name; /* call.c's */
+};
+
+struct opencl_call {
+    struct hook_call *hooked;
+    struct opencl_function *function;
+    const struct opencl_driver *driver;
+    bool recording; /* false while `opencl` is off or paused */
+    int *errno_place;
+    int host_errno;
+    struct gpu_call record; /* complete after opencl_call_forward */
+};
+
+/* The handler of every hook. */
+void opencl_call_handle(struct hook_call *hooked);
+
+/* Calls the real function, times it and counts it. True if it succeeded. */
+bool opencl_call_forward(struct opencl_call *call);
+
+/* The same in two steps, for a handler that tries twice or enqueues a command. */
+bool opencl_call_attempt(struct opencl_call *call);
+void opencl_call_count(struct opencl_call *call, struct gpu_origin *origin);
+
+/* Calls made on this thread from here on are on behalf of `site`. Returns the one before, which the
+ * caller puts back. */
+struct hook_site *opencl_call_act_for(struct hook_site *site);
+
+static inline void *opencl_pointer(const struct opencl_call *call, size_t position)
+{
+    return (void *)call->hooked->arguments[position];
+}
+
+/* A size or a bit field. */
+static inline uint64_t opencl_size(const struct opencl_call *call, size_t position)
+{
+    return call->hooked->arguments[position];
+}
+
+/* The upper half of its register or stack slot is noise. */
+static inline cl_uint opencl_uint(const struct opencl_call *call, size_t position)
+{
+    return (cl_uint)call->hooked->arguments[position];
+}
+
+static inline void *opencl_returned(const struct opencl_call *call)
+{
+    return (void *)call->hooked->result[0];
+}
+
+static inline void opencl_replace(struct opencl_call *call, size_t position, const void *pointer)
+{
+    call->hooked->arguments[position] = (uintptr_t)pointer;
+}

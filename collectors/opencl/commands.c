@@ -1,0 +1,325 @@
+#include "collectors/opencl/commands.h"
+
+#include "collectors/opencl/drain.h"
+#include "collectors/opencl/kernels.h"
+#include "collectors/opencl/memory.h"
+#include "collectors/opencl/queues.h"
+#include "shim/generation.h"
+
+/* Counts the command of an enqueue that has succeeded, when its arguments are known to be valid. */
+typedef void command_counter(const struct opencl_call *call, const struct opencl_queue *queue,
+                             struct gpu_command *command);
+
+static bool is_gated(const struct opencl_call *call, struct opencl_queue *queue)
+{
+    bool behind_barrier = queue->behind_barrier && atomic_exchange(&queue->behind_barrier, false);
+    return behind_barrier || opencl_uint(call, call->function->event - 2) != 0;
+}
+
+static void enqueue_timed(struct opencl_call *call, struct opencl_queue *queue,
+                          struct opencl_flight *flight, command_counter *count)
+{
+    const struct opencl_function *function = call->function;
+    cl_event *hosts_event = opencl_pointer(call, function->event);
+    flight->event = NULL;
+    if (!hosts_event) {
+        opencl_replace(call, function->event, (const void *)&flight->event);
+    }
+    if (!opencl_call_attempt(call)) {
+        opencl_flight_cancel(flight);
+        opencl_call_count(call, NULL);
+        return;
+    }
+    if (hosts_event && call->driver->clRetainEvent(*hosts_event) == CL_SUCCESS) {
+        flight->event = *hosts_event;
+    }
+    opencl_call_count(call, &flight->command.origin);
+    flight->command.origin.gated = is_gated(call, queue);
+    flight->device = queue->lane.device;
+    flight->host_memory = function->host ? opencl_pointer(call, function->host) : NULL;
+    flight->writes_host_memory = function->direction == GPU_DEVICE_TO_HOST;
+    count(call, queue, &flight->command);
+    if (flight->event) {
+        opencl_flight_depart(flight);
+    } else {
+        opencl_flight_cancel(flight);
+    }
+    opencl_drain_at_exit();
+}
+
+COLD static void enqueue_untimed(struct opencl_call *call, cl_command_queue handle,
+                                 command_counter *count)
+{
+    if (!opencl_call_attempt(call) || !call->recording) {
+        opencl_call_count(call, NULL);
+        return;
+    }
+    struct gpu_command command = {0};
+    struct opencl_queue spare;
+    opencl_call_count(call, &command.origin);
+    count(call, opencl_queue_adopt(call, handle, &spare), &command);
+}
+
+static void enqueue(struct opencl_call *call, cl_command_queue handle, command_counter *count)
+{
+    struct opencl_queue *queue = opencl_queue_find(handle);
+    /* A queue from before a fork belongs to threads that this process does not have. */
+    bool can_time =
+        call->recording && queue && queue->profiled && generation_is_current(queue->generation);
+    struct opencl_flight *flight = can_time ? opencl_flight_reserve(&queue->lane) : NULL;
+    if (flight) {
+        enqueue_timed(call, queue, flight, count);
+    } else {
+        enqueue_untimed(call, handle, count);
+    }
+    if (call->function->blocking && opencl_uint(call, call->function->blocking)) {
+        opencl_flight_collect(call->driver);
+    } else {
+        opencl_flight_collect_if_due(call->driver, call->record.end);
+    }
+}
+
+static void count_kernel(const struct opencl_call *call, const struct opencl_queue *queue,
+                         struct gpu_command *command, struct gpu_shape *shape)
+{
+    cl_kernel kernel = opencl_pointer(call, 1);
+    shape->kernel = opencl_kernel_name(call->driver, kernel);
+    command->is_first = false;
+    gpu_command_launch(command, queue->gpu, shape);
+    if (UNLIKELY(command->is_first) && queue->lane.device) {
+        struct gpu_resources resources =
+            opencl_kernel_resources(call->driver, kernel, queue->lane.device->handle);
+        gpu_command_uses(command, &resources);
+    }
+}
+
+/* (queue, kernel, dimensions, offset, global size, local size, ...) */
+static void count_range(const struct opencl_call *call, const struct opencl_queue *queue,
+                        struct gpu_command *command)
+{
+    const cl_uint dimensions = opencl_uint(call, 2);
+    const size_t *global = opencl_pointer(call, 4);
+    const size_t *local = opencl_pointer(call, 5);
+    struct gpu_shape shape = {0};
+    for (cl_uint i = 0; i < 3; i++) {
+        if (global) {
+            shape.grid[i] = i < dimensions ? global[i] : 1;
+        }
+        if (local) {
+            shape.block[i] = i < dimensions ? local[i] : 1;
+        }
+    }
+    count_kernel(call, queue, command, &shape);
+}
+
+static void count_task(const struct opencl_call *call, const struct opencl_queue *queue,
+                       struct gpu_command *command)
+{
+    count_kernel(call, queue, command, &(struct gpu_shape){.grid = {1, 1, 1}, .block = {1, 1, 1}});
+}
+
+static void count_unnamed(const char *name, const struct opencl_queue *queue,
+                          struct gpu_command *command)
+{
+    struct gpu_shape shape = {.kernel = gpu_kernel_name(name), .grid = {1, 1, 1}};
+    gpu_command_launch(command, queue->gpu, &shape);
+}
+
+static void count_native(const struct opencl_call *call, const struct opencl_queue *queue,
+                         struct gpu_command *command)
+{
+    (void)call;
+    count_unnamed("(native kernel)", queue, command);
+}
+
+static void count_command_buffer(const struct opencl_call *call, const struct opencl_queue *queue,
+                                 struct gpu_command *command)
+{
+    (void)call;
+    count_unnamed("(command buffer)", queue, command);
+}
+
+void opencl_launch_range(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_range);
+}
+
+void opencl_launch_task(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_task);
+}
+
+void opencl_launch_native(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_native);
+}
+
+/* (number of queues, queues, buffer, ...). Without queues, the buffer uses those it was made with.
+ */
+void opencl_launch_command_buffer(struct opencl_call *call)
+{
+    const cl_command_queue *queues = opencl_pointer(call, 1);
+    cl_command_queue queue =
+        queues && opencl_uint(call, 0) > 0 ? queues[0] : opencl_queue_of_buffer(call, 2);
+    if (queue) {
+        enqueue(call, queue, count_command_buffer);
+    } else {
+        opencl_call_forward(call);
+    }
+}
+
+static int64_t bytes_moved(const struct opencl_call *call)
+{
+    const struct opencl_function *function = call->function;
+    if (function->size) {
+        return (int64_t)opencl_size(call, function->size);
+    }
+    size_t element_bytes = 1;
+    if (function->image &&
+        call->driver->clGetImageInfo(opencl_pointer(call, function->image), CL_IMAGE_ELEMENT_SIZE,
+                                     sizeof element_bytes, &element_bytes, NULL) != CL_SUCCESS) {
+        return CELL_UNKNOWN;
+    }
+    const size_t *region = opencl_pointer(call, function->region);
+    return (int64_t)(region[0] * region[1] * region[2] * element_bytes);
+}
+
+static void count_transfer(const struct opencl_call *call, const struct opencl_queue *queue,
+                           struct gpu_command *command)
+{
+    gpu_command_transfer(command, queue->gpu, call->function->direction, bytes_moved(call));
+}
+
+void opencl_transfer(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_transfer);
+}
+
+void opencl_transfer_map(struct opencl_call *call)
+{
+    opencl_transfer(call);
+    if (!call->record.failed) {
+        opencl_memory_note_mapping(opencl_returned(call), bytes_moved(call));
+    }
+}
+
+/* (queue, blocking, flags, pointer, size, ...) */
+void opencl_transfer_map_pointer(struct opencl_call *call)
+{
+    opencl_transfer(call);
+    if (!call->record.failed) {
+        opencl_memory_note_mapping(opencl_pointer(call, 3), bytes_moved(call));
+    }
+}
+
+/* The pointer comes just before the wait list. */
+static int64_t end_mapping(const struct opencl_call *call)
+{
+    return opencl_memory_end_mapping(opencl_pointer(call, call->function->event - 3));
+}
+
+static void count_unmap(const struct opencl_call *call, const struct opencl_queue *queue,
+                        struct gpu_command *command)
+{
+    gpu_command_transfer(command, queue->gpu, GPU_UNMAP, end_mapping(call));
+}
+
+void opencl_transfer_unmap(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_unmap);
+    if (!call->recording && !call->record.failed) {
+        end_mapping(call);
+    }
+}
+
+/* (queue, blocking, destination, source, size, ...) */
+static void count_between_pointers(const struct opencl_call *call, const struct opencl_queue *queue,
+                                   struct gpu_command *command)
+{
+    static const enum gpu_direction directions[2][2] = {
+        {GPU_HOST_TO_HOST, GPU_HOST_TO_DEVICE},
+        {GPU_DEVICE_TO_HOST, GPU_DEVICE_TO_DEVICE},
+    };
+    bool to_device = opencl_memory_is_on_device(opencl_pointer(call, 2));
+    bool from_device = opencl_memory_is_on_device(opencl_pointer(call, 3));
+    gpu_command_transfer(command, queue->gpu, directions[from_device][to_device],
+                         bytes_moved(call));
+}
+
+void opencl_transfer_between_pointers(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_between_pointers);
+}
+
+/* (queue, number, objects or pointers, ...). A size that is absent or 0 means the whole block. */
+static void count_migration(const struct opencl_call *call, const struct opencl_queue *queue,
+                            struct gpu_command *command, const size_t *sizes)
+{
+    void *const *blocks = opencl_pointer(call, 2);
+    int64_t total = 0;
+    for (cl_uint i = 0; i < opencl_uint(call, 1) && total != CELL_UNKNOWN; i++) {
+        int64_t bytes = sizes && sizes[i] ? (int64_t)sizes[i] : opencl_memory_bytes(blocks[i]);
+        total = bytes != CELL_UNKNOWN ? total + bytes : CELL_UNKNOWN;
+    }
+    gpu_command_transfer(command, queue->gpu, GPU_MIGRATE, total);
+}
+
+static void count_migrated_objects(const struct opencl_call *call, const struct opencl_queue *queue,
+                                   struct gpu_command *command)
+{
+    count_migration(call, queue, command, NULL);
+}
+
+static void count_migrated_pointers(const struct opencl_call *call,
+                                    const struct opencl_queue *queue, struct gpu_command *command)
+{
+    count_migration(call, queue, command, opencl_pointer(call, 3));
+}
+
+void opencl_transfer_migrate_objects(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_migrated_objects);
+}
+
+void opencl_transfer_migrate_pointers(struct opencl_call *call)
+{
+    enqueue(call, opencl_pointer(call, 0), count_migrated_pointers);
+}
+
+/* (queue, length of the wait list, ...) */
+void opencl_barrier(struct opencl_call *call)
+{
+    struct opencl_queue *queue = opencl_queue_find(opencl_pointer(call, 0));
+    if (opencl_call_forward(call) && queue && opencl_uint(call, 1) != 0) {
+        queue->behind_barrier = true;
+    }
+}
+
+void opencl_collect_after(struct opencl_call *call)
+{
+    opencl_call_forward(call);
+    opencl_flight_collect(call->driver);
+}
+
+void opencl_collect_before(struct opencl_call *call)
+{
+    opencl_flight_collect(call->driver);
+    opencl_call_forward(call);
+}
+
+/* (event, name, room, value, size) */
+void opencl_get_event_info(struct opencl_call *call)
+{
+    cl_event event = opencl_pointer(call, 0);
+    cl_event_info name = opencl_uint(call, 1);
+    cl_int *value = opencl_pointer(call, 3);
+    bool held = name == CL_EVENT_REFERENCE_COUNT && event && opencl_flight_holds(event);
+    if (!opencl_call_forward(call) || !value) {
+        return;
+    }
+    if (held && *value > 1) {
+        --*value;
+    } else if (name == CL_EVENT_COMMAND_EXECUTION_STATUS && *value <= CL_COMPLETE) {
+        opencl_flight_collect(call->driver);
+    }
+}

@@ -1,0 +1,44 @@
+/* The OpenCL functions that perfshim calls for itself. They come from the library that the host is
+ * calling, whichever loader that is, and are never hooks. */
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl.h>
+#include <CL/cl_ext.h>
+
+#include "shim/hook.h"
+
+/* All are part of OpenCL 1.0. */
+#define OPENCL_DRIVER_FUNCTIONS(X) \
+    X(clGetEventInfo)              \
+    X(clGetEventProfilingInfo)     \
+    X(clRetainEvent)               \
+    X(clReleaseEvent)              \
+    X(clGetCommandQueueInfo)       \
+    X(clGetContextInfo)            \
+    X(clGetDeviceInfo)             \
+    X(clGetImageInfo)              \
+    X(clGetKernelInfo)             \
+    X(clGetKernelWorkGroupInfo)    \
+    X(clGetMemObjectInfo)          \
+    X(clGetProgramBuildInfo)       \
+    X(clGetProgramInfo)
+
+struct opencl_driver {
+#define OPENCL_DRIVER_MEMBER(name) __typeof__(name) *name;
+    OPENCL_DRIVER_FUNCTIONS(OPENCL_DRIVER_MEMBER)
+};
+
+const struct opencl_driver *opencl_driver_find(struct hook_site *site);
+
+/* The driver behind a hooked function, or NULL with a warning. */
+static inline const struct opencl_driver *opencl_driver_of(struct hook_site *site)
+{
+    const struct opencl_driver *driver = atomic_load_explicit(&site->state, memory_order_acquire);
+    return driver ? driver : opencl_driver_find(site);
+}
+
+/* False once the host has unloaded the library. */
+bool opencl_driver_is_loaded(const struct opencl_driver *driver);

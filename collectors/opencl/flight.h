@@ -1,0 +1,77 @@
+/* Commands between their enqueue and their completion. perfshim holds an event for each, and asks
+ * after it during the host's own calls: that needs no thread, costs less than a callback, and also
+ * hears of commands that fail. Any thread adds; one at a time collects. */
+#pragma once
+
+#include "collectors/opencl/devices.h"
+
+#define OPENCL_MAX_IN_FLIGHT 65536
+
+enum opencl_flight_state {
+    OPENCL_FLIGHT_ENQUEUING,
+    OPENCL_FLIGHT_FLYING,
+    OPENCL_FLIGHT_CANCELLED,
+};
+
+struct opencl_flight {
+    _Atomic(struct opencl_flight *) next;
+    _Atomic enum opencl_flight_state state;
+    int64_t not_before;
+
+    /* Filled in by the enqueuing thread before it calls opencl_flight_depart. */
+    cl_event event;
+    struct opencl_device *device;
+    void *host_memory; /* that a transfer reads or writes, or NULL */
+    bool writes_host_memory;
+    struct gpu_command command;
+};
+
+/* The commands of one queue, oldest first. */
+struct opencl_lane {
+    struct hook_site *site; /* a function of the queue's driver */
+    struct opencl_device *device;
+    bool in_order;
+
+    /* The rest is flight.c's. */
+    bool active;
+    _Atomic(struct opencl_lane *) next_active;
+    _Atomic(struct opencl_flight *) first;
+    struct opencl_flight *last;
+    size_t added;
+    size_t removed;
+    size_t left_by_sweep;
+    int64_t last_end;
+};
+
+/* Takes a place before the driver is called, so that no other thread settles the device's time past
+ * a command that is on its way. NULL, with a warning, if too many are in flight. */
+struct opencl_flight *opencl_flight_reserve(struct opencl_lane *lane);
+
+/* One of these follows. With the first, the flight takes over a reference to its event. */
+static inline void opencl_flight_depart(struct opencl_flight *flight)
+{
+    atomic_store_explicit(&flight->state, OPENCL_FLIGHT_FLYING, memory_order_release);
+}
+
+static inline void opencl_flight_cancel(struct opencl_flight *flight)
+{
+    atomic_store_explicit(&flight->state, OPENCL_FLIGHT_CANCELLED, memory_order_release);
+}
+
+/* Records the commands of this driver that have finished, unless another thread is doing so. */
+void opencl_flight_collect(const struct opencl_driver *driver);
+
+/* The same, but only if it has not been done lately. */
+void opencl_flight_collect_if_due(const struct opencl_driver *driver, int64_t now);
+
+/* Whether perfshim holds a reference to this event. */
+bool opencl_flight_holds(cl_event event);
+
+/* Collects from every driver that is still loaded, however many commands stand in front, and then
+ * visits those that are left. `visit` is told whether an earlier command holds that one up. */
+typedef void opencl_flight_visitor(const struct opencl_flight *flight,
+                                   const struct opencl_driver *driver, bool behind, void *context);
+void opencl_flight_sweep(opencl_flight_visitor *visit, void *context);
+
+/* In a forked child, whose driver has lost its threads. */
+void opencl_flight_forget_all(void);

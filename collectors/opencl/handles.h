@@ -1,0 +1,30 @@
+/* A record for each distinct handle of one kind, found with no lock. Drivers reuse handles, so a
+ * record is never removed: whoever sees the handle created again fills it in afresh. */
+#pragma once
+
+#include "shim/lock.h"
+#include "shim/lookup.h"
+#include "shim/warnings.h"
+
+#define OPENCL_MAX_HANDLES 65536
+
+/* Each record begins with its handle. */
+struct opencl_handles {
+    const char *loss; /* what happens past the cap: "queues: the rest are not timed" */
+    size_t record_bytes;
+    /* The rest is handles.c's. */
+    struct lookup records;
+    struct lock lock;
+    struct warning warning;
+};
+
+/* The handle's record, or NULL. */
+void *opencl_handles_find(const struct opencl_handles *handles, const void *handle);
+
+/* The handle's record, zeroed if it is new. NULL past the cap, with a warning. */
+void *opencl_handles_add(struct opencl_handles *handles, const void *handle);
+
+static inline bool opencl_handles_are_full(const struct opencl_handles *handles)
+{
+    return handles->records.count >= OPENCL_MAX_HANDLES;
+}

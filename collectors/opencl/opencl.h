@@ -1,0 +1,6 @@
+/* The `opencl` counter. */
+#pragma once
+
+#include "shim/collector.h"
+
+extern INTERNAL struct collector opencl_collector;

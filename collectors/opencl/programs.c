@@ -1,0 +1,222 @@
+#include "collectors/opencl/programs.h"
+
+#include "collectors/opencl/handles.h"
+#include "report/core/hash.h"
+
+/* Positions among the arguments of clBuildProgram, clCompileProgram and clLinkProgram. The inputs
+ * are the headers of a compile, and the programs of a link. */
+enum {
+    DEVICE_COUNT = 1,
+    DEVICES,
+    OPTIONS,
+    INPUT_COUNT,
+    INPUTS
+};
+enum {
+    BUILD_CALLBACK = 4,
+    COMPILE_CALLBACK = 7,
+    LINK_CALLBACK = 6,
+    LINK_ERROR = 8
+};
+
+static struct opencl_handles programs = {.loss = "programs: the rest have no source hash",
+                                         .record_bytes = sizeof(struct opencl_program)};
+
+struct opencl_program *opencl_program_find(cl_program handle)
+{
+    return opencl_handles_find(&programs, handle);
+}
+
+size_t opencl_program_built_for(const struct opencl_driver *driver,
+                                const struct opencl_program *program,
+                                cl_device_id handles[OPENCL_MAX_CONTEXT_DEVICES])
+{
+    size_t bytes = 0;
+    if (driver->clGetProgramInfo(program->handle, CL_PROGRAM_DEVICES,
+                                 OPENCL_MAX_CONTEXT_DEVICES * sizeof(cl_device_id), (void *)handles,
+                                 &bytes) != CL_SUCCESS) {
+        return 0;
+    }
+    size_t built = 0;
+    for (size_t i = 0; i < bytes / sizeof(cl_device_id); i++) {
+        cl_build_status status = CL_BUILD_NONE;
+        driver->clGetProgramBuildInfo(program->handle, handles[i], CL_PROGRAM_BUILD_STATUS,
+                                      sizeof status, &status, NULL);
+        if (status == CL_BUILD_SUCCESS) {
+            handles[built++] = handles[i];
+        }
+    }
+    return built;
+}
+
+bool opencl_program_is_new_kernel(struct opencl_program *program, const char *name)
+{
+    uint64_t hash = hash_bytes((uint64_t)program->compile_id, name, strlen(name));
+    return atomic_exchange(&program->kernel_hashes[hash % OPENCL_REMEMBERED_KERNELS], hash) != hash;
+}
+
+/* Every function that makes a program takes the context first. */
+static struct opencl_program *note_program(const struct opencl_call *call)
+{
+    cl_program handle = opencl_returned(call);
+    struct opencl_program *program = handle ? opencl_handles_add(&programs, handle) : NULL;
+    if (program) {
+        *program = (struct opencl_program){
+            .handle = handle, .context = opencl_pointer(call, 0), .compile_id = CELL_UNKNOWN};
+    }
+    return program;
+}
+
+/* The new program's record, if its source is to be hashed. */
+static struct opencl_program *create(struct opencl_call *call)
+{
+    opencl_call_forward(call);
+    struct opencl_program *program = note_program(call);
+    return compile_is_on() ? program : NULL;
+}
+
+/* (context, number of strings, strings, lengths, ...) */
+void opencl_program_from_source(struct opencl_call *call)
+{
+    struct opencl_program *program = create(call);
+    const char *const *strings = opencl_pointer(call, 2);
+    const size_t *lengths = opencl_pointer(call, 3);
+    for (cl_uint i = 0; program && i < opencl_uint(call, 1); i++) {
+        size_t length = lengths && lengths[i] ? lengths[i] : strlen(strings[i]);
+        source_hash_add(&program->source, strings[i], length);
+    }
+}
+
+/* (context, number of devices, devices, lengths, binaries, ...) */
+void opencl_program_from_binary(struct opencl_call *call)
+{
+    struct opencl_program *program = create(call);
+    const size_t *lengths = opencl_pointer(call, 3);
+    const void *const *binaries = opencl_pointer(call, 4);
+    for (cl_uint i = 0; program && i < opencl_uint(call, 1); i++) {
+        source_hash_add(&program->source, binaries[i], binaries[i] ? lengths[i] : 0);
+    }
+}
+
+/* (context, bytes, length, ...) */
+void opencl_program_from_il(struct opencl_call *call)
+{
+    struct opencl_program *program = create(call);
+    if (program) {
+        source_hash_add(&program->source, opencl_pointer(call, 1), opencl_size(call, 2));
+    }
+}
+
+void opencl_program_from_built_ins(struct opencl_call *call)
+{
+    create(call);
+}
+
+/* The driver has not checked the chosen handles yet, so they are only compared. */
+static uint64_t hash_of_devices(const struct opencl_call *call,
+                                const struct opencl_program *program)
+{
+    cl_device_id all[OPENCL_MAX_CONTEXT_DEVICES];
+    size_t count = program ? opencl_devices_in(call->driver, program->context, all) : 0;
+    const cl_device_id *chosen = opencl_pointer(call, DEVICES);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_target = !chosen;
+        for (cl_uint j = 0; chosen && j < opencl_uint(call, DEVICE_COUNT); j++) {
+            is_target |= chosen[j] == all[i];
+        }
+        const struct opencl_device *device =
+            is_target ? opencl_device_of(call->driver, all[i]) : NULL;
+        if (device) {
+            hash = hash_bytes(hash_word(hash, i), device->name, strlen(device->name));
+        }
+    }
+    return hash;
+}
+
+/* Not known unless every input is. */
+static struct source_hash hash_of_inputs(const struct opencl_call *call)
+{
+    const cl_program *inputs = opencl_pointer(call, INPUTS);
+    struct source_hash hash = {0};
+    int64_t bytes = 0;
+    for (cl_uint i = 0; inputs && i < opencl_uint(call, INPUT_COUNT); i++) {
+        const struct opencl_program *input = opencl_program_find(inputs[i]);
+        if (!input || !input->source.known) {
+            return (struct source_hash){0};
+        }
+        source_hash_add(&hash, &input->source.value, sizeof input->source.value);
+        bytes += input->source.bytes;
+    }
+    hash.bytes = bytes;
+    return hash;
+}
+
+static struct compile_request request_for(const struct opencl_call *call,
+                                          const struct opencl_program *program)
+{
+    return (struct compile_request){
+        .compiler = "opencl",
+        .entry = call->hooked->site->hook->name,
+        .options = opencl_pointer(call, OPTIONS),
+        .source = program ? program->source : (struct source_hash){0},
+        .variant = hash_of_devices(call, program),
+    };
+}
+
+/* With a callback, the driver may return before it has built anything. */
+static enum compile_status status_of(const struct opencl_call *call, cl_int error, size_t callback)
+{
+    if (error != CL_SUCCESS) {
+        return COMPILE_FAILED;
+    }
+    return opencl_pointer(call, callback) ? COMPILE_UNREPORTED : COMPILE_OK;
+}
+
+static void build(struct opencl_call *call, size_t callback, uint64_t headers)
+{
+    struct opencl_program *program = opencl_program_find(opencl_pointer(call, 0));
+    struct compile_request request = request_for(call, program);
+    request.variant ^= headers;
+    struct compile compile;
+    compile_begin(&compile, &request);
+    if (program) {
+        program->compile_id = compile.id;
+    }
+    opencl_call_forward(call);
+    cl_int error = (cl_int)call->hooked->result[0];
+    compile_end(&compile, status_of(call, error, callback), error);
+}
+
+void opencl_program_build(struct opencl_call *call)
+{
+    build(call, BUILD_CALLBACK, 0);
+}
+
+void opencl_program_compile(struct opencl_call *call)
+{
+    build(call, COMPILE_CALLBACK, hash_of_inputs(call).value);
+}
+
+/* A link that fails may still return a program, to hold the log. */
+void opencl_program_link(struct opencl_call *call)
+{
+    cl_int own_error = CL_SUCCESS;
+    if (!opencl_pointer(call, LINK_ERROR)) {
+        opencl_replace(call, LINK_ERROR, &own_error);
+    }
+    const cl_int *error = opencl_pointer(call, LINK_ERROR);
+    struct compile_request request = request_for(call, NULL);
+    request.source = hash_of_inputs(call);
+    struct compile compile;
+    compile_begin(&compile, &request);
+    opencl_call_attempt(call);
+    call->record.failed = *error != CL_SUCCESS;
+    opencl_call_count(call, NULL);
+    struct opencl_program *program = note_program(call);
+    if (program) {
+        program->source = request.source;
+        program->compile_id = compile.id;
+    }
+    compile_end(&compile, status_of(call, *error, LINK_CALLBACK), *error);
+}
