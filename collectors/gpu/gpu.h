@@ -13,6 +13,7 @@
 #pragma once
 
 #include "collectors/gpu/gpu_story.h"
+#include "collectors/regions/region_credit.h"
 #include "report/core/format.h"
 
 #include <stdbool.h>
@@ -70,7 +71,7 @@ struct gpu_origin {
     int64_t call_start; /* CELL_UNKNOWN, with zeros elsewhere, if the enqueue was not seen */
     int64_t call_end;
     uint64_t link; /* joins the call to its command in the trace */
-    name_id region;
+    region_ticket region;
     /* False at first. The collector sets it if the command also waits for events. */
     bool gated;
     struct gpu_story story;
@@ -79,9 +80,10 @@ struct gpu_origin {
 /* Counts a call that this thread has just made. `origin` is NULL unless it enqueued a command. */
 void gpu_call_record(const struct gpu_call *call, struct gpu_origin *origin);
 
-/* The two halves of that, for a collector that hears of a call twice. `gpu_call_note` runs on the
- * calling thread and leaves `link` to the collector; `gpu_call_count` runs anywhere. */
-void gpu_call_note(const struct gpu_call *call, struct gpu_origin *origin);
+/* The parts of that, for a collector that hears of a call more than once. The first two run on the
+ * calling thread, as an enqueue begins and as any call ends; the third runs anywhere. */
+void gpu_origin_take(struct gpu_origin *origin, int64_t call_start, uint64_t link);
+void gpu_call_note(const struct gpu_call *call);
 void gpu_call_count(const struct gpu_call *call, pid_t tid, uint64_t link);
 
 /* Commands */
@@ -165,7 +167,7 @@ enum gpu_memory_kind {
 /* Where an allocation was made. All zeros is unknown. */
 struct gpu_site {
     name_id stack;
-    name_id region;
+    region_ticket region;
 };
 
 /* The collector keeps it until the memory is released. All zeros is ignored. */

@@ -1,5 +1,6 @@
 /* The `gpu_calls` table, and each thread's story. */
 #include "collectors/gpu/gpu_device.h"
+#include "collectors/trace/trace.h"
 #include "shim/collector.h"
 #include "shim/distribution.h"
 #include "shim/rows.h"
@@ -35,7 +36,6 @@ REGISTER(row_store, call_store);
 
 struct caller {
     struct gpu_story story;
-    uint32_t commands;
     struct call_row *rows[CACHED_ROWS];
 };
 
@@ -47,19 +47,31 @@ static const uint8_t cause_of_kind[] = {
     [GPU_CALL_COMPILE] = GPU_CAUSE_COMPILE,
 };
 
-static inline void note(struct thread *thread, struct caller *caller, const struct gpu_call *call,
-                        struct gpu_origin *origin)
+static inline void take_origin(struct thread *thread, struct caller *caller,
+                               struct gpu_origin *origin, int64_t call_start, uint64_t link)
 {
-    if (origin) {
-        origin->call_start = call->start;
-        origin->call_end = call->end;
-        origin->link = (uint64_t)thread->serial << 32 | ++caller->commands;
-        origin->region = NAME_NONE;
-        origin->gated = false;
-        origin->story = caller->story;
-        caller->story = (struct gpu_story){0};
+    origin->call_start = call_start;
+    origin->call_end = call_start;
+    origin->link = link;
+    origin->region = region_current(thread);
+    origin->gated = false;
+    origin->story = caller->story;
+    caller->story.brief_calls.inside = 0;
+    caller->story.compiles.inside = 0;
+    for (int i = 0; i < GPU_STORY_BLOCKS; i++) {
+        caller->story.blocks[i].inside = 0;
     }
+}
+
+static inline void note(struct caller *caller, const struct gpu_call *call)
+{
     gpu_story_add(&caller->story, cause_of_kind[call->kind], call->start, call->end);
+}
+
+static void add_to_trace(const struct gpu_call *call, pid_t tid, uint64_t link)
+{
+    trace_add(&(struct trace_event){TRACE_CALL, call->function, tid, call->start, call->end,
+                                    .link = link});
 }
 
 static inline void count(struct thread *thread, struct caller *caller, const struct gpu_call *call)
@@ -95,32 +107,53 @@ void gpu_call_record(const struct gpu_call *call, struct gpu_origin *origin)
 {
     struct thread *thread;
     struct caller *caller = enter(&thread, origin);
-    if (caller) {
-        note(thread, caller, call, origin);
-        count(thread, caller, call);
-        thread_leave(thread);
+    if (!caller) {
+        return;
     }
+    uint64_t link = 0;
+    if (UNLIKELY(trace_is_on())) {
+        link = origin ? trace_new_link() : 0;
+        add_to_trace(call, thread->tid, link);
+    }
+    if (origin) {
+        take_origin(thread, caller, origin, call->start, link);
+        origin->call_end = call->end;
+    }
+    note(caller, call);
+    count(thread, caller, call);
+    thread_leave(thread);
 }
 
-void gpu_call_note(const struct gpu_call *call, struct gpu_origin *origin)
+void gpu_origin_take(struct gpu_origin *origin, int64_t call_start, uint64_t link)
 {
     struct thread *thread;
     struct caller *caller = enter(&thread, origin);
     if (caller) {
-        note(thread, caller, call, origin);
+        take_origin(thread, caller, origin, call_start, link);
+        thread_leave(thread);
+    }
+}
+
+void gpu_call_note(const struct gpu_call *call)
+{
+    struct thread *thread;
+    struct caller *caller = enter(&thread, NULL);
+    if (caller) {
+        note(caller, call);
         thread_leave(thread);
     }
 }
 
 void gpu_call_count(const struct gpu_call *call, pid_t tid, uint64_t link)
 {
-    (void)tid;
-    (void)link;
     struct thread *thread;
     struct caller *caller = enter(&thread, NULL);
     if (caller) {
         count(thread, caller, call);
         thread_leave(thread);
+    }
+    if (trace_is_on()) {
+        add_to_trace(call, tid, link);
     }
 }
 

@@ -26,6 +26,9 @@ void gpu_command_launch(struct gpu_command *command, struct gpu_queue *queue,
         row->launches++;
     }
     gpu_device_unlock(queue->device);
+    if (command->origin.region != 0) {
+        region_credit(command->origin.region, &(struct region_credit){.launches = 1});
+    }
 }
 
 void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
@@ -35,14 +38,19 @@ void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
         return;
     }
     command->work = gpu_transfers_count(queue->device, direction, bytes);
+    int64_t known_bytes = bytes == CELL_UNKNOWN ? 0 : bytes;
     struct gpu_queue_row *row = gpu_queue_row(queue);
     if (LIKELY(row)) {
         row->reads += direction == GPU_DEVICE_TO_HOST;
         row->writes += direction == GPU_HOST_TO_DEVICE;
         row->other_transfers += direction != GPU_DEVICE_TO_HOST && direction != GPU_HOST_TO_DEVICE;
-        cell_add(&row->bytes, bytes == CELL_UNKNOWN ? 0 : bytes);
+        cell_add(&row->bytes, known_bytes);
     }
     gpu_device_unlock(queue->device);
+    if (command->origin.region != 0) {
+        region_credit(command->origin.region,
+                      &(struct region_credit){.transfers = 1, .transfer_bytes = known_bytes});
+    }
 }
 
 /* Takes the device's lock, unless the command was never counted or a reset has forgotten it. */
@@ -80,6 +88,7 @@ static void tally_times(const struct gpu_command *command, const struct gpu_time
 static void sweep(struct gpu_device *device, const struct gpu_span *earliest)
 {
     gpu_idle_sweep(device, earliest);
+    gpu_stages_count_depth(earliest);
     gpu_order_remove(&device->order, earliest);
 }
 
@@ -107,8 +116,13 @@ void gpu_command_finish(const struct gpu_command *command, const struct gpu_time
     }
     struct gpu_device *device = command->queue->device;
     tally_times(command, times);
+    gpu_stages_add(command, times);
     hold(device, command, times);
     gpu_device_unlock(device);
+    if (command->origin.region != 0) {
+        region_credit(command->origin.region,
+                      &(struct region_credit){.busy_ns = times->end - times->start});
+    }
 }
 
 void gpu_command_drop(const struct gpu_command *command)

@@ -142,6 +142,7 @@ static struct gpu_queue *add_queue(struct gpu_device *device, int64_t number)
              number == GPU_QUEUE_NEXT ? device->queue_count : number);
     queue->name =
         device->queue_count > MAX_QUEUES_PER_DEVICE ? NAME_OVERFLOW : names_string(NULL, name);
+    queue->path = names_node(NULL, names_node(NULL, NAME_NONE, device->name, 0), queue->name, 0);
     queue->device = device;
     queue->older = device->newest_queue;
     device->newest_queue = queue;

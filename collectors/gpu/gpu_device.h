@@ -5,6 +5,7 @@
 #include "collectors/gpu/gpu.h"
 #include "collectors/gpu/gpu_idle.h"
 #include "collectors/gpu/gpu_order.h"
+#include "collectors/gpu/gpu_stages.h"
 #include "shim/lock.h"
 #include "shim/lookup.h"
 
@@ -38,12 +39,14 @@ struct gpu_queue {
     struct gpu_device *device;
     struct gpu_queue *older;
     name_id name;
+    name_id path; /* its device, then itself */
     /* The rest starts afresh in a forked child. */
     struct gpu_queue_state {
         struct gpu_queue_row *row;
         struct gpu_work *last_launch;
         bool has_run;
         int64_t busy_until;
+        struct gpu_stages stages;
     } state;
 };
 

@@ -113,7 +113,7 @@ static struct gpu_work *make_work(const struct gpu_device *device, struct gpu_ke
     struct shape_row *row = rows_find_shared(&shape_store, key);
     struct gpu_work *work = row ? memory_take(sizeof *work) : NULL;
     if (work) {
-        *work = (struct gpu_work){{.kernel = name}, kernel, &row->tally, row};
+        *work = (struct gpu_work){{.kernel = name}, kernel, &row->tally, row, grid};
     }
     return work;
 }

@@ -80,7 +80,13 @@ static const char *const kind_names[GPU_MEMORY_KINDS] = {
 
 struct gpu_site gpu_site_here(void)
 {
-    return (struct gpu_site){0};
+    struct gpu_site site = {0};
+    struct thread *thread = thread_enter();
+    if (thread) {
+        site.region = region_current(thread);
+        thread_leave(thread);
+    }
+    return site;
 }
 
 static void change_row(struct memory_row *row, int64_t bytes, bool allocated)
@@ -127,6 +133,9 @@ struct gpu_block gpu_memory_allocate(struct gpu_device *device, enum gpu_memory_
     struct gpu_block block = {device, bytes, site, kind, 0};
     if (change(&block, true, time)) {
         block.generation = generation_now();
+        region_credit(site.region, kind == GPU_MEMORY_DEVICE
+                                       ? &(struct region_credit){.device_bytes = bytes}
+                                       : &(struct region_credit){.shared_bytes = bytes});
     }
     return block;
 }

@@ -18,8 +18,8 @@ static void extend(struct gpu_stint *stint, int64_t start, int64_t end)
 static void add_block(struct gpu_story *story, enum gpu_cause cause, int64_t start, int64_t end)
 {
     struct gpu_stint *newest = &story->blocks[0];
-    bool joins =
-        story->block_causes[0] == cause && start - newest->end < (end - start) / JOINING_RATIO;
+    bool joins = newest->inside > 0 && story->block_causes[0] == cause &&
+                 start - newest->end < (end - start) / JOINING_RATIO;
     if (!joins) {
         for (int i = GPU_STORY_BLOCKS - 1; i > 0; i--) {
             story->blocks[i] = story->blocks[i - 1];

@@ -24,7 +24,7 @@ struct gpu_stint {
 
 #define GPU_STORY_BLOCKS 2
 
-/* All zeros is empty. */
+/* A stint with nothing inside is not there. */
 struct gpu_story {
     struct gpu_stint brief_calls;
     struct gpu_stint compiles;

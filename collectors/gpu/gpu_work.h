@@ -55,6 +55,7 @@ struct gpu_work {
     struct gpu_kernel *kernel; /* NULL for a transfer */
     struct gpu_tally *tally;
     void *row;
+    name_id grid;
 };
 
 /* These count one command. */
