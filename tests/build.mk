@@ -55,13 +55,15 @@ $(BUILD)/obj/tests/%.o: HOST_FLAGS := -fPIC
 $(BUILD)/obj/tests/support/files.o: EXTRA_FLAGS += -DBUILD_FOLDER='"$(abspath $(BUILD))"' \
 	-DSOURCE_FOLDER='"$(CURDIR)"'
 
+# The library's stand-ins for libc's functions (malloc, _exit, dlsym) are made local, so that a unit
+# test neither pulls them in nor runs under them.
 $(TESTS)/product.a: $(filter-out %/main.o,$(PRODUCT_OBJECTS))
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) qcs $@ $^
+	readelf -sW $@ | awk '/FUNC +GLOBAL +DEFAULT/ && $$8 !~ /^perfshim_/ { print "-L", $$8 }' | \
+		xargs objcopy $@
 
-# libc comes before the archive, so that a call to malloc or _exit does not pull in its hook.
-UNIT_LIBS = -Wl,--no-as-needed -lc $(TESTS)/product.a \
-	$(filter -l% -L% %.a,$(LIBRARY_LIBS) $(COMMAND_LIBS))
+UNIT_LIBS = $(TESTS)/product.a $(filter -l% -L% %.a,$(LIBRARY_LIBS) $(COMMAND_LIBS))
 RUN_SUITES = TEST_BUILD=$(abspath $(BUILD)) tests/support/run-suites
 
 # $(1) is the kind and $(2) the area.

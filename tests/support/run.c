@@ -64,6 +64,28 @@ static void run_capture(const char *path, int descriptor)
     dup2(open(path, O_WRONLY | O_APPEND), descriptor);
 }
 
+/* Under `make test-aarch64` the hosts need qemu, and the preload is for the guest alone. */
+static const char *const *run_through_emulator(const char *const *argv)
+{
+    const char *emulator = getenv("TEST_EMULATOR");
+    if (emulator == NULL || strstr(argv[0], build_path("tests/hosts/")) != argv[0]) {
+        return argv;
+    }
+    const char *preload = getenv("LD_PRELOAD");
+    if (preload != NULL) {
+        setenv("QEMU_SET_ENV", formatted("LD_PRELOAD=%s", preload), 1);
+        unsetenv("LD_PRELOAD");
+    }
+    size_t count = 0;
+    while (argv[count] != NULL) {
+        count++;
+    }
+    const char **emulated = calloc(count + 2, sizeof *emulated);
+    emulated[0] = emulator;
+    memcpy(emulated + 1, argv, count * sizeof *argv);
+    return emulated;
+}
+
 static _Noreturn void run_become_program(const struct run *run, const struct run_options *options,
                                          int input)
 {
@@ -80,7 +102,8 @@ static _Noreturn void run_become_program(const struct run *run, const struct run
         if (options->prepare != NULL) {
             options->prepare();
         }
-        execvp(run->program, (char *const *)options->argv);
+        const char *const *argv = run_through_emulator(options->argv);
+        execvp(argv[0], (char *const *)argv);
     }
     dprintf(STDERR_FILENO, "cannot start %s: %s\n", run->program, strerror(errno));
     _exit(RUN_CANNOT_START);
