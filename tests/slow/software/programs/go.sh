@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+GOPROXY=off GOCACHE=$PWD/cache go build -o workers "$PROGRAMS/workers.go"
+./workers

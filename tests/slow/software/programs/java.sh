@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+java -XX:-UsePerfData "$PROGRAMS/Workers.java"

@@ -1,0 +1,69 @@
+/* Real software, driven by the scripts in programs/. Each script prints the same whenever it runs,
+ * so its output under the library must equal its output alone. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tests/support/support.h"
+
+enum {
+    SOFTWARE_TIMEOUT_S = 900
+};
+
+static struct run *run_script(const char *name, bool alone)
+{
+    /* Open to all and sticky, as for any server that drops privileges. */
+    char *cwd = scratch_folder();
+    char *out = formatted("%s/run", cwd);
+    cr_assert(chmod(cwd, 01777) == 0 && mkdir(out, 0) == 0 && chmod(out, 01777) == 0);
+    /* Such a server may not be able to read the checkout. */
+    RUN_OK(.argv = LIST("install", "-m", "755", build_path("libperfshim.so"), cwd), .alone = true);
+    char *preload = formatted("LD_PRELOAD=%s/libperfshim.so", cwd);
+
+    char *programs = source_path("tests/slow/software/programs");
+    return RUN_OK(.argv = LIST("bash", "-euo", "pipefail", formatted("%s/%s.sh", programs, name)),
+                  .env = LIST("PATH=/usr/bin:/bin", formatted("PROGRAMS=%s", programs),
+                              formatted("HOME=%s", cwd), alone ? NULL : preload),
+                  .cwd = cwd, .alone = alone, .timeout_s = SOFTWARE_TIMEOUT_S);
+}
+
+/* `program` must have left at least `processes` profiles, with some allocations among them. */
+static void check_software(const char *name, const char *program, size_t processes)
+{
+    struct run *alone = run_script(name, true);
+    struct run *run = run_script(name, false);
+    cr_assert_str_not_empty(alone->out);
+    cr_assert_str_eq(run->out, alone->out, "alone:\n%s\nprofiled:\n%s", alone->out, run->out);
+    cr_assert_str_eq(run->err, alone->err, "alone:\n%s\nprofiled:\n%s", alone->err, run->err);
+
+    run_succeeded(PERFSHIM("report", run->folder));
+    struct path_list folders = process_folders(run->folder, NULL);
+    size_t found = 0;
+    int64_t allocations = 0;
+    for (size_t index = 0; index < folders.count; index++) {
+        const char *folder = folders.paths[index];
+        if (strcmp(csv_text(process_table(folder, "process"), 0, "program"), program) == 0) {
+            found++;
+            allocations += csv_integer(process_table(folder, "heap"), 0, "allocations");
+        }
+    }
+    cr_assert(found >= processes && allocations > 0, "%zu profiles of %s in %s", found, program,
+              run->folder);
+}
+
+#define SOFTWARE(name, program, processes)         \
+    Test(software, name)                           \
+    {                                              \
+        check_software(#name, program, processes); \
+    }
+
+SOFTWARE(bash, "bash", 5)
+SOFTWARE(git, "git", 20)
+SOFTWARE(parallel_build, "cc1", 10)
+SOFTWARE(python_multiprocessing, "python3", 7)
+SOFTWARE(python_test_suite, "python3", 10)
+SOFTWARE(node, "node", 2)
+SOFTWARE(java, "java", 1)
+SOFTWARE(go, "workers", 1)
+SOFTWARE(rust, "workers", 2)
+SOFTWARE(postgresql, "postgres", 8)
+SOFTWARE(redis, "redis-server", 3)
