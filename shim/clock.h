@@ -4,6 +4,7 @@
 #include "shim/compiler.h"
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define NS_PER_SECOND 1000000000LL
@@ -21,4 +22,9 @@ static inline int64_t clock_read(clockid_t clock)
 static inline int64_t clock_now(void)
 {
     return clock_read(CLOCK_MONOTONIC) - clock_origin;
+}
+
+static inline int64_t clock_ns_between(struct timeval before, struct timeval after)
+{
+    return (after.tv_sec - before.tv_sec) * NS_PER_SECOND + (after.tv_usec - before.tv_usec) * 1000;
 }

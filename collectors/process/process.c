@@ -132,19 +132,14 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
     add_row();
 }
 
-static int64_t ns_between(struct timeval before, struct timeval after)
-{
-    return (after.tv_sec - before.tv_sec) * NS_PER_SECOND + (after.tv_usec - before.tv_usec) * 1000;
-}
-
 static void record_usage(void)
 {
     struct rusage usage;
     if (getrusage(RUSAGE_SELF, &usage) != 0) {
         return;
     }
-    row->user_ns = ns_between(usage_before.ru_utime, usage.ru_utime);
-    row->system_ns = ns_between(usage_before.ru_stime, usage.ru_stime);
+    row->user_ns = clock_ns_between(usage_before.ru_utime, usage.ru_utime);
+    row->system_ns = clock_ns_between(usage_before.ru_stime, usage.ru_stime);
     row->minor_faults = usage.ru_minflt - usage_before.ru_minflt;
     row->major_faults = usage.ru_majflt - usage_before.ru_majflt;
     row->voluntary_switches = usage.ru_nvcsw - usage_before.ru_nvcsw;
