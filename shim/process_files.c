@@ -2,6 +2,7 @@
 
 #include "report/core/csv.h"
 #include "report/core/declaration.h"
+#include "report/core/symbol_namer.h"
 #include "shim/notice.h"
 #include "shim/recording.h"
 #include "shim/run_folder.h"
@@ -195,6 +196,7 @@ static bool settle_mapped_file(int folder, enum recording_state state)
 static int write_tables(int folder, struct recording_header *copy, struct arena *arena)
 {
     struct name_pool names = {0};
+    struct symbol_namer symbols = SYMBOL_NAMER;
     struct profile profile;
     struct profile_input input = {
         .bytes = copy,
@@ -202,9 +204,12 @@ static int write_tables(int folder, struct recording_header *copy, struct arena 
         .writer_is_alive = true,
         .arena = arena,
         .names = &names,
+        .namer = &symbols.namer,
     };
     int error = ENOMEM;
-    if (profile_read(&profile, &input)) {
+    bool is_read = profile_read(&profile, &input);
+    symbol_namer_release(&symbols);
+    if (is_read) {
         error = csv_write_profile(&profile, folder, run_folder_own_name(), has_written_tables);
         has_written_tables = true;
     }

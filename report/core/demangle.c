@@ -1,0 +1,58 @@
+#include "report/core/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <string.h>
+
+#define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
+
+struct sink {
+    char *text;
+    size_t capacity;
+    size_t length; /* of all that was offered */
+};
+
+static void append(const char *piece, size_t bytes, void *context)
+{
+    struct sink *sink = context;
+    if (sink->length < sink->capacity) {
+        size_t room = sink->capacity - sink->length;
+        memcpy(sink->text + sink->length, piece, bytes < room ? bytes : room);
+    }
+    sink->length += bytes;
+}
+
+bool demangle(const char *symbol, char *text, size_t capacity)
+{
+    if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R')) {
+        return false;
+    }
+    /* Rust's older symbols are valid C++ too, so Rust is tried first. */
+    struct sink sink = {text, capacity, 0};
+    if (!rust_demangle_callback(symbol, OPTIONS, append, &sink)) {
+        sink.length = 0;
+        if (!cplus_demangle_v3_callback(symbol, OPTIONS, append, &sink)) {
+            return false;
+        }
+    }
+    if (sink.length < capacity) {
+        text[sink.length] = '\0';
+    } else {
+        memcpy(text + capacity - sizeof "...", "...", sizeof "...");
+    }
+    return true;
+}
+
+void demangle_drop_clone_suffix(char *symbol)
+{
+    static const char *const suffixes[] = {"cold",     "part",       "isra",   "constprop",  "llvm",
+                                           "lto_priv", "localalias", "__uniq", "specialized"};
+    for (char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.')) {
+        size_t length = strcspn(dot + 1, ".");
+        for (size_t i = 0; dot != symbol && i < sizeof suffixes / sizeof suffixes[0]; i++) {
+            if (strlen(suffixes[i]) == length && memcmp(dot + 1, suffixes[i], length) == 0) {
+                *dot = '\0';
+                return;
+            }
+        }
+    }
+}

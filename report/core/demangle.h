@@ -1,0 +1,16 @@
+/* C++ and Rust symbols as their authors wrote them, through libiberty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Writes the readable form of `symbol` and a NUL to `text`. What does not fit is cut, and ends in
+ * "...". False, with `text` undefined, if `symbol` is not mangled, is damaged, or is a C++ name of
+ * more than 1,024 bytes. `capacity` is at least 4.
+ *
+ * It takes no lock, and up to 128 KiB of stack: on a thread of the host's, call it through
+ * aside_run. It calls malloc only for a Rust identifier that is not ASCII. */
+bool demangle(const char *symbol, char *text, size_t capacity);
+
+/* Cuts off what compilers append to the copies and parts of a function: ".cold", ".part.0"... */
+void demangle_drop_clone_suffix(char *symbol);
