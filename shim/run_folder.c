@@ -1,7 +1,5 @@
 #include "shim/run_folder.h"
 
-#include "report/core/calendar.h"
-#include "report/core/output.h"
 #include "shim/clock.h"
 #include "shim/environment.h"
 #include "shim/identity.h"
@@ -16,7 +14,6 @@
 #include <unistd.h>
 
 #define PRIVATE_MODE 0700
-#define NAME_PART_MAX_BYTES 64
 #define MAX_IMAGES_PER_PID 100000
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
@@ -31,38 +28,6 @@ REGISTER(option_entry, out);
 static char run_path[PATH_MAX];
 static char own_name[NAME_MAX + 1];
 static struct stat own_status;
-
-/* Only characters that need no quoting in a shell, a CSV file or a URL. */
-static char *put_name_part(char *end, const char *part)
-{
-    for (size_t i = 0; part[i] && i < NAME_PART_MAX_BYTES; i++) {
-        char character = part[i];
-        bool plain = (character >= 'a' && character <= 'z') ||
-                     (character >= 'A' && character <= 'Z') ||
-                     (character >= '0' && character <= '9') || (i > 0 && strchr("+-.", character));
-        *end++ = (char)(plain ? character : '_');
-    }
-    *end = '\0';
-    return end;
-}
-
-static char *put_number(char *end, int64_t number)
-{
-    char digits[OUTPUT_NUMBER_BYTES];
-    return stpcpy(stpcpy(end, "."), output_format_integer(number, digits));
-}
-
-static void default_name(char name[NAME_MAX + 1])
-{
-    const struct identity *identity = identity_get();
-    char *end = stpcpy(put_name_part(stpcpy(name, "perfshim."), identity->program), ".");
-    if (identity->job[0]) {
-        put_name_part(end, identity->job);
-        return;
-    }
-    char stamp[CALENDAR_TEXT_BYTES];
-    put_number(stpcpy(end, calendar_compact(clock_read(CLOCK_REALTIME), stamp)), life_pid());
-}
 
 static int set_run_path(const char *path)
 {
@@ -131,7 +96,9 @@ void run_folder_choose(void)
     /* A child that cannot use the folder it inherited must not scatter folders of its own. */
     if (!*named || (named_error && notice_settings_are_new())) {
         char name[NAME_MAX + 1];
-        default_name(name);
+        const struct identity *identity = identity_get();
+        job_folder_name(&identity->job, identity->program, clock_read(CLOCK_REALTIME), life_pid(),
+                        name);
         int error = prepare_run_folder(name, false);
         if (error) {
             notice_complain_of_output(
@@ -170,13 +137,13 @@ static int create_own(int run)
 {
     const struct identity *identity = identity_get();
     char name[NAME_MAX + 1];
-    char *end = stpcpy(put_name_part(name, identity->program), ".");
-    end = put_number(put_name_part(end, identity->host), life_pid());
+    char *end = stpcpy(job_put_name_part(name, identity->program), ".");
+    end = job_put_number(job_put_name_part(end, identity->host), life_pid());
     for (int image = 1; mkdirat(run, name, PRIVATE_MODE) != 0; image++) {
         if (errno != EEXIST || image == MAX_IMAGES_PER_PID) {
             return -1;
         }
-        put_number(end, image);
+        job_put_number(end, image);
     }
     int own = openat(run, name, FOLDER_FLAGS | O_NOFOLLOW);
     if (own >= 0) {

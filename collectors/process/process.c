@@ -109,8 +109,8 @@ static void add_row(void)
     char started[CALENDAR_TEXT_BYTES];
     collectors_list_selected(counters, sizeof counters);
     row->ppid = getppid();
-    row->rank = identity->rank;
-    row->ranks = identity->ranks;
+    row->rank = identity->job.rank;
+    row->ranks = identity->job.ranks;
     row->command = command;
     row->counters = names_string(NULL, counters);
     row->started_unix_ns = clock_read(CLOCK_REALTIME) - clock_now();
