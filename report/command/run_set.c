@@ -128,6 +128,9 @@ static void adopt_declaration(const struct table_declaration *met, void *context
             strcmp(column.name, "process") == 0) {
             continue;
         }
+        if (column.greatest && column.role == COLUMN_FORMULA) {
+            column.role = COLUMN_MAX;
+        }
         column.name = kept_string(set, column.name);
         column.unit = kept_string(set, column.unit);
         column.description = kept_string(set, column.description);

@@ -74,7 +74,8 @@ void declaration_encode(const struct table_declaration *declaration, size_t row_
             .role = (uint8_t)column->role,
             .type = (uint8_t)column->type,
             .hidden = column->hidden,
-            .optional = column->optional,
+            .flags = (column->optional ? RECORDED_COLUMN_OPTIONAL : 0) |
+                     (column->greatest ? RECORDED_COLUMN_GREATEST : 0),
             .offset = column->offset,
             .count = column->count,
             .stride = column->stride,
@@ -159,7 +160,8 @@ static bool decode_column(const struct recorded_table *table, size_t position,
     column->role = recorded->role;
     column->type = recorded->type;
     column->hidden = recorded->hidden;
-    column->optional = recorded->optional;
+    column->optional = recorded->flags & RECORDED_COLUMN_OPTIONAL;
+    column->greatest = recorded->flags & RECORDED_COLUMN_GREATEST;
     column->offset = recorded->offset;
     column->count = recorded->count;
     column->stride = recorded->stride;

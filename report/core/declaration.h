@@ -58,6 +58,7 @@ struct column {
     bool hidden;   /* for keys, formulas and order only; no writer shows it */
     bool optional; /* a sum that starts unknown, as minima, maxima and last values always do */
     bool level;    /* a present state, such as live bytes, which a reset must leave alone */
+    bool greatest; /* a formula, such as a peak: merged processes give the greatest of theirs */
     uint32_t offset;
     /* An array of `count` cells, `stride` bytes apart. A repeating table takes one in each
      * repetition; any other table folds them all by the column's role. */

@@ -101,11 +101,14 @@ struct recorded_table {
     uint32_t flags;
 };
 
+#define RECORDED_COLUMN_OPTIONAL 1
+#define RECORDED_COLUMN_GREATEST 2
+
 struct recorded_column {
     uint8_t role;
     uint8_t type;
     uint8_t hidden;
-    uint8_t optional;
+    uint8_t flags;
     uint32_t offset;
     uint32_t count;
     uint32_t stride;
