@@ -1,5 +1,6 @@
 #include "report/command/cells.h"
 
+#include <glib.h>
 #include <math.h>
 
 const struct row *cells_row(const struct table *table, size_t position)
@@ -48,4 +49,17 @@ const struct row *cells_greatest(const struct table *table, const char *column)
         }
     }
     return greatest;
+}
+
+bool column_holds_text(const struct column *column)
+{
+    return column->type == COLUMN_NAME || column->type == COLUMN_ENDING;
+}
+
+bool column_is_an_amount(const struct column *column)
+{
+    return !column_holds_text(column) &&
+           (*column->unit ||
+            (column->role != COLUMN_KEY && !g_str_has_suffix(column->name, "pid") &&
+             !g_str_has_suffix(column->name, "_id") && strcmp(column->name, "rank") != 0));
 }

@@ -24,3 +24,8 @@ const char *cells_text(const struct table *table, const struct row *row, const c
 /* Over the rows where the column is known: NaN, or NULL, if there are none. */
 long double cells_sum(const struct table *table, const char *column);
 const struct row *cells_greatest(const struct table *table, const char *column);
+
+bool column_holds_text(const struct column *column);
+
+/* False for texts, and for numbers that name something, such as a pid or a rank. */
+bool column_is_an_amount(const struct column *column);

@@ -31,6 +31,27 @@ void export_add_flags(GPtrArray *lists)
     }
 }
 
+static bool was_given(const GOptionEntry *flag)
+{
+    if (flag->arg == G_OPTION_ARG_NONE) {
+        return *(const gboolean *)flag->arg_data;
+    }
+    return flag->arg != G_OPTION_ARG_INT && *(void *const *)flag->arg_data;
+}
+
+const char *export_stray_flag(const struct export_format *format)
+{
+    REGISTRY_EACH(export_format, entry) {
+        const GOptionEntry *flag = format && format->flags == (*entry)->flags ? 0 : (*entry)->flags;
+        for (; flag && flag->long_name; flag++) {
+            if (was_given(flag)) {
+                return flag->long_name;
+            }
+        }
+    }
+    return NULL;
+}
+
 /* The length of the longest of the format's suffixes that `path` ends with, or 0. */
 static size_t suffix_match(const struct export_format *format, const char *path)
 {

@@ -16,9 +16,9 @@ struct export_format {
     const GOptionEntry *flags; /* of its own, which `report` then takes; may be NULL */
     bool is_binary;            /* never written to a terminal */
     bool takes_selection;      /* it heeds --table, --where and the like; see selection.h */
-    /* One of these is set; each returns an exit status, and prints a message for a failure. The
-     * first writes to stdout, or to a file that replaces the -o path once it is whole; errors of
-     * writing are noticed for it. The second is for formats that cannot do without -o. */
+    /* Each returns an exit status, and prints a message for a failure. The first writes to stdout
+     * or, if the second is NULL, to a file that replaces the -o path once it is whole; errors of
+     * writing are noticed for it. A format with only the second cannot do without -o. */
     int (*write_stream)(struct run_set *set, FILE *file);
     int (*write_path)(struct run_set *set, const char *path);
 };
@@ -32,6 +32,9 @@ int export_write(const struct export_format *format, struct run_set *set, const 
 /* Has `write` fill a file for its owner alone, which replaces `path` if the status is STATUS_FINE
  * and nothing failed. A path that is no regular file, such as a pipe, is written directly. */
 int export_to_file(const char *path, int (*write)(FILE *file, void *context), void *context);
+
+/* A flag that was given though it belongs only to other formats than this, which may be NULL. */
+const char *export_stray_flag(const struct export_format *format);
 
 /* For `report`: the formats' own flags, and their names as a new string. */
 void export_add_flags(GPtrArray *lists);

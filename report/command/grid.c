@@ -2,6 +2,7 @@
 
 #define GAP 2
 #define MIN_TEXT_WIDTH 16
+#define LONG_TEXT_WIDTH 40
 #define ELLIPSIS "..."
 
 struct grid_cell {
@@ -20,16 +21,26 @@ struct grid {
     struct grid_column columns[];
 };
 
+struct grid *grid_of_width(size_t column_count)
+{
+    struct grid *grid = g_malloc0(sizeof *grid + column_count * sizeof grid->columns[0]);
+    grid->cells = g_array_new(false, false, sizeof(struct grid_cell));
+    grid->column_count = column_count;
+    return grid;
+}
+
+void grid_heading(struct grid *grid, const char *heading, bool is_text)
+{
+    grid->columns[grid->cells->len].is_text = is_text;
+    grid_cell(grid, STYLE_FAINT, "%s", heading);
+}
+
 struct grid *grid_new(const char *headings)
 {
     g_auto(GStrv) names = g_strsplit(headings, ",", -1);
-    size_t count = g_strv_length(names);
-    struct grid *grid = g_malloc0(sizeof *grid + count * sizeof grid->columns[0]);
-    grid->cells = g_array_new(false, false, sizeof(struct grid_cell));
-    grid->column_count = count;
-    for (size_t i = 0; i < count; i++) {
-        grid->columns[i].is_text = names[i][0] == '<';
-        grid_cell(grid, STYLE_FAINT, "%s", names[i] + grid->columns[i].is_text);
+    struct grid *grid = grid_of_width(g_strv_length(names));
+    for (char **name = names; *name; name++) {
+        grid_heading(grid, *name + (**name == '<'), **name == '<');
     }
     return grid;
 }
@@ -104,20 +115,36 @@ static void print_cell(struct screen *screen, const struct grid_cell *cell,
     screen_put(screen, STYLE_PLAIN, "%*s", end - screen->column, "");
 }
 
-void grid_print(struct grid *grid, struct screen *screen)
+static void print_and_free(struct grid *grid, struct screen *screen, bool long_text_goes_last)
 {
-    fit_columns(grid, screen->width);
-    size_t count = grid->cells->len;
-    for (size_t i = 0; i < count; i++) {
-        const struct grid_column *column = &grid->columns[i % grid->column_count];
-        if (column->width > 0) {
-            print_cell(screen, cell_at(grid, i), column);
+    for (size_t first = 0; first < grid->cells->len; first += grid->column_count) {
+        size_t count = MIN(grid->column_count, grid->cells->len - first);
+        for (size_t turn = 0; turn < 2 * count; turn++) {
+            const struct grid_column *column = &grid->columns[turn % count];
+            bool goes_last = long_text_goes_last && column->width > LONG_TEXT_WIDTH;
+            if (column->width > 0 && goes_last == (turn >= count)) {
+                print_cell(screen, cell_at(grid, first + turn % count), column);
+            }
         }
-        if (screen->column > 0 && ((i + 1) % grid->column_count == 0 || i + 1 == count)) {
+        if (screen->column > 0) {
             screen_end_line(screen);
         }
+    }
+    for (size_t i = 0; i < grid->cells->len; i++) {
         g_free(cell_at(grid, i)->text);
     }
     g_array_free(grid->cells, true);
     g_free(grid);
+}
+
+void grid_print(struct grid *grid, struct screen *screen)
+{
+    fit_columns(grid, screen->width);
+    print_and_free(grid, screen, false);
+}
+
+void grid_print_whole(struct grid *grid, struct screen *screen)
+{
+    fit_columns(grid, INT_MAX);
+    print_and_free(grid, screen, true);
 }

@@ -2,39 +2,47 @@
 
 #include "report/command/command.h"
 #include "report/command/progress.h"
+#include "report/command/recording_file.h"
 #include "report/core/csv.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct recovery {
-    bool lacks_a_file;
+    GHashTable *present; /* the tables whose files are there and up to date */
     bool has_complained;
 };
 
-static bool has_file_for(const struct table *table, int folder)
+/* Files are up to date if they tell of the same ending as the recording does. Times of modification
+ * cannot say: a store to a mapping changes none. */
+static bool files_are_final(const struct process *process)
 {
-    g_autofree char *file = g_strconcat(table->declaration->name, ".csv", NULL);
-    return table->row_count == 0 || faccessat(folder, file, F_OK, 0) == 0;
+    g_autofree char *path = g_build_filename(process->folder, "process.csv", NULL);
+    g_autofree char *ending = g_strdup_printf(",%s,", process->ended);
+    g_autofree char *text = NULL;
+    return *process->ended && strcmp(process->ended, "running") != 0 &&
+           g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+           g_file_get_contents(path, &text, NULL, NULL) && strstr(text, ending);
 }
 
-static bool wrote_its_own(const struct process *process)
+/* What a damaged recording yields is no better than what is there, however old. */
+static void list_present(const struct process *process, GHashTable *present)
 {
-    return strcmp(process->ended, "exit") == 0 || strcmp(process->ended, "exec") == 0;
-}
-
-static void look_for_files(const struct process *process, const struct profile *profile,
-                           void *context)
-{
-    struct recovery *recovery = context;
-    int folder = open(process->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    recovery->lacks_a_file = false;
-    for (size_t i = 0; i < profile->table_count; i++) {
-        recovery->lacks_a_file |= !has_file_for(profile->tables[i], folder);
+    g_hash_table_remove_all(present);
+    g_autoptr(GDir) folder =
+        process->problem || files_are_final(process) ? g_dir_open(process->folder, 0, NULL) : NULL;
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        if (g_str_has_suffix(name, ".csv")) {
+            g_hash_table_add(present, g_strndup(name, strlen(name) - strlen(".csv")));
+        }
     }
-    close(folder);
+}
+
+static bool is_absent(const char *table, void *context)
+{
+    const struct recovery *recovery = context;
+    return !g_hash_table_contains(recovery->present, table);
 }
 
 static void write_tables(const struct process *process, const struct profile *profile,
@@ -42,15 +50,9 @@ static void write_tables(const struct process *process, const struct profile *pr
 {
     struct recovery *recovery = context;
     int folder = open(process->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    bool only_missing = wrote_its_own(process) || process->problem;
-    struct profile wanted = {0};
-    for (size_t i = 0; i < profile->table_count; i++) {
-        if (!only_missing || !has_file_for(profile->tables[i], folder)) {
-            wanted.tables[wanted.table_count++] = profile->tables[i];
-        }
-    }
     const char *slash = strrchr(process->name, '/');
-    int error = csv_write_profile(&wanted, folder, slash ? slash + 1 : process->name, true);
+    bool replacing = g_hash_table_size(recovery->present) == 0;
+    int error = csv_write_profile(profile, folder, slash ? slash + 1 : process->name, replacing);
     if (error && !recovery->has_complained) {
         command_warn("cannot write CSV in %s: %s", process->folder, g_strerror(error));
         recovery->has_complained = true;
@@ -60,24 +62,59 @@ static void write_tables(const struct process *process, const struct profile *pr
 
 void recovery_write_tables(struct run_set *set)
 {
-    struct recovery recovery = {0};
+    g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    struct recovery recovery = {.present = present};
+    struct run_pass pass = {NAMING_FUNCTIONS, is_absent, .visit = write_tables,
+                            .context = &recovery};
     for (size_t i = 0; i < set->count; i++) {
         const struct process *process = &set->processes[i];
         g_autofree char *file = g_path_get_basename(process->recording);
-        if (!process->is_readable || strcmp(file, RECORDING_FILE_NAME) != 0) {
-            continue;
-        }
-        progress_show("checking", i, set->count);
-        recovery.lacks_a_file = true;
-        if (wrote_its_own(process)) {
-            run_set_visit(set, process,
-                          &(struct run_pass){.visit = look_for_files, .context = &recovery});
-        }
-        if (recovery.lacks_a_file) {
-            run_set_visit(
-                set, process,
-                &(struct run_pass){NAMING_FUNCTIONS, .visit = write_tables, .context = &recovery});
+        if (process->is_readable && strcmp(file, RECORDING_FILE_NAME) == 0) {
+            progress_show("checking", i, set->count);
+            list_present(process, present);
+            run_set_visit(set, process, &pass);
         }
     }
     progress_end();
+}
+
+static bool is_process_table(const char *name, void *context)
+{
+    (void)context;
+    return strcmp(name, "process") == 0;
+}
+
+/* Where the cell is in the file, or 0. */
+static size_t find_signal_cell(const char *recording)
+{
+    struct arena arena = {0};
+    struct name_pool names = {0};
+    struct profile_input input = {
+        .arena = &arena, .names = &names, .wants_table = is_process_table};
+    struct profile profile;
+    size_t offset = 0;
+    if (!recording_file_read(recording, &input) && profile_read(&profile, &input) &&
+        profile.table_count == 1 && profile.first_row_offsets[0] > 0) {
+        int column = table_column(profile.tables[0], "signal");
+        if (column >= 0) {
+            offset = profile.first_row_offsets[0] +
+                     profile.tables[0]->declaration->columns[column].offset;
+        }
+    }
+    arena_release(&arena);
+    name_pool_release(&names);
+    return offset;
+}
+
+void recovery_record_signal(const struct process *process, int signal)
+{
+    size_t offset = strcmp(process->ended, "exec") == 0 ? 0 : find_signal_cell(process->recording);
+    int file = offset > 0 ? open(process->recording, O_WRONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    cell number = signal;
+    if (file >= 0 && pwrite(file, &number, sizeof number, (off_t)offset) == sizeof number) {
+        /* Its absence marks the folder's tables as stale. */
+        g_autofree char *table = g_build_filename(process->folder, "process.csv", NULL);
+        unlink(table);
+    }
+    close(file);
 }

@@ -7,3 +7,6 @@
  * lost its files. What a process wrote as it ended is left alone, since its binaries may have
  * changed by now. A folder that cannot be written earns one message. */
 void recovery_write_tables(struct run_set *set);
+
+/* Fills the `signal` cell in the recording of a process that died. */
+void recovery_record_signal(const struct process *process, int signal);

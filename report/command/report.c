@@ -1,30 +1,108 @@
 /* perfshim report */
 #include "report/command/export.h"
+#include "report/command/export_csv.h"
+#include "report/command/listing.h"
+#include "report/command/process_filter.h"
 #include "report/command/recovery.h"
+#include "report/command/selection.h"
 #include "report/command/summary.h"
+
+#include <sys/stat.h>
 
 static char *format_name;
 static char *output_path;
+static gboolean lists_columns;
 
 static const GOptionEntry flags[] = {
     FLAG_TEXT("format", 'f', &format_name, "FORMAT",
               "csv, json, sqlite, html, pprof, folded or trace"),
-    FLAG_TEXT("output", 'o', &output_path, "PATH", "Write here; the suffix can imply the format"),
+    FLAG_TEXT("output", 'o', &output_path, "PATH", "Write here; its suffix can imply the format"),
+    FLAG_SWITCH("columns", 0, &lists_columns, "Describe the tables and their columns, in Markdown"),
     {0},
 };
 
+static void add_flags(GPtrArray *lists)
+{
+    g_ptr_array_add(lists, (void *)selection_flags);
+    g_ptr_array_add(lists, (void *)process_filter_flags);
+    g_ptr_array_add(lists, (void *)summary_flags);
+    export_add_flags(lists);
+}
+
+static bool merged_tables_exist(const char *path)
+{
+    g_autofree char *table = g_build_filename(path, "process.csv", NULL);
+    g_autofree char *recording = g_build_filename(path, RECORDING_FILE_NAME, NULL);
+    return g_file_test(table, G_FILE_TEST_EXISTS) && !g_file_test(recording, G_FILE_TEST_EXISTS);
+}
+
+/* Such as those of a daemon that outlived `perfshim run`. A folder changes with every file in it.
+ */
+static bool merged_tables_are_stale(const struct run_set *set)
+{
+    g_autofree char *table = g_build_filename(set->paths[0], "process.csv", NULL);
+    struct stat merged;
+    struct stat own;
+    for (size_t i = 0; i < set->count && (i > 0 || stat(table, &merged) == 0); i++) {
+        if (stat(set->processes[i].folder, &own) == 0 &&
+            (own.st_mtim.tv_sec == merged.st_mtim.tv_sec
+                 ? own.st_mtim.tv_nsec > merged.st_mtim.tv_nsec
+                 : own.st_mtim.tv_sec > merged.st_mtim.tv_sec)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int print_summary(struct run_set *set)
 {
+    int limit = selection_options.limit;
+    selection_options = (struct selection_options){0};
     recovery_write_tables(set);
-    struct summary *summary = summary_read(set, NAMING_LINES);
-    if (!summary) {
-        return STATUS_BAD_INPUT;
+    if (!set->paths[1] && !set->is_narrowed && merged_tables_exist(set->paths[0]) &&
+        merged_tables_are_stale(set)) {
+        export_csv_to_folder(set, set->paths[0]);
     }
     struct screen screen = screen_open(stdout);
-    summary_print(summary, &screen);
+    bool is_printed = summary_show(set, limit, &screen);
     screen_close(&screen, stdout);
-    summary_free(summary);
-    return STATUS_FINE;
+    return is_printed ? STATUS_FINE : STATUS_BAD_INPUT;
+}
+
+static int respond(struct run_set *set, const struct export_format *format)
+{
+    if (!process_filter_apply(set)) {
+        return STATUS_BAD_INPUT;
+    }
+    if (format) {
+        return export_write(format, set, output_path);
+    }
+    if (lists_columns) {
+        return listing_print_columns(set);
+    }
+    return selection_options.tables ? listing_print_tables(set) : print_summary(set);
+}
+
+/* A flag that would have no effect is refused, not passed over. */
+static bool flags_agree(const struct export_format *format)
+{
+    const struct selection_options *options = &selection_options;
+    bool picks_rows = options->conditions || options->sort || options->columns;
+    const char *stray = export_stray_flag(format);
+    if (options->limit < 0) {
+        command_warn("--limit cannot be negative");
+    } else if (stray) {
+        command_warn("--%s does not apply to %s", stray, format ? format->name : "the summary");
+    } else if (format && lists_columns) {
+        command_warn("--columns describes the columns; to export only some, use --select");
+    } else if (format && !format->takes_selection && (picks_rows || options->tables)) {
+        command_warn("--table, --where, --sort and --select do not apply to %s", format->name);
+    } else if (!format && picks_rows && !options->tables) {
+        command_warn("--where, --sort and --select need a --table; --columns lists the tables");
+    } else {
+        return true;
+    }
+    return false;
 }
 
 static int report_main(int count, char **paths)
@@ -33,11 +111,11 @@ static int report_main(int count, char **paths)
     if ((format_name || output_path) && !(format = export_find(format_name, output_path))) {
         return STATUS_BAD_INPUT;
     }
-    struct run_set *set = run_set_open(paths, (size_t)count);
+    struct run_set *set = flags_agree(format) ? run_set_open(paths, (size_t)count) : NULL;
     if (!set) {
         return STATUS_BAD_INPUT;
     }
-    int status = format ? export_write(format, set, output_path) : print_summary(set);
+    int status = respond(set, format);
     status = MAX(status, run_set_status(set));
     run_set_close(set);
     return status;
@@ -47,8 +125,10 @@ static struct subcommand report = {
     "report",
     "[options] RUN...",
     "Summarise runs, show their tables or export them",
+    "A RUN is a run's folder, a process's folder or a recording. With no option, this prints the\n"
+    "summary, and writes the CSV of processes that died or are still running.",
     .flags = flags,
-    .more_flags = export_add_flags,
+    .more_flags = add_flags,
     .names_frames = true,
     .min_operands = 1,
     .main = report_main,

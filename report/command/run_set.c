@@ -264,6 +264,9 @@ static struct run_set *open_set(char *const *paths, size_t count, bool is_quiet)
             return NULL;
         }
     }
+    if (recordings->len == 0) {
+        return NULL;
+    }
     struct run_set *set = g_new0(struct run_set, 1);
     set->is_quiet = is_quiet;
     set->declarations = g_ptr_array_new_with_free_func(free_declaration);
@@ -300,6 +303,21 @@ void run_set_close(struct run_set *set)
     name_pool_release(&set->names);
     arena_release(&set->arena);
     g_free(set);
+}
+
+void run_set_narrow(struct run_set *set,
+                    bool (*keeps)(const struct process *process, void *context), void *context)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        if (keeps(&set->processes[i], context)) {
+            set->processes[kept++] = set->processes[i];
+        } else if (set->processes[i].problem) {
+            set->problem_count--;
+        }
+    }
+    set->is_narrowed |= kept < set->count;
+    set->count = kept;
 }
 
 int run_set_status(const struct run_set *set)

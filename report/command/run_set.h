@@ -44,6 +44,7 @@ struct run_set {
         names; /* of every pass, so names from different processes compare by pointer */
     struct arena arena;
     bool is_quiet;
+    bool is_narrowed; /* some of the run's processes were left out */
 };
 
 /* Each path is a run's folder, a process's folder or a recording. Damaged processes are named on
@@ -54,6 +55,10 @@ struct run_set *run_set_open(char *const *paths, size_t count);
 struct run_set *run_set_open_quietly(char *const *paths, size_t count);
 
 void run_set_close(struct run_set *set);
+
+/* Drops the processes that `keeps` rejects. */
+void run_set_narrow(struct run_set *set,
+                    bool (*keeps)(const struct process *process, void *context), void *context);
 
 /* STATUS_BAD_INPUT if some process is not whole, otherwise STATUS_FINE. */
 int run_set_status(const struct run_set *set);

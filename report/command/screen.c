@@ -23,7 +23,7 @@ struct screen screen_open(FILE *file)
     };
 }
 
-static bool wants_colour(FILE *file)
+bool screen_is_coloured(FILE *file)
 {
     const char *no_colour = getenv("NO_COLOR");
     return isatty(fileno(file)) && !(no_colour && *no_colour) &&
@@ -37,7 +37,7 @@ void screen_close(struct screen *screen, FILE *file)
         [STYLE_HEADING] = "\033[1;36m", [STYLE_GOOD] = "\033[32m",  [STYLE_NOTABLE] = "\033[1;33m",
         [STYLE_BAD] = "\033[1;31m",
     };
-    bool coloured = wants_colour(file);
+    bool coloured = screen_is_coloured(file);
     g_autoptr(GString) written = g_string_sized_new(screen->text->len);
     for (const char *next = screen->text->str; *next; next++) {
         if ((unsigned char)*next > STYLE_BAD) {

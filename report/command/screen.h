@@ -26,7 +26,10 @@ struct screen {
 /* As wide as $COLUMNS or the terminal; 100 columns if `file` is not a terminal. */
 struct screen screen_open(FILE *file);
 
-/* Writes the text, coloured if `file` is a terminal and NO_COLOR is unset, and frees it. */
+/* True for a terminal, unless NO_COLOR is set. */
+bool screen_is_coloured(FILE *file);
+
+/* Writes the text and frees it. */
 void screen_close(struct screen *screen, FILE *file);
 
 void screen_put(struct screen *screen, enum style style, const char *format, ...)

@@ -1,9 +1,26 @@
 #include "report/command/summary.h"
 
+#include "report/command/command.h"
+
 #define DEFAULT_LIMIT 5
 #define DEFAULT_DEPTH 4
 
 REGISTRY_DECLARE(summary_section);
+
+static int depth = DEFAULT_DEPTH;
+static gboolean shows_all_frames;
+
+const GOptionEntry summary_flags[] = {
+    FLAG_INTEGER("depth", 0, &depth, "N", "Levels of a timer tree; the rest is folded into others"),
+    FLAG_SWITCH("all-frames", 0, &shows_all_frames,
+                "Keep the frames of allocators and of Python's interpreter in stacks"),
+    {0},
+};
+
+bool summary_shows_all_frames(void)
+{
+    return shows_all_frames;
+}
 
 struct section_in_use {
     const struct summary_section *section;
@@ -84,7 +101,7 @@ struct summary *summary_read(struct run_set *set, enum naming naming)
         .totals = {.set = set},
         .findings = g_ptr_array_new_with_free_func(free_finding),
         .limit = DEFAULT_LIMIT,
-        .depth = DEFAULT_DEPTH,
+        .depth = (size_t)MAX(depth, 1),
         .sections = g_array_new(true, true, sizeof(struct section_in_use)),
     };
     REGISTRY_EACH(summary_section, entry) {
@@ -131,6 +148,18 @@ void summary_free(struct summary *summary)
     totals_release(&summary->totals);
     arena_release(&summary->arena);
     g_free(summary);
+}
+
+bool summary_show(struct run_set *set, int limit, struct screen *screen)
+{
+    struct summary *summary = summary_read(set, NAMING_LINES);
+    if (!summary) {
+        return false;
+    }
+    summary->limit = limit > 0 ? (size_t)limit : DEFAULT_LIMIT;
+    summary_print(summary, screen);
+    summary_free(summary);
+    return true;
 }
 
 struct table *summary_table(const struct summary *summary, const char *name)

@@ -57,6 +57,13 @@ struct summary *summary_read(struct run_set *set, enum naming naming);
 void summary_print(struct summary *summary, struct screen *screen);
 void summary_free(struct summary *summary);
 
+/* --depth and --all-frames, and whether the latter was given. */
+extern const GOptionEntry summary_flags[];
+bool summary_shows_all_frames(void);
+
+/* All three, with lines in the stacks, and lists of `limit` rows or the default for 0. */
+bool summary_show(struct run_set *set, int limit, struct screen *screen);
+
 /* A merged table, or NULL if no process has rows in it. */
 struct table *summary_table(const struct summary *summary, const char *name);
 

@@ -1,5 +1,7 @@
 #include "report/command/table_json.h"
 
+#include "report/command/cells.h"
+
 json_t *table_json_value(struct name_pool *names, struct value value)
 {
     switch (value.kind) {
@@ -16,22 +18,25 @@ json_t *table_json_value(struct name_pool *names, struct value value)
 
 const char *table_json_type(const struct column *column)
 {
-    if (column->type == COLUMN_NAME || column->type == COLUMN_ENDING) {
+    if (column_holds_text(column)) {
         return "text";
     }
     return column->type == COLUMN_REAL ? "real" : "integer";
+}
+
+json_t *table_json_column(const struct column *column)
+{
+    return json_pack("{ss ss ss sb ss}", "name", column->name, "unit", column->unit, "type",
+                     table_json_type(column), "key", column->role == COLUMN_KEY, "description",
+                     column->description);
 }
 
 json_t *table_json_columns(const struct table_declaration *declaration)
 {
     json_t *columns = json_array();
     for (size_t i = 0; i < declaration->column_count; i++) {
-        const struct column *column = &declaration->columns[i];
-        if (!column->hidden) {
-            json_array_append_new(
-                columns, json_pack("{ss ss ss sb ss}", "name", column->name, "unit", column->unit,
-                                   "type", table_json_type(column), "key",
-                                   column->role == COLUMN_KEY, "description", column->description));
+        if (!declaration->columns[i].hidden) {
+            json_array_append_new(columns, table_json_column(&declaration->columns[i]));
         }
     }
     return columns;

@@ -16,11 +16,6 @@ struct view {
     size_t limit;
 };
 
-static bool holds_text(const struct column *column)
-{
-    return column->type == COLUMN_NAME || column->type == COLUMN_ENDING;
-}
-
 static void add_column(struct view *view, GString *headings, int position, const char *heading)
 {
     if (position < 0 || view->column_count == TABLE_MAX_COLUMNS) {
@@ -29,7 +24,7 @@ static void add_column(struct view *view, GString *headings, int position, const
     const struct column *column = &view->table->declaration->columns[position];
     view->columns[view->column_count++] = position;
     g_string_append_printf(headings, "%s%s%s", headings->len > 0 ? "," : "",
-                           holds_text(column) ? "<" : "", heading ? heading : column->name);
+                           column_holds_text(column) ? "<" : "", heading ? heading : column->name);
 }
 
 static void choose_columns(struct view *view, GString *headings, const char *columns)
@@ -46,27 +41,26 @@ static void choose_columns(struct view *view, GString *headings, const char *col
     }
 }
 
-/* Amounts are rounded, but not the numbers that name something. */
-static bool is_an_amount(const struct column *column)
+void table_view_cell(struct grid *grid, const struct column *column, struct name_pool *names,
+                     struct value value)
 {
-    return *column->unit || column->type == COLUMN_REAL || column->role == COLUMN_SUM ||
-           (column->role != COLUMN_KEY && !g_str_has_suffix(column->name, "id"));
+    if (value.kind == VALUE_NAME) {
+        grid_cell(grid, STYLE_PLAIN, "%s", name_pool_render(names, value.name));
+    } else if (value.kind == VALUE_INTEGER && !column_is_an_amount(column)) {
+        grid_cell(grid, STYLE_PLAIN, "%" G_GINT64_FORMAT, value.integer);
+    } else {
+        grid_cell(grid, STYLE_PLAIN, "%s", AMOUNT(value_number(value), column->unit));
+    }
 }
 
 static void add_cells(struct view *view, const struct row *row)
 {
     for (size_t i = 0; i < view->column_count; i++) {
         const struct column *column = &view->table->declaration->columns[view->columns[i]];
-        struct value value = row ? row->values[view->columns[i]] : (struct value){0};
-        if (!row) {
-            grid_cell(view->grid, STYLE_PLAIN, "%s", "");
-        } else if (value.kind == VALUE_NAME) {
-            grid_cell(view->grid, STYLE_PLAIN, "%s",
-                      name_pool_render(view->table->names, value.name));
-        } else if (value.kind == VALUE_INTEGER && !is_an_amount(column)) {
-            grid_cell(view->grid, STYLE_PLAIN, "%" G_GINT64_FORMAT, value.integer);
+        if (row) {
+            table_view_cell(view->grid, column, view->table->names, row->values[view->columns[i]]);
         } else {
-            grid_cell(view->grid, STYLE_PLAIN, "%s", AMOUNT(value_number(value), column->unit));
+            grid_cell(view->grid, STYLE_PLAIN, "%s", "");
         }
     }
 }

@@ -4,6 +4,9 @@
 #include "report/command/grid.h"
 #include "report/core/table.h"
 
+void table_view_cell(struct grid *grid, const struct column *column, struct name_pool *names,
+                     struct value value);
+
 /* The first `limit` rows, and a line that counts the rest. `columns` are joined by commas, and each
  * may be "name=heading"; NULL is all of them. Columns that the table lacks are passed over. */
 void table_view_print(struct screen *screen, const struct table *table, const char *columns,

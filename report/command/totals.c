@@ -2,7 +2,7 @@
 
 #include "report/command/command.h"
 
-static const struct column process_column = {
+const struct column totals_process_column = {
     .name = "process",
     .unit = "",
     .description = "The name of the process's folder.",
@@ -20,7 +20,7 @@ static const struct table_declaration *gathering(const struct table_declaration 
     if (!copy || !columns) {
         return NULL;
     }
-    columns[0] = process_column;
+    columns[0] = totals_process_column;
     for (size_t i = 0; i < declaration->column_count; i++) {
         columns[i + 1] = declaration->columns[i];
         if (columns[i + 1].role == COLUMN_FORMULA) {

@@ -15,6 +15,8 @@ struct totals {
     struct arena arena;
 };
 
+extern const struct column totals_process_column;
+
 /* Start from (struct totals){.set = set}. `table` comes from a pass over that set. */
 void totals_add(struct totals *totals, const struct process *process, const struct table *table);
 

@@ -1,0 +1,35 @@
+/* Comparisons as people type them: "peak_bytes <= 64 MiB", "mean_ns>1.5ms", "kernel=saxpy*". */
+#pragma once
+
+#include "report/core/table.h"
+
+enum comparison {
+    COMPARE_EQUAL,
+    COMPARE_UNEQUAL,
+    COMPARE_LESS,
+    COMPARE_AT_MOST,
+    COMPARE_GREATER,
+    COMPARE_AT_LEAST,
+    COMPARE_CONTAINS,
+};
+
+struct condition {
+    char *subject; /* what stands before the operator, trimmed */
+    enum comparison comparison;
+    char *operand; /* what follows it, trimmed */
+};
+
+/* Splits `text` at the first of = == != < <= > >= and ~. False if there is none, or no subject. */
+bool condition_parse(const char *text, struct condition *condition);
+void condition_clear(struct condition *condition);
+
+/* An amount in a column's unit: "64MiB" for bytes, "1.5 ms" for ns, "5%" for percent, and a plain
+ * number or "2k" for any. False if `text` is no such amount. */
+bool condition_amount(const char *text, const char *unit, long double *amount);
+
+/* False if either is NaN, and for COMPARE_CONTAINS. */
+bool condition_holds_for_number(enum comparison comparison, long double number, long double amount);
+
+/* "=" takes the text itself or a glob, and "~" any part of it; both ignore letter case. The others
+ * order texts as `sort -V` does. */
+bool condition_holds_for_text(const struct condition *condition, const char *text);

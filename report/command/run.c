@@ -1,0 +1,239 @@
+/* perfshim run */
+#include "report/command/child.h"
+#include "report/command/command.h"
+#include "report/command/export_csv.h"
+#include "report/command/preload.h"
+#include "report/command/recovery.h"
+#include "report/command/run_search.h"
+#include "report/command/summary.h"
+#include "report/core/job.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PRIVATE_MODE 0700
+
+static char *output_path;
+static char **counters;
+static char *sample_bytes;
+static char **tags;
+static char **only;
+static char **skip;
+static char *library;
+static gboolean is_quiet;
+static int limit;
+
+static const GOptionEntry flags[] = {
+    FLAG_TEXT("output", 'o', &output_path, "FOLDER", "The run's folder (PERFSHIM_OUT)"),
+    FLAG_TEXTS("counters", 'c', &counters, "LIST",
+               "What to collect: heap,opencl or +passes or all or help (PERFSHIM_COUNTERS)"),
+    FLAG_TEXT("sample-bytes", 0, &sample_bytes, "SIZE",
+              "Mean bytes between stack samples (PERFSHIM_SAMPLE_BYTES)"),
+    FLAG_TEXTS("tag", 0, &tags, "KEY=VALUE", "A column to group by (added to PERFSHIM_TAGS)"),
+    FLAG_TEXTS("only", 0, &only, "GLOB,...", "Profile only these programs (PERFSHIM_ONLY)"),
+    FLAG_TEXTS("skip", 0, &skip, "GLOB,...", "Pass these programs through (PERFSHIM_SKIP)"),
+    FLAG_TEXT("library", 0, &library, "PATH", "The libperfshim.so to preload"),
+    FLAG_SWITCH("quiet", 'q', &is_quiet, "Write the tables, but print no summary"),
+    FLAG_INTEGER("limit", 'n', &limit, "N", "At most N rows of a list in the summary"),
+    {0},
+};
+
+struct launch {
+    struct job job;
+    char *folder;
+    GHashTable *earlier; /* the paths of the recordings that the folder already held */
+    bool was_refused;
+    struct child child;
+};
+
+static void add_flags(GPtrArray *lists)
+{
+    g_ptr_array_add(lists, (void *)summary_flags);
+}
+
+static void set_list(const char *variable, const char *start, char **items)
+{
+    if (items) {
+        g_autofree char *joined = g_strjoinv(",", items);
+        g_autofree char *value = g_strconcat(start ? start : "", start ? "," : "", joined, NULL);
+        setenv(variable, value, true);
+    }
+}
+
+static void set_environment(const char *folder)
+{
+    g_autofree char *absolute = realpath(folder, NULL);
+    setenv("PERFSHIM_OUT", absolute ? absolute : folder, true);
+    /* No process is then the run's first, which would name the folder before the summary does. */
+    setenv("PERFSHIM_INHERITED", "0", true);
+    if (sample_bytes) {
+        setenv("PERFSHIM_SAMPLE_BYTES", sample_bytes, true);
+    }
+    set_list("PERFSHIM_COUNTERS", NULL, counters);
+    set_list("PERFSHIM_TAGS", getenv("PERFSHIM_TAGS"), tags);
+    set_list("PERFSHIM_ONLY", NULL, only);
+    set_list("PERFSHIM_SKIP", NULL, skip);
+}
+
+/* A default name can be guessed, so a folder that is already there has to be the user's own. */
+static char *make_folder(const struct job *job, const char *program)
+{
+    g_autofree char *named = g_strdup(output_path ? output_path : getenv("PERFSHIM_OUT"));
+    bool is_named = named && *g_strstrip(named);
+    char name[NAME_MAX + 1];
+    g_autofree char *short_name = g_path_get_basename(program);
+    job_folder_name(job, short_name, g_get_real_time() * 1000, getpid(), name);
+    const char *path = is_named ? named : name;
+    struct stat status;
+    if (g_mkdir_with_parents(path, PRIVATE_MODE) != 0 || access(path, W_OK | X_OK) != 0) {
+        command_warn("cannot write to %s: %s; name another folder with -o", path,
+                     g_strerror(errno));
+        return NULL;
+    }
+    if (!is_named &&
+        (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid())) {
+        command_warn("%s is a link or another user's; name another folder with -o", path);
+        return NULL;
+    }
+    return g_strdup(path);
+}
+
+/* Those made since `earlier` was taken. With a pid, only those of that process. */
+static GPtrArray *recordings_in(const char *folder, GHashTable *earlier, pid_t pid)
+{
+    GPtrArray *recordings = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *pattern = g_strdup_printf("\\.%d(\\.[0-9]+)?/[^/]+$", pid);
+    g_autoptr(GRegex) of_pid = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    g_free(run_search(folder, recordings));
+    for (size_t i = recordings->len; i-- > 0;) {
+        if (g_hash_table_contains(earlier, recordings->pdata[i]) ||
+            (pid && !g_regex_match(of_pid, recordings->pdata[i], 0, NULL))) {
+            g_ptr_array_remove_index_fast(recordings, i);
+        }
+    }
+    return recordings;
+}
+
+static void take_note_of_earlier(struct launch *launch)
+{
+    launch->earlier = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) recordings = recordings_in(launch->folder, launch->earlier, 0);
+    for (size_t i = 0; i < recordings->len; i++) {
+        g_hash_table_add(launch->earlier, g_strdup(recordings->pdata[i]));
+    }
+}
+
+/* The child's last image, if it did not say goodbye, is the one that the signal killed. */
+static void recover_child(const struct launch *launch)
+{
+    g_autoptr(GPtrArray) own = recordings_in(launch->folder, launch->earlier, launch->child.pid);
+    struct run_set *set = run_set_open_quietly((char **)own->pdata, own->len);
+    for (size_t i = set ? set->count : 0; WIFSIGNALED(launch->child.wait_status) && i-- > 0;) {
+        const struct process *process = &set->processes[i];
+        if (process->pid == launch->child.pid && strcmp(process->host, g_get_host_name()) == 0) {
+            recovery_record_signal(process, WTERMSIG(launch->child.wait_status));
+            break;
+        }
+    }
+    if (set) {
+        recovery_write_tables(set);
+    }
+    run_set_close(set);
+}
+
+static bool is_new(const struct process *process, void *earlier)
+{
+    return !g_hash_table_contains(earlier, process->recording);
+}
+
+static void print_summary(const struct launch *launch, struct run_set *set)
+{
+    size_t all = set->count;
+    run_set_narrow(set, is_new, launch->earlier);
+    set->is_narrowed = false;
+    struct screen screen = screen_open(stderr);
+    screen_end_line(&screen);
+    summary_show(set, limit, &screen);
+    if (set->count < all) {
+        screen_line(&screen, STYLE_FAINT,
+                    "The folder also holds %zu processes from before. They are in its tables, but "
+                    "not in this summary.",
+                    all - set->count);
+    }
+    screen_close(&screen, stderr);
+}
+
+static void sum_up(const struct launch *launch)
+{
+    g_autoptr(GPtrArray) made = recordings_in(launch->folder, launch->earlier, 0);
+    if (made->len == 0) {
+        command_warn("nothing was recorded%s",
+                     launch->was_refused ? ""
+                                         : ": no process matched --only and --skip, or none loaded "
+                                           "the library");
+        rmdir(launch->folder);
+        return;
+    }
+    struct run_set *set = run_set_open(&launch->folder, 1);
+    if (!set) {
+        return;
+    }
+    recovery_write_tables(set);
+    export_csv_to_folder(set, launch->folder);
+    if (!is_quiet) {
+        print_summary(launch, set);
+    }
+    run_set_close(set);
+}
+
+static const char *variable_of(const char *name)
+{
+    return getenv(name);
+}
+
+static int run_main(int count, char **argv)
+{
+    (void)count;
+    struct launch launch = {0};
+    job_read(&launch.job, variable_of);
+    if (!preload_set(library) || !(launch.folder = make_folder(&launch.job, argv[0]))) {
+        return STATUS_BAD_INPUT;
+    }
+    launch.was_refused = preload_warn_if_refused(argv[0]);
+    set_environment(launch.folder);
+    take_note_of_earlier(&launch);
+    if (!child_run(argv, &launch.child)) {
+        rmdir(launch.folder);
+    } else if (launch.job.ranks > 1) {
+        /* Other ranks may still be running, and one summary for each would drown the terminal. */
+        recover_child(&launch);
+        if (launch.job.rank == 0 && !is_quiet) {
+            command_warn("once every rank has ended, see: perfshim report %s", launch.folder);
+        }
+    } else {
+        recover_child(&launch);
+        sum_up(&launch);
+    }
+    g_hash_table_unref(launch.earlier);
+    g_free(launch.folder);
+    naming_finish();
+    return child_end_alike(&launch.child);
+}
+
+static struct subcommand run = {
+    "run",
+    "[options] -- PROGRAM [ARGUMENT...]",
+    "Profile a program and print the summary",
+    "The program keeps its input, output, signals and exit status; the summary goes to stderr.\n"
+    "The run's folder gets the tables of each process, and all of them merged at the top.",
+    .flags = flags,
+    .more_flags = add_flags,
+    .names_frames = true,
+    .flags_go_first = true,
+    .min_operands = 1,
+    .main = run_main,
+};
+REGISTER(subcommand, run);
