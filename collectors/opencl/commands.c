@@ -4,6 +4,7 @@
 #include "collectors/opencl/kernels.h"
 #include "collectors/opencl/memory.h"
 #include "collectors/opencl/queues.h"
+#include "shim/clock.h"
 #include "shim/generation.h"
 
 /* Counts the command of an enqueue that has succeeded, when its arguments are known to be valid. */
@@ -293,6 +294,22 @@ void opencl_barrier(struct opencl_call *call)
     if (opencl_call_forward(call) && queue && opencl_uint(call, 1) != 0) {
         queue->behind_barrier = true;
     }
+}
+
+void opencl_finish(struct opencl_call *call)
+{
+    struct opencl_queue *queue = opencl_queue_find(opencl_pointer(call, 0));
+    if (!queue || !generation_is_current(queue->generation) ||
+        opencl_lane_length(&queue->lane) < OPENCL_FLIGHTS_WORTH_A_WAIT) {
+        opencl_collect_after(call);
+        return;
+    }
+    int64_t start = clock_now();
+    opencl_flight_collect_while_waiting(&queue->lane, start);
+    opencl_call_attempt(call);
+    call->record.start = start;
+    opencl_call_count(call, NULL);
+    opencl_flight_collect(call->driver);
 }
 
 void opencl_collect_after(struct opencl_call *call)

@@ -21,6 +21,8 @@ void opencl_transfer_migrate_pointers(struct opencl_call *call);
 /* For a marker or barrier with a wait list. */
 void opencl_barrier(struct opencl_call *call);
 
+void opencl_finish(struct opencl_call *call);
+
 /* For a call after which commands are likely to have finished. */
 void opencl_collect_after(struct opencl_call *call);
 

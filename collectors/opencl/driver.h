@@ -15,6 +15,7 @@
     X(clGetEventInfo)              \
     X(clGetEventProfilingInfo)     \
     X(clRetainEvent)               \
+    X(clWaitForEvents)             \
     X(clReleaseEvent)              \
     X(clGetCommandQueueInfo)       \
     X(clGetContextInfo)            \

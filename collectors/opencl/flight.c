@@ -8,7 +8,7 @@
 
 /* Asking after an unfinished event contends with the driver's own threads, so a burst of enqueues
  * asks only this often. */
-#define COLLECT_EVERY_NS 100000
+#define COLLECT_EVERY_NS 1000000
 
 /* How many unfinished commands to look past in an out-of-order queue. The whole queue is looked at
  * whenever it has doubled. */
@@ -27,6 +27,13 @@ static struct {
     _Atomic bool collect_again;
     _Atomic int64_t collected_at;
 } flights;
+
+/* For a counter that one thread at a time writes. */
+static void count_one(_Atomic size_t *counter)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
 
 static struct opencl_flight *new_flight(void)
 {
@@ -49,7 +56,7 @@ static void append(struct opencl_lane *lane, struct opencl_flight *flight)
     atomic_store_explicit(lane->last ? &lane->last->next : &lane->first, flight,
                           memory_order_release);
     lane->last = flight;
-    lane->added++;
+    count_one(&lane->added);
     if (!lane->active) {
         lane->active = true;
         atomic_store_explicit(&lane->next_active, flights.active, memory_order_relaxed);
@@ -147,7 +154,7 @@ static bool take_out(struct opencl_lane *lane, struct opencl_flight *before,
         lane->last = lane->last == flight ? before : lane->last;
         lock_release(&flights.lists);
     }
-    lane->removed++;
+    count_one(&lane->removed);
     atomic_store_explicit(&flight->next, landed->first, memory_order_relaxed);
     landed->first = flight;
     landed->last = landed->last ? landed->last : flight;
@@ -156,7 +163,7 @@ static bool take_out(struct opencl_lane *lane, struct opencl_flight *before,
 
 static size_t patience_with(const struct opencl_lane *lane, bool thorough)
 {
-    size_t waiting = lane->added - lane->removed;
+    size_t waiting = opencl_lane_length(lane);
     if (thorough || (!lane->in_order && waiting > 2 * lane->left_by_sweep)) {
         return SIZE_MAX;
     }
@@ -172,7 +179,7 @@ static struct landed collect_lane(struct opencl_lane *lane, bool thorough)
     bool overtaken = false;
     struct landed landed = {0};
     struct opencl_flight *before = NULL;
-    for (size_t left = lane->added - lane->removed; left > 0 && unfinished <= patience; left--) {
+    for (size_t left = opencl_lane_length(lane); left > 0 && unfinished <= patience; left--) {
         struct opencl_flight *flight = before ? before->next : lane->first;
         if (!flight) {
             break;
@@ -189,7 +196,7 @@ static struct landed collect_lane(struct opencl_lane *lane, bool thorough)
     /* A command whose enqueue has not returned may have run before those that were just recorded.
      */
     lane->last_end = overtaken ? 0 : lane->last_end;
-    size_t waiting = lane->added - lane->removed;
+    size_t waiting = opencl_lane_length(lane);
     if (patience == SIZE_MAX || waiting < lane->left_by_sweep) {
         lane->left_by_sweep = waiting;
     }
@@ -277,6 +284,44 @@ void opencl_flight_collect_if_due(const struct opencl_driver *driver, int64_t no
     if (now - latest >= COLLECT_EVERY_NS) {
         atomic_store_explicit(&flights.collected_at, now, memory_order_relaxed);
         opencl_flight_collect(driver);
+    }
+}
+
+/* A new reference to the event three quarters of the way along, or NULL. */
+static cl_event milestone(const struct opencl_lane *lane, int64_t enqueued_by)
+{
+    if (!lock_try(&flights.collecting)) {
+        return NULL;
+    }
+    cl_event event = NULL;
+    const struct opencl_flight *flight = lane->first;
+    for (size_t left = opencl_lane_length(lane) / 4 * 3; flight && left > 0; left--) {
+        if (flight->state == OPENCL_FLIGHT_FLYING &&
+            flight->command.origin.call_end <= enqueued_by) {
+            event = flight->event;
+        }
+        flight = flight->next;
+    }
+    const struct opencl_driver *driver = lane->site->state;
+    event = event && driver->clRetainEvent(event) == CL_SUCCESS ? event : NULL;
+    lock_release(&flights.collecting);
+    return event;
+}
+
+void opencl_flight_collect_while_waiting(struct opencl_lane *lane, int64_t now)
+{
+    const struct opencl_driver *driver = lane->site->state;
+    for (size_t before = SIZE_MAX;;) {
+        opencl_flight_collect(driver);
+        size_t length = opencl_lane_length(lane);
+        bool worthwhile = length >= OPENCL_FLIGHTS_WORTH_A_WAIT && length < before;
+        cl_event event = worthwhile ? milestone(lane, now) : NULL;
+        if (!event) {
+            return;
+        }
+        before = length;
+        driver->clWaitForEvents(1, &event);
+        driver->clReleaseEvent(event);
     }
 }
 

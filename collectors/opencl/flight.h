@@ -7,6 +7,9 @@
 
 #define OPENCL_MAX_IN_FLIGHT 65536
 
+/* A wait costs about as much as recording this many commands. */
+#define OPENCL_FLIGHTS_WORTH_A_WAIT 64
+
 enum opencl_flight_state {
     OPENCL_FLIGHT_ENQUEUING,
     OPENCL_FLIGHT_FLYING,
@@ -37,8 +40,8 @@ struct opencl_lane {
     _Atomic(struct opencl_lane *) next_active;
     _Atomic(struct opencl_flight *) first;
     struct opencl_flight *last;
-    size_t added;
-    size_t removed;
+    _Atomic size_t added;
+    _Atomic size_t removed;
     size_t left_by_sweep;
     int64_t last_end;
 };
@@ -63,6 +66,18 @@ void opencl_flight_collect(const struct opencl_driver *driver);
 
 /* The same, but only if it has not been done lately. */
 void opencl_flight_collect_if_due(const struct opencl_driver *driver, int64_t now);
+
+/* For a host that is about to wait for the whole queue anyway: waits for the commands that were
+ * enqueued before `now` in a few steps, and records each part while the device works on the next.
+ * Otherwise the device would stand idle while they were all recorded afterwards. */
+void opencl_flight_collect_while_waiting(struct opencl_lane *lane, int64_t now);
+
+/* The commands in a lane that have not been recorded, as near as another thread can tell. */
+static inline size_t opencl_lane_length(const struct opencl_lane *lane)
+{
+    return atomic_load_explicit(&lane->added, memory_order_relaxed) -
+           atomic_load_explicit(&lane->removed, memory_order_relaxed);
+}
 
 /* Whether perfshim holds a reference to this event. */
 bool opencl_flight_holds(cl_event event);

@@ -47,7 +47,7 @@ static const struct hook api_hooks[] = {
     FUNCTION(clReleaseCommandQueue, opencl_collect_before),
     FUNCTION(clGetContextInfo, opencl_collect_before),
     FUNCTION(clReleaseContext, opencl_collect_before),
-    FUNCTION(clFinish, opencl_collect_after, .kind = GPU_CALL_WAIT),
+    FUNCTION(clFinish, opencl_finish, .kind = GPU_CALL_WAIT),
     FUNCTION(clWaitForEvents, opencl_collect_after, .kind = GPU_CALL_WAIT),
     FUNCTION(clFlush, NULL, .kind = GPU_CALL_LAUNCH),
     FUNCTION(clEnqueueMarkerWithWaitList, opencl_barrier),

@@ -1,7 +1,7 @@
 #include "collectors/opencl/memory.h"
 
-#include "collectors/opencl/address_tree.h"
 #include "collectors/opencl/devices.h"
+#include "shim/address_tree.h"
 #include "shim/clock.h"
 #include "shim/lock.h"
 #include "shim/warnings.h"

@@ -1,4 +1,4 @@
-#include "collectors/opencl/address_tree.h"
+#include "shim/address_tree.h"
 
 #include "report/core/hash.h"
 #include "shim/memory.h"

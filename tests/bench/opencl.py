@@ -1,0 +1,89 @@
+"""What an OpenCL launch costs, on PoCL.
+
+Set INTERCEPT_LAYER to the libOpenCL.so of Intel's OpenCL Intercept Layer to measure beside it.
+"""
+
+import os
+from functools import cache
+
+from library import (
+    NATIVE,
+    PERFSHIM,
+    Result,
+    Tool,
+    added_instructions,
+    case,
+    compare,
+    figure,
+    host,
+    perfshim,
+    run,
+    scratch,
+)
+
+OPENCL_ONLY = perfshim(counters="opencl")
+
+
+@cache
+def pocl() -> dict[str, str]:
+    return {"POCL_CACHE_DIR": str(scratch()), "OCL_ICD_VENDORS": "pocl.icd"}
+
+
+def peers() -> list[Tool]:
+    library = os.environ.get("INTERCEPT_LAYER")
+    if not library:
+        figure("Intercept Layer", "not measured, since INTERCEPT_LAYER is not set")
+        return []
+    settings = {
+        "LD_PRELOAD": library,
+        "CLI_HostPerformanceTiming": "1",
+        "CLI_DevicePerformanceTiming": "1",
+        "CLI_DumpDir": "{scratch}",
+    }
+    return [Tool("Intercept Layer", settings)]
+
+
+def time_launches(waits: str, launches: int) -> None:
+    def seconds_each(result: Result) -> float:
+        return float(result.stdout.split()[0]) / launches
+
+    command = [str(host("opencl/empty_loop")), waits, str(launches)]
+    tools = [PERFSHIM, OPENCL_ONLY, *peers()]
+    compare(command, tools, pairs=11, label="One launch", seconds=seconds_each, env=pocl())
+
+
+@case
+def launch_and_wait() -> None:
+    """An empty kernel, with clFinish after each launch."""
+    time_launches("each", 6000)
+
+
+@case
+def launch_batches() -> None:
+    """An empty kernel, with clFinish after every 1,000 launches."""
+    time_launches("batches", 40_000)
+
+
+@case
+def launch_instructions() -> None:
+    """The same batches, counted by cachegrind."""
+    loop = str(host("opencl/empty_loop"))
+    env = pocl() | {"POCL_MAX_PTHREAD_COUNT": "1"}
+    run([loop, "batches", "1"], env=env)
+    added_instructions(lambda n: [loop, "batches", str(n)], 5000, "a launch", [PERFSHIM], env)
+
+
+@case
+def launch_memory() -> None:
+    """Peak resident memory of programs that never wait.
+
+    One keeps within 1,000 launches of the device. The other runs free, so the driver's backlog is
+    most of its figure.
+    """
+    loop = str(host("opencl/empty_loop"))
+    for mode in ("paced", "never"):
+        run([loop, mode, "2000"], env=pocl())
+        for launches in (100_000, 1_000_000):
+            for tool in (NATIVE, PERFSHIM):
+                peak_kib = int(run([loop, mode, str(launches)], tool, pocl()).stdout.split()[1])
+                figure(f"{mode}, {launches:,} launches, {tool.name}", peak_kib / 1024, "MiB")

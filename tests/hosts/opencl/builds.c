@@ -1,0 +1,57 @@
+/* Builds programs in each way that OpenCL offers. Usage: builds MODE */
+#include "tests/hosts/opencl/setup.h"
+
+static cl_program build(cl_program built)
+{
+    CHECK(clBuildProgram(built, 0, NULL, "-DSETUP=1", NULL, NULL));
+    return built;
+}
+
+/* The same source twice: whole, then in two pieces of which one has a length. */
+static void pieces(void)
+{
+    build(new_program(SETUP_SOURCE));
+    const char *strings[] = {SETUP_SOURCE, &SETUP_SOURCE[10]};
+    const size_t lengths[] = {10, 0};
+    build(CREATE(clCreateProgramWithSource, context, 2, strings, lengths));
+}
+
+/* Prints what the driver says of a kernel's local and private memory. */
+static void kernel_info(void)
+{
+    cl_kernel kernel = new_kernel("spin");
+    CHECK(clReleaseKernel(new_kernel("spin")));
+    cl_ulong local = 0;
+    cl_ulong private = 0;
+    CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local, &local,
+                                   NULL));
+    CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof private,
+                                   &private, NULL));
+    printf("local,private\n%lu,%lu\n", local, private);
+}
+
+static void broken(void)
+{
+    printf("%d\n", clBuildProgram(new_program("kernel void ("), 0, NULL, NULL, NULL, NULL));
+}
+
+static void in_steps(void)
+{
+    cl_program object = new_program("kernel void linked(void) {}");
+    CHECK(clCompileProgram(object, 0, NULL, "-DSTEP=1", 0, NULL, NULL, NULL, NULL));
+    cl_program linked = CREATE(clLinkProgram, context, 0, NULL, NULL, 1, &object, NULL, NULL);
+    cl_kernel kernel;
+    CHECK(clCreateKernelsInProgram(linked, 1, &kernel, NULL));
+}
+
+int main(int argc, char **argv)
+{
+    static const struct mode modes[] = {
+        {"pieces", pieces},
+        {"kernel-info", kernel_info},
+        {"broken", broken},
+        {"in-steps", in_steps},
+        {0},
+    };
+    return run_mode(argc, argv, modes);
+}
