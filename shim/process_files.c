@@ -118,6 +118,9 @@ static void stay_in_memory(int folder, const char *reason)
 
 static void complain(int error)
 {
+    if (run_folder_is_skipped()) {
+        return;
+    }
     notice_complain_of_output(
         "cannot write to %.400s (%s); the program runs on, but its profile may "
         "be incomplete",

@@ -2,6 +2,7 @@
 
 #include "shim/clock.h"
 #include "shim/environment.h"
+#include "shim/folder_cap.h"
 #include "shim/identity.h"
 #include "shim/life.h"
 #include "shim/notice.h"
@@ -15,6 +16,7 @@
 
 #define PRIVATE_MODE 0700
 #define MAX_IMAGES_PER_PID 100000
+#define MAX_TRIES_AT_CAP 16
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 static struct option_entry out = {
@@ -28,6 +30,7 @@ REGISTER(option_entry, out);
 static char run_path[PATH_MAX];
 static char own_name[NAME_MAX + 1];
 static struct stat own_status;
+static bool is_skipped;
 
 static int set_run_path(const char *path)
 {
@@ -133,17 +136,43 @@ static int reopen_own(int run)
 }
 
 /* exec keeps the pid, and pids come round again, so a name that is taken gets a number. */
-static int create_own(int run)
+static bool make_own(int run, char name[NAME_MAX + 1])
 {
     const struct identity *identity = identity_get();
-    char name[NAME_MAX + 1];
     char *end = stpcpy(job_put_name_part(name, identity->program), ".");
     end = job_put_number(job_put_name_part(end, identity->host), life_pid());
     for (int image = 1; mkdirat(run, name, PRIVATE_MODE) != 0; image++) {
         if (errno != EEXIST || image == MAX_IMAGES_PER_PID) {
-            return -1;
+            return false;
         }
         job_put_number(end, image);
+    }
+    return true;
+}
+
+/* Processes that overshoot the cap together all step back, and then try again for what is left. */
+static bool make_own_within_cap(int run, char name[NAME_MAX + 1])
+{
+    for (int tries = 0; tries < MAX_TRIES_AT_CAP && !folder_cap_is_reached(run); tries++) {
+        if (!make_own(run, name)) {
+            return false;
+        }
+        if (!folder_cap_is_exceeded(run)) {
+            return true;
+        }
+        unlinkat(run, name, AT_REMOVEDIR);
+    }
+    folder_cap_count_skipped(run);
+    is_skipped = true;
+    errno = EMLINK;
+    return false;
+}
+
+static int create_own(int run)
+{
+    char name[NAME_MAX + 1];
+    if (!make_own_within_cap(run, name)) {
+        return -1;
     }
     int own = openat(run, name, FOLDER_FLAGS | O_NOFOLLOW);
     if (own >= 0) {
@@ -155,6 +184,10 @@ static int create_own(int run)
 
 int run_folder_open_own(void)
 {
+    if (is_skipped) {
+        errno = EMLINK;
+        return -1;
+    }
     int run = open(run_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (run < 0 && errno == ENOENT && mkdir(run_path, PRIVATE_MODE) == 0) {
         run = open(run_path, O_PATH | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
@@ -172,6 +205,11 @@ int run_folder_open_own(void)
     return own;
 }
 
+bool run_folder_is_skipped(void)
+{
+    return is_skipped;
+}
+
 const char *run_folder_own_name(void)
 {
     return own_name;
@@ -180,4 +218,5 @@ const char *run_folder_own_name(void)
 void run_folder_forget_own(void)
 {
     own_name[0] = '\0';
+    is_skipped = false;
 }

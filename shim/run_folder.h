@@ -3,6 +3,8 @@
  * `aside_run`. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Settles the run's folder, creates it and passes it on in PERFSHIM_OUT. */
 void run_folder_choose(void);
 
@@ -12,6 +14,9 @@ const char *run_folder_path(void);
 /* A descriptor of this process's folder, for the caller to close, or -1 with errno. The folder is
  * created on first use, and again if it has been deleted. */
 int run_folder_open_own(void);
+
+/* True once the run has had no room for this process's folder. That is counted, and is no error. */
+bool run_folder_is_skipped(void);
 
 /* The name of that folder, PROGRAM.HOST.PID[.N], once it has been opened. */
 const char *run_folder_own_name(void);

@@ -9,6 +9,8 @@
 #include <stdint.h>
 
 #define RECORDING_FILE_NAME "recording"
+/* In a run's folder. Its size is the number of processes that the cap on folders left out. */
+#define RUN_SKIPPED_FILE_NAME ".skipped"
 #define RECORDING_MAGIC "PERFSHIM"
 #define RECORDING_VERSION 1
 
