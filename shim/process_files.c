@@ -2,6 +2,7 @@
 
 #include "report/core/csv.h"
 #include "report/core/declaration.h"
+#include "report/core/saved_frames.h"
 #include "report/core/symbol_namer.h"
 #include "shim/notice.h"
 #include "shim/recording.h"
@@ -200,6 +201,7 @@ static int write_tables(int folder, struct recording_header *copy, struct arena 
 {
     struct name_pool names = {0};
     struct symbol_namer symbols = SYMBOL_NAMER;
+    struct saved_frames_writer saver;
     struct profile profile;
     struct profile_input input = {
         .bytes = copy,
@@ -207,11 +209,12 @@ static int write_tables(int folder, struct recording_header *copy, struct arena 
         .writer_is_alive = true,
         .arena = arena,
         .names = &names,
-        .namer = &symbols.namer,
+        .namer = saved_frames_begin(&saver, &symbols.namer, folder),
     };
     int error = ENOMEM;
     bool is_read = profile_read(&profile, &input);
     symbol_namer_release(&symbols);
+    saved_frames_end(&saver);
     if (is_read) {
         error = csv_write_profile(&profile, folder, run_folder_own_name(), has_written_tables);
         has_written_tables = true;

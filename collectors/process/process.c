@@ -1,11 +1,14 @@
 /* The `process` table. Who the process is gets recorded whatever the counters, since every other
  * table refers to it; the `process` counter adds what it used. */
 #include "collectors/process/command_line.h"
+#include "collectors/process/memory_limit.h"
 #include "report/core/calendar.h"
+#include "shim/aside.h"
 #include "shim/clock.h"
 #include "shim/identity.h"
 #include "shim/life.h"
 #include "shim/names.h"
+#include "shim/options.h"
 #include "shim/proc_file.h"
 #include "shim/rows.h"
 
@@ -35,6 +38,8 @@ struct process_row {
     cell major_faults;
     cell voluntary_switches;
     cell involuntary_switches;
+    cell memory_limit_bytes;
+    cell cgroup;
 };
 
 #define USED(member) SUM_OF(struct process_row, member), .optional = true
@@ -65,6 +70,9 @@ static const struct column columns[] = {
      LAST_OF(struct process_row, signal)},
     {"started", "", "When it started, in UTC. Times in other tables count from here.",
      LAST_NAME(struct process_row, started)},
+    {"memory_limit_bytes", "bytes", "Its control group's memory limit at the start, if it had one.",
+     MIN_OF(struct process_row, memory_limit_bytes)},
+    {"cgroup", "", "The control group that sets that limit.", LAST_NAME(struct process_row, cgroup)},
     {"started_unix_ns", "ns", "The same, since 1970.", MIN_OF(struct process_row, started_unix_ns),
      .hidden = true},
 };
@@ -90,8 +98,19 @@ static struct collector usage_collector = {
 };
 REGISTER(collector, usage_collector);
 
+static struct option_entry stated_limit = {
+    "PERFSHIM_MEMORY_LIMIT",
+    "The memory limit to record, where something other than a visible control group enforces it.",
+    OPTION_BYTES,
+    .least = 1,
+    .most = INT64_MAX,
+};
+REGISTER(option_entry, stated_limit);
+
 static struct process_row *row;
 static name_id command;
+static cell memory_limit_bytes = CELL_UNKNOWN;
+static cell cgroup = CELL_UNKNOWN;
 
 /* The kernel's totals run on through exec, so what earlier images used is taken off. */
 static struct rusage usage_before;
@@ -112,13 +131,33 @@ static void add_row(void)
     row->rank = identity->job.rank;
     row->ranks = identity->job.ranks;
     row->command = command;
+    row->memory_limit_bytes = memory_limit_bytes;
+    row->cgroup = cgroup;
     row->counters = names_string(NULL, counters);
     row->started_unix_ns = clock_read(CLOCK_REALTIME) - clock_now();
     row->started = names_string(NULL, calendar_iso(row->started_unix_ns, started));
 }
 
+static void read_memory_limit(void *context)
+{
+    (void)context;
+    if (option_number(&stated_limit) > 0) {
+        memory_limit_bytes = option_number(&stated_limit);
+        return;
+    }
+    struct memory_limit limit;
+    memory_limit_read(&limit, "/proc/self/cgroup", "/sys/fs/cgroup");
+    if (limit.bytes != CELL_UNKNOWN) {
+        memory_limit_bytes = limit.bytes;
+        cgroup = names_string(NULL, limit.group);
+    }
+}
+
 static void start(void)
 {
+    if (usage_collector.selected) {
+        aside_run(read_memory_limit, NULL);
+    }
     getrusage(RUSAGE_SELF, &usage_before);
     command = command_line_name();
     add_row();

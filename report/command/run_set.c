@@ -5,8 +5,12 @@
 #include "report/command/progress.h"
 #include "report/command/recording_file.h"
 #include "report/command/run_search.h"
+#include "report/core/saved_frames.h"
+#include "report/debuginfo/debuginfo.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MAX_PROBLEMS_SHOWN 10
 
@@ -42,6 +46,25 @@ static void show_declaration(const struct table_declaration *declaration, void *
     pass->declared(declaration, pass->context);
 }
 
+static bool read_profile(struct profile *profile, struct profile_input input, const char *folder,
+                         bool saves_names)
+{
+    if (!input.namer) {
+        return profile_read(profile, &input);
+    }
+    debuginfo_enter_folder(input.namer, folder);
+    if (!saves_names) {
+        return profile_read(profile, &input);
+    }
+    struct saved_frames_writer saver;
+    int descriptor = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    input.namer = saved_frames_begin(&saver, input.namer, descriptor);
+    bool is_read = profile_read(profile, &input);
+    saved_frames_end(&saver);
+    close(descriptor);
+    return is_read;
+}
+
 void run_set_visit(struct run_set *set, const struct process *process, const struct run_pass *pass)
 {
     struct arena arena = {0};
@@ -56,7 +79,8 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
     struct process *own = &set->processes[process - set->processes];
     struct profile profile;
     const char *problem = recording_file_read(process->recording, &input);
-    own->is_readable = !problem && profile_read(&profile, &input);
+    own->is_readable =
+        !problem && read_profile(&profile, input, process->folder, pass->saves_names);
     note_problem(set, own, problem ? problem : profile.problem);
     if (own->is_readable) {
         own->ended = profile.ended;

@@ -80,6 +80,7 @@ struct run_pass {
     void *context;
     /* If set, it is shown each declaration of each recording. */
     void (*declared)(const struct table_declaration *declaration, void *context);
+    bool saves_names; /* of frames, in each process's folder, for when its binaries are gone */
 };
 
 /* Visits each readable process in order, or just one. */

@@ -56,3 +56,10 @@ void demangle_drop_clone_suffix(char *symbol)
         }
     }
 }
+
+const char *demangle_label(char *symbol, char *text, size_t capacity)
+{
+    *strchrnul(symbol + 1, '@') = '\0';
+    demangle_drop_clone_suffix(symbol);
+    return demangle(symbol, text, capacity) ? text : symbol;
+}

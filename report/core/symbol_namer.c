@@ -8,9 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A template's name can run to megabytes, and would be repeated in every row. */
-#define MAX_NAME_BYTES 2048
-
 struct named_module {
     const struct recorded_module *recorded;
     struct stat status; /* of its file when the table was read */
@@ -93,18 +90,13 @@ static const struct named_module *module_of(struct symbol_namer *symbols,
 static const struct name *label_of(struct symbol_namer *symbols, struct name_pool *pool,
                                    const struct named_module *module, const struct symbol *symbol)
 {
-    char mangled[MAX_NAME_BYTES];
-    char readable[MAX_NAME_BYTES];
+    char mangled[DEMANGLE_LABEL_BYTES];
+    char readable[DEMANGLE_LABEL_BYTES];
     if (!reopen_file(symbols, module) ||
         !symbol_table_name(&module->table, symbols->file, symbol, mangled, sizeof mangled)) {
         return NULL;
     }
-    char *version = strchr(mangled + 1, '@');
-    if (version) {
-        *version = '\0';
-    }
-    demangle_drop_clone_suffix(mangled);
-    const char *text = demangle(mangled, readable, sizeof readable) ? readable : mangled;
+    const char *text = demangle_label(mangled, readable, sizeof readable);
     struct frame_place place = {.function = name_pool_string(pool, text),
                                 .module = name_pool_string(pool, module->recorded->path)};
     return name_pool_frame(pool, text, &place);

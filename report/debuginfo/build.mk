@@ -1,1 +1,1 @@
-COMMAND_LIBS += -ldw -lelf -lz -liberty
+COMMAND_LIBS += -ldw -lelf -lz

@@ -1,9 +1,10 @@
 #include "report/debuginfo/debuginfo.h"
 
+#include "report/core/demangle.h"
 #include "report/core/hash.h"
 #include "report/debuginfo/module_info.h"
+#include "report/debuginfo/saved_names.h"
 
-#include <libiberty/demangle.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,6 +30,8 @@ struct debuginfo {
     struct name_pool names;
     struct hash_index modules;
     struct hash_index frames;
+    struct saved_names saved;
+    const char *unread_folder;
     struct known_module *first_module;
     struct known_module **next_module;
 };
@@ -53,8 +56,8 @@ static char *describe_problem(const struct known_module *module)
                                                               : "cannot be found";
     char *text;
     return asprintf(&text,
-                    "%s %s, so its frames are shown as offsets; --debug-dir or --sysroot can "
-                    "point at the build that ran",
+                    "%s %s, so its frames have no lines, and may be bare offsets; --debug-dir or "
+                    "--sysroot can point at the build that ran",
                     path, cause) < 0
                ? NULL
                : text;
@@ -88,10 +91,10 @@ static struct known_module *module_of(struct debuginfo *self,
 
 static const struct name *function_of(struct debuginfo *self, const char *symbol)
 {
-    char *demangled = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS);
-    const struct name *name = name_pool_string(&self->names, demangled ? demangled : symbol);
-    free(demangled);
-    return name;
+    char mangled[DEMANGLE_LABEL_BYTES];
+    snprintf(mangled, sizeof mangled, "%s", symbol);
+    char readable[DEMANGLE_LABEL_BYTES];
+    return name_pool_string(&self->names, demangle_label(mangled, readable, sizeof readable));
 }
 
 static const struct name *file_of(struct debuginfo *self, const struct source_frame *source)
@@ -141,10 +144,29 @@ static const struct name *look_up(struct debuginfo *self, struct known_module *m
     }
     const struct name *path = NULL;
     for (size_t i = 0; i < count; i++) {
-        const struct name *label = sources[i].function ? label_of(self, module, &sources[i]) : NULL;
+        const struct name *label = sources[i].function && *sources[i].function
+                                       ? label_of(self, module, &sources[i])
+                                       : NULL;
         path = label ? name_pool_step(&self->names, path, label) : path;
     }
     return path;
+}
+
+static const struct name *saved_name(struct debuginfo *self, struct name_pool *pool,
+                                     const struct known_module *module, uint64_t address)
+{
+    const char *function = saved_names_find(&self->saved, module->recorded, address);
+    if (!function && self->unread_folder) {
+        saved_names_load(&self->saved, self->unread_folder);
+        self->unread_folder = NULL;
+        function = saved_names_find(&self->saved, module->recorded, address);
+    }
+    if (!function) {
+        return NULL;
+    }
+    struct frame_place place = {.function = name_pool_string(pool, function),
+                                .module = module->path};
+    return name_pool_frame(pool, function, &place);
 }
 
 static bool frame_matches(const void *item, const void *key)
@@ -161,6 +183,9 @@ static const struct name *name_frame(struct frame_namer *namer, struct name_pool
     struct known_module *module = module_of(self, recorded);
     if (!module) {
         return NULL;
+    }
+    if (module->problem) {
+        return saved_name(self, pool, module, address);
     }
     struct known_frame frame = {module, address, NULL};
     uint64_t hash = hash_word(hash_word(0, (uintptr_t)module), address);
@@ -186,6 +211,11 @@ struct frame_namer *debuginfo_open(const struct debuginfo_options *options)
     return &self->namer;
 }
 
+void debuginfo_enter_folder(struct frame_namer *namer, const char *folder)
+{
+    ((struct debuginfo *)namer)->unread_folder = folder;
+}
+
 const char *debuginfo_problem(const struct frame_namer *namer, size_t index)
 {
     const struct debuginfo *self = (const struct debuginfo *)namer;
@@ -208,6 +238,7 @@ void debuginfo_close(struct frame_namer *namer)
         free(module->problem);
     }
     file_search_release(&self->search);
+    saved_names_release(&self->saved);
     name_pool_release(&self->names);
     arena_release(&self->arena);
     free(self);

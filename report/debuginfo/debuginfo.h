@@ -20,7 +20,12 @@ struct debuginfo_options {
 /* NULL when memory runs out. */
 struct frame_namer *debuginfo_open(const struct debuginfo_options *options);
 
-/* One sentence for each module whose frames could not be named because its file is gone or has been
+/* Call it before reading a recording from a process's folder. Frames of a module whose file is gone
+ * or rebuilt then get the function names that were saved there. The path must outlive the reading.
+ */
+void debuginfo_enter_folder(struct frame_namer *namer, const char *folder);
+
+/* One sentence for each module that frames were in, and whose file is gone or has been
  * rebuilt. NULL past the last. The text holds a recorded path, so escape it for display. */
 const char *debuginfo_problem(const struct frame_namer *namer, size_t index);
 

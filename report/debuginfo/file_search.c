@@ -85,12 +85,17 @@ static bool has_section(Elf *elf, const char *wanted)
     return false;
 }
 
+bool file_search_has_symbols(Elf *elf)
+{
+    return has_section(elf, ".symtab");
+}
+
 enum file_detail file_search_detail(Elf *elf)
 {
     if (has_section(elf, ".debug_info") || has_section(elf, ".zdebug_info")) {
         return FILE_HAS_DWARF;
     }
-    return has_section(elf, ".symtab") ? FILE_HAS_SYMBOLS : FILE_IS_STRIPPED;
+    return file_search_has_symbols(elf) ? FILE_HAS_SYMBOLS : FILE_IS_STRIPPED;
 }
 
 /* A recording keeps only the start of a very long id. */

@@ -38,6 +38,8 @@ Elf *file_search_debug(struct file_search *search, const struct recorded_module 
 Elf *file_search_shared_debug(struct file_search *search, const char *name, const void *id,
                               size_t id_bytes);
 
+/* Both take NULL as a stripped file. */
 enum file_detail file_search_detail(Elf *elf);
+bool file_search_has_symbols(Elf *elf);
 
 void file_search_release(struct file_search *search);

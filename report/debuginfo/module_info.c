@@ -3,7 +3,7 @@
 #include "report/core/declaration.h"
 
 #include <elfutils/libdwelf.h>
-#include <string.h>
+#include <glib.h>
 
 /* libdw inflates every compressed section that it knows, which is most of the time that a debug
  * file costs. These say nothing of lines or inlining. The file's mapping is private. */
@@ -54,22 +54,41 @@ static bool attach_shared_dwarf(struct module_info *info, struct file_search *se
     return info->shared_dwarf != NULL;
 }
 
-static void add_symbols(struct range_table *symbols, Elf *elf, GElf_Word type)
+/* Of several names for one function, the library's CSV has the one with the fewest leading
+ * underscores, and the last of those. `positions` leads from an address to its range, plus one. */
+static void add_symbol(struct range_table *symbols, GHashTable *positions, struct range symbol)
 {
+    size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, (void *)symbol.start));
+    if (position == 0 && range_table_add(symbols, symbol)) {
+        g_hash_table_insert(positions, (void *)symbol.start, GSIZE_TO_POINTER(symbols->count));
+    } else if (position > 0 &&
+               strspn(symbol.item, "_") <= strspn(symbols->ranges[position - 1].item, "_")) {
+        symbols->ranges[position - 1] = symbol;
+    }
+}
+
+/* The full table, or the dynamic one of a stripped file. */
+static void read_symbols(struct range_table *symbols, Elf *elf)
+{
+    GElf_Word type = file_search_has_symbols(elf) ? SHT_SYMTAB : SHT_DYNSYM;
+    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == type
-                             ? elf_getdata(section, NULL)
-                             : NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        bool is_table = gelf_getshdr(section, &header) && header.sh_type == type;
+        Elf_Data *data = is_table ? elf_getdata(section, NULL) : NULL;
         GElf_Sym symbol;
         for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-            if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0) {
-                range_table_add(symbols,
-                                (struct range){symbol.st_value, symbol.st_value + symbol.st_size,
-                                               elf_strptr(elf, header.sh_link, symbol.st_name)});
+            int kind = GELF_ST_TYPE(symbol.st_info);
+            bool is_function = (kind == STT_FUNC || kind == STT_GNU_IFUNC) && symbol.st_size > 0 &&
+                               symbol.st_shndx != SHN_UNDEF;
+            char *name = is_function ? elf_strptr(elf, header.sh_link, symbol.st_name) : NULL;
+            if (name && *name) {
+                add_symbol(symbols, positions,
+                           (struct range){symbol.st_value, symbol.st_value + symbol.st_size, name});
             }
         }
     }
+    range_table_sort(symbols);
 }
 
 bool module_info_open(struct module_info *info, struct file_search *search,
@@ -78,15 +97,15 @@ bool module_info_open(struct module_info *info, struct file_search *search,
     struct found_file binary = file_search_binary(search, module);
     info->binary = binary.elf;
     info->was_rebuilt = binary.saw_other_build;
-    enum file_detail detail = info->binary ? file_search_detail(info->binary) : FILE_IS_STRIPPED;
-    if (!info->binary || !search->options.functions_only) {
-        for (enum file_detail more = FILE_HAS_DWARF; !info->debug && more > detail; more--) {
-            info->debug = file_search_debug(search, module, info->binary, more);
-        }
+    enum file_detail detail = file_search_detail(info->binary);
+    enum file_detail wanted = search->options.functions_only ? FILE_HAS_SYMBOLS : FILE_HAS_DWARF;
+    for (; !info->debug && wanted > detail; wanted--) {
+        info->debug = file_search_debug(search, module, info->binary, wanted);
     }
-    add_symbols(&info->symbols, info->debug ? info->debug : info->binary, SHT_SYMTAB);
-    add_symbols(&info->symbols, info->binary, SHT_DYNSYM);
-    range_table_sort(&info->symbols);
+    read_symbols(&info->symbols, info->binary);
+    if (!file_search_has_symbols(info->binary)) {
+        read_symbols(&info->debug_symbols, info->debug);
+    }
     if (!search->options.functions_only) {
         info->dwarf = open_dwarf(detail == FILE_HAS_DWARF ? info->binary : info->debug);
     }
@@ -98,13 +117,15 @@ bool module_info_open(struct module_info *info, struct file_search *search,
 
 const char *module_info_symbol(const struct module_info *info, uint64_t address)
 {
-    return range_table_find(&info->symbols, address);
+    const char *name = range_table_find(&info->symbols, address);
+    return name ? name : range_table_find(&info->debug_symbols, address);
 }
 
 void module_info_close(struct module_info *info)
 {
     source_index_release(&info->sources);
     range_table_release(&info->symbols);
+    range_table_release(&info->debug_symbols);
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);
     elf_end(info->shared_debug);

@@ -12,6 +12,7 @@ struct module_info {
     Dwarf *shared_dwarf;
     bool was_rebuilt;
     struct range_table symbols;
+    struct range_table debug_symbols;
     struct source_index sources;
 };
 
