@@ -69,27 +69,11 @@ void recovery_write_tables(struct run_set *set)
     for (size_t i = 0; i < set->count; i++) {
         const struct process *process = &set->processes[i];
         g_autofree char *file = g_path_get_basename(process->recording);
-<<<<<<< HEAD
         if (process->is_readable && strcmp(file, RECORDING_FILE_NAME) == 0) {
             progress_show("checking", i, set->count);
             list_present(process, present);
+            pass.saves_names = g_hash_table_size(present) == 0 && !process->problem;
             run_set_visit(set, process, &pass);
-=======
-        if (!process->is_readable || strcmp(file, RECORDING_FILE_NAME) != 0) {
-            continue;
-        }
-        progress_show("checking", i, set->count);
-        recovery.lacks_a_file = true;
-        if (wrote_its_own(process)) {
-            run_set_visit(set, process,
-                          &(struct run_pass){.visit = look_for_files, .context = &recovery});
-        }
-        if (recovery.lacks_a_file) {
-            run_set_visit(set, process,
-                          &(struct run_pass){NAMING_FUNCTIONS, .visit = write_tables,
-                                             .context = &recovery,
-                                             .saves_names = !process->problem});
->>>>>>> edec75a (Keep frame names for when a binary is gone)
         }
     }
     progress_end();
