@@ -1,12 +1,13 @@
-/* The memory that the process's control group may use before the kernel kills one of its members. */
+/* The memory that the process's control group may use before the kernel kills one of its members.
+ */
 #pragma once
 
 #include <limits.h>
 #include <stdint.h>
 
 struct memory_limit {
-    int64_t bytes;         /* CELL_UNKNOWN if there is no limit, or it cannot be read */
-    char group[PATH_MAX];  /* the group that sets it, which may be an ancestor */
+    int64_t bytes;        /* CELL_UNKNOWN if there is no limit, or it cannot be read */
+    char group[PATH_MAX]; /* the group that sets it, which may be an ancestor */
 };
 
 /* `membership` is a file like /proc/self/cgroup, and `mount` a folder like /sys/fs/cgroup. Both

@@ -72,7 +72,8 @@ static const struct column columns[] = {
      LAST_NAME(struct process_row, started)},
     {"memory_limit_bytes", "bytes", "Its control group's memory limit at the start, if it had one.",
      MIN_OF(struct process_row, memory_limit_bytes)},
-    {"cgroup", "", "The control group that sets that limit.", LAST_NAME(struct process_row, cgroup)},
+    {"cgroup", "", "The control group that sets that limit.",
+     LAST_NAME(struct process_row, cgroup)},
     {"started_unix_ns", "ns", "The same, since 1970.", MIN_OF(struct process_row, started_unix_ns),
      .hidden = true},
 };

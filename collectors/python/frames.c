@@ -1,0 +1,130 @@
+#include "collectors/python/frames.h"
+
+#include "collectors/python/labels.h"
+#include "collectors/python/object.h"
+#include "shim/names.h"
+
+/* From 3.14, a frame's reference to its code has flags in its low bits. */
+#define REFERENCE_FLAGS ((uintptr_t)3)
+
+/* Frames that are left out take a step too. */
+#define MAX_STEPS (4 * STACK_MAX_INSERTS)
+
+struct walk {
+    const struct interpreter *python;
+    const struct unwind_frame *native;
+    size_t native_count;
+    size_t position; /* in `native`; it only moves outwards */
+    struct stack_insert *inserts;
+    size_t count;
+    size_t placed; /* the inserts that have their position */
+};
+
+/* Gives the inserts that wait for a position the native frame whose locals hold `mark`. If the
+ * native stack was not followed that far, they go to the root, and the result is false. */
+static bool place_at(struct walk *walk, const char *mark)
+{
+    uintptr_t address = (uintptr_t)mark;
+    size_t at = walk->position;
+    while (at + 1 < walk->native_count && !(walk->native[at].stack_pointer <= address &&
+                                            address < walk->native[at + 1].stack_pointer)) {
+        at++;
+    }
+    bool is_found = at + 1 < walk->native_count;
+    walk->position = is_found ? at : walk->native_count;
+    while (walk->placed < walk->count) {
+        walk->inserts[walk->placed++].position = (uint32_t)walk->position;
+    }
+    return is_found;
+}
+
+/* A frame that has not reached its first traceable instruction is still being set up, or is one of
+ * the interpreter's trampolines. Python's own tracebacks leave it out too. */
+static void add_frame(struct walk *walk, const char *frame)
+{
+    const struct python_layout *layout = walk->python->layout;
+    const char *code =
+        (const char *)((uintptr_t)python_pointer_at(frame, layout->frame_code) & ~REFERENCE_FLAGS);
+    if (!code || python_pointer_at(code, PYTHON_OBJECT_TYPE) != walk->python->code_type) {
+        return;
+    }
+    int64_t offset;
+    if (layout->style == PYTHON_FRAME_OBJECTS) {
+        offset =
+            (int64_t)python_int_at(frame, layout->frame_instruction) * PYTHON_INSTRUCTION_BYTES;
+    } else {
+        offset = python_pointer_at(frame, layout->frame_instruction) - (code + layout->code_bytes);
+        int64_t first = python_int_at(code, layout->code_first_traceable);
+        if (frame[layout->frame_owner] != PYTHON_OWNED_BY_GENERATOR &&
+            offset < first * PYTHON_INSTRUCTION_BYTES) {
+            return;
+        }
+    }
+    bool is_last = walk->count == STACK_MAX_INSERTS - 1;
+    walk->inserts[walk->count++].text =
+        is_last ? names_string(NULL, "(truncated)") : python_label(layout, code, offset);
+}
+
+static void walk_with_entry_frames(struct walk *walk, const char *frame)
+{
+    const struct python_layout *layout = walk->python->layout;
+    for (int step = 0; frame && step < MAX_STEPS; step++) {
+        if (frame[layout->frame_owner] >= PYTHON_OWNED_BY_INTERPRETER) {
+            place_at(walk, frame);
+        } else if (walk->count < STACK_MAX_INSERTS) {
+            add_frame(walk, frame);
+        }
+        frame = python_pointer_at(frame, layout->frame_previous);
+    }
+}
+
+/* A CFrame is followed only if it was found on the native stack. */
+static void walk_with_cframes(struct walk *walk, const char *frame, const char *cframe)
+{
+    const struct python_layout *layout = walk->python->layout;
+    for (int step = 0; frame && step < MAX_STEPS && walk->count < STACK_MAX_INSERTS; step++) {
+        add_frame(walk, frame);
+        frame = python_pointer_at(frame, layout->frame_previous);
+        if (!place_at(walk, cframe) || !cframe) {
+            continue;
+        }
+        const char *outer = python_pointer_at(cframe, layout->cframe_previous);
+        if (layout->style == PYTHON_FRAME_OBJECTS ||
+            (outer && python_pointer_at(outer, layout->cframe_frame) == frame)) {
+            cframe = outer;
+        }
+    }
+}
+
+size_t python_frames(const struct interpreter *python, const struct unwind_frame *native,
+                     size_t native_count, struct stack_insert inserts[STACK_MAX_INSERTS])
+{
+    const struct python_layout *layout = python->layout;
+    const char *thread = python->is_finalizing() ? NULL : python->own_thread_state();
+    if (!thread) {
+        return 0;
+    }
+    /* Shutdown frees a daemon thread's state, so a pointer from it counts only if shutdown had
+     * still not begun after it was read. */
+    const char *cframe =
+        layout->thread_cframe ? python_pointer_at(thread, layout->thread_cframe) : NULL;
+    atomic_thread_fence(memory_order_acquire);
+    if (python->is_finalizing() || (layout->thread_cframe && !cframe)) {
+        return 0;
+    }
+    const char *frame = layout->thread_frame || !cframe
+                            ? python_pointer_at(thread, layout->thread_frame)
+                            : python_pointer_at(cframe, layout->cframe_frame);
+    atomic_thread_fence(memory_order_acquire);
+    if (python->is_finalizing()) {
+        return 0;
+    }
+    struct walk walk = {python, native, native_count, .inserts = inserts};
+    if (layout->style == PYTHON_ENTRY_FRAMES) {
+        walk_with_entry_frames(&walk, frame);
+    } else {
+        walk_with_cframes(&walk, frame, cframe);
+    }
+    place_at(&walk, NULL);
+    return walk.count;
+}

@@ -1,0 +1,83 @@
+#include "collectors/python/interpreter.h"
+
+#include "collectors/python/object.h"
+#include "shim/hook.h"
+#include "shim/hook_scope.h"
+#include "shim/warnings.h"
+
+#include <stdlib.h>
+
+struct search {
+    struct interpreter *found;
+    const char *(*version)(void);
+    bool is_free_threaded;
+};
+
+static void *definition_of(const struct hook_elf *elf, const char *text)
+{
+    struct hook_elf_name name = hook_elf_name(text, NULL);
+    const Elf64_Sym *symbol = hook_elf_definition(elf, &name);
+    return symbol ? hook_elf_address(elf, symbol) : NULL;
+}
+
+static bool look_in_module(const struct hook_module *module, void *data)
+{
+    struct search *search = data;
+    struct hook_elf elf;
+    hook_elf_read(&elf, module->map);
+    void *version = definition_of(&elf, "Py_GetVersion");
+    const Elf64_Phdr *code = version ? hook_scope_segment(module, version) : NULL;
+    if (!code) {
+        return true;
+    }
+    void *is_finalizing = definition_of(&elf, "Py_IsFinalizing");
+    search->version = (const char *(*)(void))version;
+    search->is_free_threaded = definition_of(&elf, "_Py_DecRefShared") != NULL;
+    *search->found = (struct interpreter){
+        .own_thread_state =
+            (const char *(*)(void))definition_of(&elf, "PyGILState_GetThisThreadState"),
+        .is_finalizing = (int (*)(void))(is_finalizing ? is_finalizing
+                                                       : definition_of(&elf, "_Py_IsFinalizing")),
+        .start = elf.base + code->p_vaddr,
+        .end = elf.base + code->p_vaddr + code->p_memsz,
+        .can_unload = hook_scope_is_from_dlopen(module->map),
+    };
+    return false;
+}
+
+/* From "3.12.1 (main, ...": NULL also for an alpha or a beta, whose layout could still change. */
+static const struct python_layout *layout_of_version(const char *version)
+{
+    if (strncmp(version, "3.", 2) != 0) {
+        return NULL;
+    }
+    char *rest;
+    long minor = strtol(version + 2, &rest, 10);
+    rest += strspn(rest, ".0123456789");
+    return *rest == 'a' || *rest == 'b' ? NULL : python_layout_of((int)minor);
+}
+
+bool interpreter_find(struct interpreter *found)
+{
+    struct search search = {.found = found};
+    hook_scope_visit(look_in_module, &search);
+    if (!search.version) {
+        return false;
+    }
+    /* A program that embeds Python may hold the copy of the type that is in use. */
+    found->code_type = hook_visible((const void *)found->start, "PyCode_Type");
+    const char *version = search.version();
+    const struct python_layout *layout = layout_of_version(version);
+    if (layout && !search.is_free_threaded && found->own_thread_state && found->is_finalizing &&
+        found->code_type &&
+        python_size_at(found->code_type, PYTHON_TYPE_BASIC_SIZE) == layout->code_bytes) {
+        found->layout = layout;
+        return true;
+    }
+    warning_add("python",
+                "stacks have no Python frames: this %sPython %.*s is not a standard build of "
+                "CPython 3.%d to 3.%d",
+                search.is_free_threaded ? "free-threaded " : "", (int)strcspn(version, " \n"),
+                version, PYTHON_OLDEST_MINOR, PYTHON_NEWEST_MINOR);
+    return true;
+}

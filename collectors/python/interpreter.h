@@ -1,0 +1,19 @@
+/* Finds a CPython among the loaded modules: in the program, or in a library. */
+#pragma once
+
+#include "collectors/python/layout.h"
+
+struct interpreter {
+    const struct python_layout *layout; /* NULL for a version or a build that is not known */
+    const void *code_type;
+    /* Both only load a variable, so any thread can call them at any time, without the GIL. */
+    const char *(*own_thread_state)(void);
+    int (*is_finalizing)(void);
+    uintptr_t start; /* of its module's code */
+    uintptr_t end;
+    bool can_unload;
+};
+
+/* Fills `found` from the first module that holds an interpreter; false if none does. One that
+ * cannot be read gets a warning. It calls no dl* function and no malloc. */
+bool interpreter_find(struct interpreter *found);

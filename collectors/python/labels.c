@@ -1,0 +1,146 @@
+#include "collectors/python/labels.h"
+
+#include "collectors/python/line_table.h"
+#include "collectors/python/object.h"
+#include "report/core/hash.h"
+#include "report/core/output.h"
+#include "shim/names.h"
+
+#include <stdatomic.h>
+
+#define PART_MAX_BYTES 200
+#define UTF8_MAX_BYTES 4
+#define CACHE_SLOTS 8192
+#define FINGERPRINTED_BYTES 32
+#define ID_MASK ((uint64_t)2 * NAME_MAX_ID - 1)
+
+struct string {
+    const char *data;
+    size_t length; /* in characters */
+    size_t kind;   /* bytes in each */
+};
+
+static struct name_quota quota = {"python", "Python lines", .max_names = 1 << 17};
+
+/* The upper bits of a fingerprint with a name in the rest, in the slot that its lower bits pick. */
+static _Atomic uint64_t cache[CACHE_SLOTS];
+
+static struct string string_at(const struct python_layout *layout, const char *code, size_t field)
+{
+    const char *object = python_pointer_at(code, field);
+    unsigned state = (unsigned)python_int_at(object, PYTHON_STRING_STATE);
+    const char *data = !(state & PYTHON_STRING_COMPACT)
+                           ? python_pointer_at(object, layout->unicode_data)
+                       : state & PYTHON_STRING_ASCII ? object + layout->ascii_data
+                                                     : object + layout->unicode_data;
+    return (struct string){data, data ? (size_t)python_size_at(object, PYTHON_OBJECT_SIZE) : 0,
+                           state >> PYTHON_STRING_KIND_SHIFT & 7};
+}
+
+static uint32_t character_at(struct string string, size_t index)
+{
+    const void *character = string.data + index * string.kind;
+    return string.kind == 1   ? *(const uint8_t *)character
+           : string.kind == 2 ? *(const uint16_t *)character
+                              : *(const uint32_t *)character;
+}
+
+/* Python stands U+DC80 to U+DCFF in for the bytes of a file name that are not UTF-8. */
+static char *put_character(char *end, uint32_t character)
+{
+    if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+        *end = (char)character;
+        return end + 1;
+    }
+    int following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+    *end++ = (char)(0xff80 >> following | character >> 6 * following);
+    while (following-- > 0) {
+        *end++ = (char)(0x80 | (character >> 6 * following & 0x3f));
+    }
+    return end;
+}
+
+static char *put_string(char *end, struct string string, size_t from)
+{
+    const char *limit = end + PART_MAX_BYTES - UTF8_MAX_BYTES;
+    for (size_t i = from; i < string.length && end <= limit; i++) {
+        end = put_character(end, character_at(string, i));
+    }
+    return end;
+}
+
+static size_t start_of_part(struct string path, size_t end)
+{
+    while (end > 0 && character_at(path, end - 1) != '/') {
+        end--;
+    }
+    return end;
+}
+
+/* Every package has an __init__.py, and many a __main__.py, so those keep their folder. */
+static size_t start_of_file_name(struct string path)
+{
+    size_t start = start_of_part(path, path.length);
+    bool is_common = start > 0 && start + 1 < path.length && character_at(path, start) == '_' &&
+                     character_at(path, start + 1) == '_';
+    return is_common ? start_of_part(path, start - 1) : start;
+}
+
+static int64_t line_of(const struct python_layout *layout, const char *code, int64_t offset)
+{
+    const char *lines = python_pointer_at(code, layout->code_lines);
+    const uint8_t *table = (const uint8_t *)lines + PYTHON_BYTES_DATA;
+    size_t bytes = (size_t)python_size_at(lines, PYTHON_OBJECT_SIZE);
+    int64_t first_line = python_int_at(code, layout->code_first_line);
+    return layout->style == PYTHON_FRAME_OBJECTS
+               ? line_table_find_in_pairs(table, bytes, first_line, offset)
+               : line_table_find_in_locations(table, bytes, first_line, offset);
+}
+
+COLD static name_id make_label(const struct python_layout *layout, const char *code, int64_t offset)
+{
+    char text[2 * PART_MAX_BYTES + sizeof " (:)" + OUTPUT_NUMBER_BYTES];
+    char digits[OUTPUT_NUMBER_BYTES];
+    struct string file = string_at(layout, code, layout->code_file);
+    char *end = put_string(text, string_at(layout, code, layout->code_name), 0);
+    end = put_string(stpcpy(end, " ("), file, start_of_file_name(file));
+    end = stpcpy(stpcpy(end, ":"), output_format_integer(line_of(layout, code, offset), digits));
+    end = stpcpy(end, ")");
+    return names_text(&quota, text, (size_t)(end - text));
+}
+
+static uint64_t hash_tail(uint64_t hash, const char *data, size_t bytes)
+{
+    size_t taken = bytes < FINGERPRINTED_BYTES ? bytes : FINGERPRINTED_BYTES;
+    return hash_bytes(hash ^ bytes << 32, data + bytes - taken, taken);
+}
+
+/* Addresses alone will not do: the allocator gives a dead code object's to the next one, and its
+ * strings' too. */
+static uint64_t fingerprint_of(const struct python_layout *layout, const char *code, int64_t offset)
+{
+    struct string name = string_at(layout, code, layout->code_name);
+    struct string file = string_at(layout, code, layout->code_file);
+    const char *lines = python_pointer_at(code, layout->code_lines);
+    uint64_t first_line = (uint32_t)python_int_at(code, layout->code_first_line);
+    uint64_t hash = hash_word(hash_word((uintptr_t)code, 0), first_line << 32 ^ (uint64_t)offset);
+    hash = hash_tail(hash, name.data, name.length * name.kind);
+    hash = hash_tail(hash, file.data, file.length * file.kind);
+    return hash_tail(hash, lines + PYTHON_BYTES_DATA,
+                     (size_t)python_size_at(lines, PYTHON_OBJECT_SIZE));
+}
+
+name_id python_label(const struct python_layout *layout, const char *code, int64_t offset)
+{
+    uint64_t fingerprint = fingerprint_of(layout, code, offset);
+    _Atomic uint64_t *slot = &cache[fingerprint % CACHE_SLOTS];
+    uint64_t cached = atomic_load_explicit(slot, memory_order_acquire);
+    if ((cached & ID_MASK) != NAME_NONE && (cached ^ fingerprint) <= ID_MASK) {
+        return (name_id)(cached & ID_MASK);
+    }
+    name_id label = make_label(layout, code, offset);
+    if (label != NAME_OVERFLOW) {
+        atomic_store_explicit(slot, (fingerprint & ~ID_MASK) | label, memory_order_release);
+    }
+    return label;
+}

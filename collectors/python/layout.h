@@ -1,0 +1,56 @@
+/* Where each version of CPython keeps what a stack needs, on 64-bit machines. These are offsets and
+ * not the interpreter's own headers, so that one library serves every version and builds without
+ * any. A version's layout is frozen from its first release candidate. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PYTHON_OLDEST_MINOR 10
+#define PYTHON_NEWEST_MINOR 14
+
+/* The same in every version, in builds that have a GIL and do not trace references. */
+enum {
+    PYTHON_OBJECT_TYPE = 8,
+    PYTHON_OBJECT_SIZE = 16, /* of bytes, a string or a code object's instructions */
+    PYTHON_TYPE_BASIC_SIZE = 32,
+    PYTHON_BYTES_DATA = 32,
+    PYTHON_STRING_STATE = 32,
+    PYTHON_STRING_KIND_SHIFT = 2, /* three bits: the bytes in a character */
+    PYTHON_STRING_COMPACT = 1 << 5,
+    PYTHON_STRING_ASCII = 1 << 6,
+    PYTHON_INSTRUCTION_BYTES = 2,
+    PYTHON_OWNED_BY_GENERATOR = 1,
+    PYTHON_OWNED_BY_INTERPRETER = 3, /* or more */
+};
+
+/* Each call of the interpreter's loop leaves a mark on the native stack, and so tells which native
+ * frame runs which Python frames. */
+enum python_style {
+    PYTHON_FRAME_OBJECTS, /* a CFrame, and one Python frame to a call */
+    PYTHON_CFRAMES,       /* a _PyCFrame, which points at that call's innermost Python frame */
+    PYTHON_ENTRY_FRAMES,  /* a dummy Python frame, outside those that the call runs */
+};
+
+struct python_layout {
+    enum python_style style;
+    uint16_t thread_cframe; /* 0 if there are no CFrames */
+    uint16_t thread_frame;  /* 0 if the innermost frame is in the CFrame */
+    uint16_t cframe_frame;
+    uint16_t cframe_previous;
+    uint16_t frame_previous;
+    uint16_t frame_code;
+    uint16_t frame_instruction; /* an index in a frame object, and otherwise a pointer */
+    uint16_t frame_owner;
+    uint16_t code_first_line;
+    uint16_t code_file;
+    uint16_t code_name;
+    uint16_t code_lines;
+    uint16_t code_first_traceable;
+    uint16_t code_bytes;   /* the basic size of its type; from 3.11, the instructions follow */
+    uint16_t ascii_data;   /* in a compact ASCII string */
+    uint16_t unicode_data; /* in another compact string; a pointer to the data in the rest */
+};
+
+/* The layout of Python 3.`minor`, or NULL. */
+const struct python_layout *python_layout_of(int minor);

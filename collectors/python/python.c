@@ -1,0 +1,126 @@
+/* The `python` counter: every stack that is taken gains the interpreter's frames. */
+#include "collectors/python/frames.h"
+#include "shim/collector.h"
+#include "shim/hook.h"
+#include "shim/memory.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define WAIT_STEP_NS 200000
+#define WAIT_MAX_STEPS 5000
+
+static struct collector python_collector;
+
+/* Replaced whole, and never freed, since other threads may be reading the old one. */
+static _Atomic(const struct interpreter *) current;
+static _Atomic(int (*)(void *, size_t)) next_munmap;
+static _Atomic int walks_under_way;
+
+static bool runs_interpreter(const struct interpreter *python, const struct unwind_frame *native,
+                             size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (native[i].address >= python->start && native[i].address < python->end) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Nothing tells of a dlclose, so a library that can go is called only while it is on the stack. */
+static size_t splice(struct thread *thread, const struct unwind_frame *native, size_t count,
+                     struct stack_insert inserts[STACK_MAX_INSERTS])
+{
+    (void)thread;
+    const struct interpreter *python = current;
+    if (!python || !python->layout || !collector_is_on(&python_collector) ||
+        (python->can_unload && !runs_interpreter(python, native, count))) {
+        return 0;
+    }
+    walks_under_way++;
+    size_t found = python_frames(python, native, count, inserts);
+    walks_under_way--;
+    return found;
+}
+
+/* The interpreter's own calls of munmap come here. At shutdown it unmaps the frames of daemon
+ * threads that may still be allocating. No new walk starts by then, so those under way are waited
+ * for, within a bound in case a signal handler has left one by longjmp. */
+static int unmap_after_walks(void *address, size_t bytes)
+{
+    const struct interpreter *python = current;
+    atomic_thread_fence(memory_order_seq_cst);
+    if (walks_under_way > 0 && python && python->layout && python->is_finalizing()) {
+        int saved_errno = errno;
+        for (int step = 0; walks_under_way > 0 && step < WAIT_MAX_STEPS; step++) {
+            syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = WAIT_STEP_NS}, NULL);
+        }
+        walks_under_way = 0;
+        errno = saved_errno;
+    }
+    return next_munmap(address, bytes);
+}
+
+static void guard_unmapping(const struct interpreter *python)
+{
+    const void *module = (const void *)python->start;
+    void *next = hook_visible(module, "munmap");
+    if (next) {
+        next_munmap = (int (*)(void *, size_t))next;
+        hook_redirect(module, "munmap", (void *)unmap_after_walks);
+    }
+}
+
+static bool is_still_loaded(const struct interpreter *python)
+{
+    return !python->can_unload ||
+           (python->own_thread_state &&
+            hook_sibling((const void *)python->start, "PyGILState_GetThisThreadState") ==
+                (void *)python->own_thread_state);
+}
+
+static void modules_changed(bool unloaded)
+{
+    const struct interpreter *known = current;
+    if (known && (!unloaded || is_still_loaded(known))) {
+        if (unloaded && known->layout) {
+            guard_unmapping(known); /* it may have come back at its old address */
+        }
+        return;
+    }
+    struct interpreter found;
+    struct interpreter *kept = interpreter_find(&found) ? memory_take(sizeof found) : NULL;
+    if (kept) {
+        *kept = found;
+    }
+    if (kept && kept->layout) {
+        guard_unmapping(kept);
+        stack_set_splicer(splice);
+    }
+    current = kept;
+}
+
+static void start(void)
+{
+    static const struct hook_table table = {.modules_changed = modules_changed};
+    hook_register(&table);
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    walks_under_way = 0;
+}
+
+static struct collector python_collector = {
+    .name = "python",
+    .description = "Python functions, files and lines in call stacks, for CPython 3.10 to 3.14.",
+    .on = true,
+    .start = start,
+    .after_fork = after_fork,
+};
+REGISTER(collector, python_collector);
