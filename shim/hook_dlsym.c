@@ -22,7 +22,7 @@ struct lookup {
     struct hook_binding binding;
 };
 
-void *hook_real_dlsym(void *handle, const char *name)
+static dlsym_function *libc_dlsym(void)
 {
     static _Atomic(dlsym_function *) cached;
     dlsym_function *real = atomic_load_explicit(&cached, memory_order_relaxed);
@@ -30,7 +30,12 @@ void *hook_real_dlsym(void *handle, const char *name)
         real = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
         atomic_store_explicit(&cached, real, memory_order_relaxed);
     }
-    return real(handle, name);
+    return real;
+}
+
+void *hook_real_dlsym(void *handle, const char *name)
+{
+    return libc_dlsym()(handle, name);
 }
 
 /* Another preloaded library may have a dlsym too. */
@@ -118,7 +123,8 @@ struct hook_dlsym_answer hook_dlsym_decide(void *handle, const char *name, const
     if (handle == RTLD_NEXT) {
         return pass;
     }
-    if (handle != RTLD_DEFAULT) {
+    /* Another preloaded library's handles may be of its own making. */
+    if (handle != RTLD_DEFAULT && next_dlsym() == libc_dlsym()) {
         patch_if_unannounced(handle);
     }
     const struct hook_line *line = hook_registry_find(name);

@@ -139,26 +139,25 @@ void opencl_queue_create_from_list(struct opencl_call *call)
     }
 }
 
-/* The driver first gets a call that cannot fail for want of room, since its list is the longer. */
+/* The driver's list is at least as long as the host's. So a request with too little room goes to the
+ * driver to be refused in its own way, and any other only asks it for the size. */
 static void answer_with_own_list(struct opencl_call *call, const struct opencl_queue *queue)
 {
     void *value = opencl_pointer(call, INFO_VALUE);
     size_t *size = opencl_pointer(call, INFO_SIZE);
     size_t bytes = queue->property_count * sizeof *queue->properties;
-    size_t unused_size;
-    opencl_replace(call, INFO_VALUE, NULL);
-    opencl_replace(call, INFO_SIZE, &unused_size);
-    if (opencl_call_attempt(call) && value && opencl_size(call, INFO_ROOM) < bytes) {
-        call->hooked->result[0] = (uintptr_t)CL_INVALID_VALUE;
-        call->record.failed = true;
+    size_t drivers_size = SIZE_MAX;
+    bool fits = value && opencl_size(call, INFO_ROOM) >= bytes;
+    opencl_replace(call, INFO_SIZE, &drivers_size);
+    if (fits) {
+        opencl_replace(call, INFO_VALUE, NULL);
     }
-    if (!call->record.failed && value) {
+    if (opencl_call_forward(call) && fits) {
         memcpy(value, queue->properties, bytes);
     }
-    if (!call->record.failed && size) {
+    if (size && drivers_size != SIZE_MAX) {
         *size = bytes;
     }
-    opencl_call_count(call, NULL);
 }
 
 void opencl_queue_get_info(struct opencl_call *call)
