@@ -1,11 +1,7 @@
 #include "collectors/compilers/compile_rows.h"
 
 #include "collectors/compilers/repeats.h"
-#include "report/core/hash.h"
-#include "shim/clock.h"
 #include "shim/distribution.h"
-#include "shim/identity.h"
-#include "shim/life.h"
 #include "shim/names.h"
 #include "shim/rows.h"
 
@@ -31,13 +27,16 @@ static const struct column compile_columns[] = {
      TEXT(status)},
     {"wall_ns", "ns", "Its time, children included. Empty if the process died in it.",
      FIGURE(wall_ns)},
-    {"allocations", "", "Heap allocations on its thread.", FIGURE(allocations)},
+    {"allocations", "",
+     "Heap allocations on its thread. With passes, those that LLVM makes to name its scopes are "
+     "among them.",
+     FIGURE(allocations)},
     {"heap_rise_bytes", "bytes", "Its heap peak: the highest rise above the heap at its start.",
      FIGURE(heap_rise_bytes)},
     {"cpu_ns", "ns", "CPU time of its thread.", FIGURE(cpu_ns)},
     {"children_ns", "ns", "Time in its children.", FIGURE(children_ns), .hidden = true},
     {"self_ns", "ns", "Its time less its children's; summing this counts nothing twice.",
-     INTEGER_FORMULA("wall_ns - either(children_ns, 0)")},
+     INTEGER_FORMULA("max(wall_ns - either(children_ns, 0), 0)")},
     {"requested_bytes", "bytes", "Bytes that its allocations asked for.", FIGURE(requested_bytes)},
     {"heap_delta_bytes", "bytes", "The heap at its end less the heap at its start.",
      FIGURE(heap_delta_bytes)},
@@ -58,14 +57,14 @@ static const struct column compile_columns[] = {
 };
 
 static const struct table_declaration compile_tables[] = {
-    {"compiles", "A row for each compilation.", COLUMNS(compile_columns),
-     .order = "compile_id,-wall_ns", .keep = "either(start_ns * 0 + 1, 0)"},
+    {"compiles", "A row for each compilation.", COLUMNS(compile_columns), .order = "compile_id",
+     .per_process = true, .keep = "either(start_ns * 0 + 1, 0)"},
 };
 
 static struct row_store compile_store = {
     "compile",
     ROWS_OF(struct compile_row, compile_tables),
-    .key_cells = 3,
+    .key_cells = 2,
     .max_rows = MAX_COMPILES,
 };
 REGISTER(row_store, compile_store);
@@ -110,14 +109,7 @@ static struct name_quota texts = {"compile", "units, options and hashes of compi
 
 static _Atomic cell compiles_numbered;
 
-cell compile_rows_origin(void)
-{
-    const char *host = identity_get()->host;
-    uint64_t start = hash_word((uint64_t)life_pid(), (uint64_t)clock_origin);
-    return (cell)(hash_bytes(start, host, strlen(host)) >> 1);
-}
-
-static name_id text_or_none(const char *text)
+name_id compile_rows_text(const char *text)
 {
     return text && *text ? names_string(&texts, text) : NAME_NONE;
 }
@@ -131,14 +123,16 @@ static name_id hexadecimal(uint64_t value)
 
 static void describe(struct compile_row *row, const struct compile_request *request)
 {
-    row->entry = text_or_none(request->entry);
-    row->unit = text_or_none(request->unit);
-    row->stage = text_or_none(request->stage);
-    row->options = text_or_none(request->options);
+    row->entry = compile_rows_text(request->entry);
+    row->unit = compile_rows_text(request->unit);
+    row->stage = compile_rows_text(request->stage);
+    row->options = compile_rows_text(request->options);
     if (request->source.known) {
-        uint64_t fingerprint = repeats_fingerprint(request);
         row->source_hash = hexadecimal(request->source.value);
         row->source_bytes = request->source.bytes;
+    }
+    if (request->source.known && !request->never_repeats) {
+        uint64_t fingerprint = repeats_fingerprint(request);
         row->fingerprint = hexadecimal(fingerprint);
         row->repeat_of = repeats_note(fingerprint, row->compile_id);
     }
@@ -147,8 +141,7 @@ static void describe(struct compile_row *row, const struct compile_request *requ
 struct compile_row *compile_rows_open(const struct compile_request *request,
                                       struct compile_row *spare)
 {
-    cell key[] = {compile_rows_origin(), ++compiles_numbered,
-                  names_string(NULL, request->compiler)};
+    cell key[] = {++compiles_numbered, names_string(NULL, request->compiler)};
     struct compile_row *row = rows_append(&compile_store, key);
     if (row) {
         describe(row, request);
@@ -190,6 +183,7 @@ void compile_rows_close(struct compile_row *row, enum compile_status status)
         [COMPILE_FAILED] = "failed",
         [COMPILE_ABANDONED] = "abandoned",
         [COMPILE_UNREPORTED] = NULL,
+        [COMPILE_UNFINISHED] = "unfinished",
     };
     row->status = words[status] ? names_string(NULL, words[status]) : NAME_NONE;
     if (row->parent_id == CELL_UNKNOWN && row->wall_ns != CELL_UNKNOWN) {

@@ -5,7 +5,6 @@
 #include "report/core/declaration.h"
 
 struct compile_row {
-    cell origin;
     cell compile_id;
     cell compiler;
     cell entry;
@@ -35,8 +34,6 @@ struct compile_row {
 /* The keys of every table whose rows belong to one compile. */
 // clang-format off
 #define COMPILE_KEY_COLUMNS(row) \
-    {"origin", "", "Keeps the compiles of two processes apart when a run is merged.", \
-     KEY_INTEGER(row, origin), .hidden = true}, \
     {"compile_id", "", "The compile's number in its process, from 1.", \
      KEY_INTEGER(row, compile_id)}, \
     {"compiler", "", "The compiler or API.", KEY_NAME(row, compiler)}
@@ -51,8 +48,8 @@ struct compile_row {
     {"max_heap_rise_bytes", "bytes", "The highest.", INTEGER_FORMULA("heap.max")}
 // clang-format on
 
-/* A number for this process that no other in the run has. */
-cell compile_rows_origin(void);
+/* A unit or options as a name; NAME_NONE for NULL or "". */
+name_id compile_rows_text(const char *text);
 
 /* Numbers a compile and describes it in a new row. Past the cap, that row is `spare`. */
 struct compile_row *compile_rows_open(const struct compile_request *request,

@@ -8,6 +8,8 @@
 
 #include "report/core/format.h"
 
+#include <stddef.h>
+
 /* Each figure, with its unit and its meaning. */
 #define KERNEL_CODE_FIGURES(X)                                                                   \
     X(instructions, "", "Machine instructions, without the padding at the end.")                 \
@@ -43,3 +45,8 @@ static inline struct kernel_code kernel_code_unknown(const char *kernel, const c
  * that are known. `compile_id` may be CELL_UNKNOWN. Keeps errno; does nothing while `compile` is
  * off. */
 void kernel_code_record(cell compile_id, const char *compiler, const struct kernel_code *code);
+
+/* Records each kernel of a cubin or an Intel binary, and warns if it is damaged or of another kind.
+ * `target` is for a binary that does not name its own, and may be NULL. */
+void kernel_code_record_binary(cell compile_id, const char *compiler, const void *bytes,
+                               size_t size, const char *target);

@@ -15,6 +15,13 @@ void source_hash_add(struct source_hash *hash, const void *bytes, size_t length)
     *hash = (struct source_hash){value, hash->bytes + (int64_t)length, true};
 }
 
+void source_hash_add_hash(struct source_hash *hash, struct source_hash part)
+{
+    int64_t bytes = hash->bytes + part.bytes;
+    source_hash_add(hash, &part.value, sizeof part.value);
+    hash->bytes = bytes;
+}
+
 bool source_hash_add_file(struct source_hash *hash, const char *path)
 {
     struct file_copy file;

@@ -1,0 +1,27 @@
+/* What a compiler's handle has been given, from its creation until it is compiled and destroyed. */
+#pragma once
+
+#include "collectors/compilers/source_hash.h"
+#include "report/core/format.h"
+
+/* Two APIs may use one number as a handle. */
+enum inputs_api {
+    INPUTS_NVRTC,
+    INPUTS_NVJITLINK,
+    INPUTS_NVVM,
+    INPUTS_GCCJIT,
+    INPUTS_VULKAN,
+};
+
+struct inputs {
+    struct source_hash source;
+    struct source_hash extras; /* such as headers; they tell repeats apart */
+    name_id unit;
+    name_id options;
+};
+
+/* All zeros for a handle that is not known. */
+struct inputs inputs_of(enum inputs_api api, uint64_t handle);
+
+void inputs_keep(enum inputs_api api, uint64_t handle, const struct inputs *inputs);
+void inputs_forget(enum inputs_api api, uint64_t handle);

@@ -1,0 +1,293 @@
+#include "collectors/compilers/phases.h"
+
+#include "collectors/compilers/compile_rows.h"
+#include "collectors/compilers/phase_rows.h"
+#include "collectors/trace/trace.h"
+
+#include <string.h>
+
+#define MAX_TREE_DEPTH 16
+#define MAX_PASS_DEPTH 32
+#define MAX_NAMES 8192
+#define LEAST_TRACED_NS 500000
+/* The rest of the rows are kept for the sum of later compiles. */
+#define ROWS_FOR_SINGLE_COMPILES (PHASE_ROWS_MAX / 4 * 3)
+
+struct open_phase {
+    name_id label;
+    cell collected_bytes;
+};
+
+struct open_pass {
+    struct pass_row *row;
+    bool is_in_tree;
+    struct heap_span heap;
+};
+
+struct phases {
+    struct thread *thread;
+    struct timer_tree tree; /* its heap is `heap_then`, or NULL */
+    struct open_phase open[MAX_TREE_DEPTH];
+    size_t pass_depth;
+    struct open_pass passes[MAX_PASS_DEPTH];
+
+    /* As of the last advance. */
+    int64_t now_ns;
+    cell collected_bytes;
+    struct heap_reading heap_then;
+
+    struct heap_reading *heap_now;
+    struct heap_span since_advance;
+    int64_t first_live_bytes;
+    struct items items;
+};
+
+static struct thread_slot slot = {.bytes = sizeof(struct phases)};
+static struct name_quota labels = {"passes", "names of phases and passes", .max_names = MAX_NAMES};
+static struct name_quota paths = {"passes", "paths of phases", .max_names = MAX_NAMES};
+static _Atomic uint32_t rows_made;
+
+static void credit_pass(struct phases *phases, int64_t now_ns, cell collected_bytes)
+{
+    struct pass_row *row = phases->passes[phases->pass_depth - 1].row;
+    const struct heap_reading *heap = phases->heap_now;
+    row->self_ns += now_ns - phases->now_ns;
+    if (heap) {
+        cell_add(&row->allocations, heap->allocations - phases->heap_then.allocations);
+        cell_add(&row->requested_bytes, heap->requested_bytes - phases->heap_then.requested_bytes);
+    }
+    if (collected_bytes != CELL_UNKNOWN && phases->collected_bytes != CELL_UNKNOWN) {
+        cell_add(&row->collected_bytes, collected_bytes - phases->collected_bytes);
+    }
+}
+
+/* The copy's high marks belong to the spans that are open on it, so they only rise here. */
+static void catch_up_with_heap(struct phases *phases)
+{
+    struct heap_reading *now = phases->heap_now;
+    struct heap_reading *then = &phases->heap_then;
+    if (now->allocations == then->allocations && now->frees == then->frees) {
+        return;
+    }
+    int64_t high_bytes = then->high_bytes;
+    int64_t high_blocks = then->high_blocks;
+    *then = *now;
+    cell_raise(&then->high_bytes, high_bytes);
+    cell_raise(&then->high_blocks, high_blocks);
+    heap_span_end(now, &phases->since_advance);
+    heap_span_begin(now, &phases->since_advance);
+}
+
+void phases_advance(struct phases *phases, int64_t now_ns, cell collected_bytes)
+{
+    if (phases->pass_depth > 0) {
+        credit_pass(phases, now_ns, collected_bytes);
+    }
+    if (phases->heap_now) {
+        catch_up_with_heap(phases);
+    }
+    if (phases->collected_bytes == CELL_UNKNOWN) {
+        phases->open[0].collected_bytes = collected_bytes;
+    }
+    if (collected_bytes != CELL_UNKNOWN) {
+        phases->collected_bytes = collected_bytes;
+    }
+    phases->now_ns = now_ns;
+    items_advance(&phases->items, now_ns);
+    timer_tree_note_time(&phases->tree, now_ns);
+}
+
+static bool push_label(struct phases *phases, name_id label, bool is_pass)
+{
+    struct timer_tree *tree = &phases->tree;
+    for (unsigned i = 0; i < tree->depth; i++) {
+        if (phases->open[i].label == label) {
+            return false;
+        }
+    }
+    name_id parent = tree->depth > 0 ? (name_id)tree->frames[tree->depth - 1].row->path : NAME_NONE;
+    if (tree->depth == MAX_TREE_DEPTH || parent == NAME_OVERFLOW) {
+        return false;
+    }
+    struct phase_row *row = (struct phase_row *)timer_row_find(phases->thread, tree, parent, label);
+    if (!row) {
+        return false;
+    }
+    if (row->is_pass == CELL_UNKNOWN) {
+        row->is_pass = is_pass;
+        rows_made++;
+    }
+    phases->open[tree->depth] = (struct open_phase){label, phases->collected_bytes};
+    timer_tree_enter(tree, &row->timer, phases->now_ns);
+    return true;
+}
+
+bool phases_push(struct phases *phases, struct text_span name)
+{
+    return push_label(phases, names_text(&labels, name.start, name.length), false);
+}
+
+void phases_pop(struct phases *phases)
+{
+    struct timer_tree *tree = &phases->tree;
+    if (tree->depth == 0) {
+        return;
+    }
+    struct timer_hit hit = timer_tree_leave(tree, phases->now_ns);
+    struct phase_row *row = (struct phase_row *)hit.row;
+    const struct open_phase *phase = &phases->open[tree->depth];
+    if (tree->heap) {
+        row->heap_end_bytes = tree->heap->live_bytes - phases->first_live_bytes;
+        cell_raise(&row->heap_peak_bytes,
+                   row->heap_end_bytes - hit.heap.delta_bytes + hit.heap.rise_bytes);
+    }
+    if (phase->collected_bytes != CELL_UNKNOWN) {
+        cell_add(&row->collected_bytes, phases->collected_bytes - phase->collected_bytes);
+    }
+    if (hit.wall_ns >= LEAST_TRACED_NS && tree->depth > 0 && trace_is_on()) {
+        trace_add(&(struct trace_event){TRACE_PHASE, phase->label, phases->thread->tid,
+                                        hit.start_ns, .end_ns = phases->now_ns});
+    }
+}
+
+bool phases_push_pass(struct phases *phases, struct text_span name)
+{
+    cell key[] = {phases->tree.scope[1], names_text(&labels, name.start, name.length)};
+    struct pass_row *row =
+        phases->pass_depth < MAX_PASS_DEPTH ? rows_find(phases->thread, &pass_store, key) : NULL;
+    if (!row) {
+        return false;
+    }
+    struct open_pass *pass = &phases->passes[phases->pass_depth];
+    row->hits++;
+    pass->row = row;
+    heap_span_begin(&phases->heap_then, &pass->heap);
+    pass->is_in_tree = phases->pass_depth == 0 && push_label(phases, (name_id)key[1], true);
+    phases->pass_depth++;
+    return true;
+}
+
+void phases_pop_pass(struct phases *phases)
+{
+    if (phases->pass_depth == 0) {
+        return;
+    }
+    const struct open_pass *pass = &phases->passes[--phases->pass_depth];
+    if (pass->is_in_tree) {
+        phases_pop(phases);
+    }
+    struct heap_usage usage = heap_span_end(&phases->heap_then, &pass->heap);
+    if (phases->heap_now) {
+        cell_raise(&pass->row->heap_rise_bytes, usage.rise_bytes);
+    }
+}
+
+struct items *phases_items(struct phases *phases)
+{
+    return &phases->items;
+}
+
+static void start_reading_heap(struct phases *phases, struct heap_reading *heap)
+{
+    struct timer_tree *tree = &phases->tree;
+    phases->heap_now = heap;
+    tree->heap = heap ? &phases->heap_then : NULL;
+    if (heap) {
+        heap_span_begin(heap, &phases->since_advance);
+        phases->heap_then = *heap;
+        phases->first_live_bytes = heap->live_bytes;
+        tree->allocations_seen = heap->allocations;
+        memcpy(tree->size_classes_seen, heap->size_classes, sizeof heap->size_classes);
+    }
+}
+
+static cell scope_of(const struct compile_row *compile)
+{
+    if (rows_made < ROWS_FOR_SINGLE_COMPILES) {
+        return compile->compile_id;
+    }
+    static struct warning warning;
+    warning_repeat(&warning, 1, "passes",
+                   "past %d rows in compile_phases, later compiles are summed with no compile_id",
+                   ROWS_FOR_SINGLE_COMPILES);
+    return CELL_UNKNOWN;
+}
+
+bool phases_begin(const struct compile_row *compile, int64_t now_ns)
+{
+    struct thread *thread = phases_are_on() ? thread_enter() : NULL;
+    if (!thread) {
+        return false;
+    }
+    struct phases *phases = thread_state(thread, &slot);
+    bool begun = false;
+    if (phases && phases->tree.depth == 0) {
+        phases->thread = thread;
+        phases->tree.store = &phase_store;
+        phases->tree.paths = &paths;
+        phases->tree.scope[0] = scope_of(compile);
+        phases->tree.scope[1] = compile->compiler;
+        phases->now_ns = now_ns;
+        phases->collected_bytes = CELL_UNKNOWN;
+        start_reading_heap(phases, heap_reading_of(thread));
+        begun = push_label(phases, (name_id)compile->compiler, false);
+        if (!begun && phases->heap_now) {
+            heap_span_end(phases->heap_now, &phases->since_advance);
+        }
+    }
+    thread_leave(thread);
+    return begun;
+}
+
+void phases_end(struct thread *thread, cell now_ns)
+{
+    struct phases *phases = thread_peek(thread, &slot);
+    if (now_ns != CELL_UNKNOWN) {
+        phases_advance(phases, now_ns, CELL_UNKNOWN);
+    }
+    while (phases->pass_depth > 0) {
+        phases_pop_pass(phases);
+    }
+    while (phases->tree.depth > 0) {
+        phases_pop(phases);
+    }
+    if (phases->heap_now) {
+        heap_span_end(phases->heap_now, &phases->since_advance);
+    }
+    items_record(&phases->items, (name_id)phases->tree.scope[1]);
+}
+
+void phases_withdraw(struct thread *thread)
+{
+    struct phases *phases = thread_peek(thread, &slot);
+    struct timer_row *root = phases->tree.frames[0].row;
+    root->open--;
+    root->open_ns = 0;
+    phases->tree.depth = 0;
+    phases_end(thread, CELL_UNKNOWN);
+}
+
+void phases_warn_opaque(const char *compiler, const char *reason)
+{
+    if (phases_are_on()) {
+        warning_add("passes", "%s gets only totals: %s", compiler, reason);
+    }
+}
+
+struct phases *phases_enter(void)
+{
+    struct thread *thread = thread_enter();
+    struct phases *phases = thread ? thread_peek(thread, &slot) : NULL;
+    if (phases && phases->tree.depth > 0) {
+        return phases;
+    }
+    if (thread) {
+        thread_leave(thread);
+    }
+    return NULL;
+}
+
+void phases_leave(struct phases *phases)
+{
+    thread_leave(phases->thread);
+}

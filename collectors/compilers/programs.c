@@ -1,0 +1,137 @@
+#include "collectors/compilers/programs.h"
+
+#include "collectors/compilers/arguments.h"
+#include "collectors/compilers/compile_rows.h"
+#include "collectors/compilers/file_copy.h"
+#include "collectors/compilers/gcc_plugin.h"
+#include "collectors/compilers/kernel_code.h"
+#include "collectors/compilers/phases.h"
+#include "shim/hook.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+struct program {
+    const char *name; /* of the executable itself, without a version such as "-19" */
+    const char *compiler;
+    enum compile_family family;
+};
+
+static const struct program programs[] = {
+    {"cc1", "gcc", COMPILE_GCC},          {"cc1plus", "gcc", COMPILE_GCC},
+    {"lto1", "gcc", COMPILE_GCC},         {"cc1obj", "gcc", COMPILE_GCC},
+    {"cc1objplus", "gcc", COMPILE_GCC},   {"f951", "gcc", COMPILE_GCC},
+    {"gnat1", "gcc", COMPILE_GCC},        {"d21", "gcc", COMPILE_GCC},
+    {"go1", "gcc", COMPILE_GCC},          {"clang", "clang", COMPILE_OPAQUE},
+    {"clang++", "clang", COMPILE_OPAQUE}, {"opt", "opt", COMPILE_LLVM},
+    {"llc", "llc", COMPILE_LLVM},         {"rustc", "rustc", COMPILE_ANY},
+    {"cicc", "cicc", COMPILE_OPAQUE},     {"ptxas", "ptxas", COMPILE_OPAQUE},
+};
+
+static const struct program *this_program;
+static struct arguments arguments;
+
+/* The executable's name, not the command's: a cache or a proxy is often called "clang" or "rustc".
+ */
+static const struct program *identify(void)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
+    path[length > 0 ? length : 0] = '\0';
+    char *name = basename(path);
+    char *version = strrchr(name, '-');
+    if (version && version[1 + strspn(version + 1, "0123456789.")] == '\0') {
+        *version = '\0';
+    }
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        if (strcmp(name, programs[i].name) == 0) {
+            return &programs[i];
+        }
+    }
+    return NULL;
+}
+
+static const void *executable(void)
+{
+    return (const void *)getauxval(AT_PHDR);
+}
+
+/* True if the executable takes `symbol` from a shared library. */
+static bool is_in_a_library(const char *symbol)
+{
+    return hook_visible(executable(), symbol) && !hook_sibling(executable(), symbol);
+}
+
+/* A clang that calls into a shared library is seen there. Any other compiles in its own process if
+ * it has a single job, and otherwise runs itself with -cc1 for each. */
+static bool clang_compiles_unseen(void)
+{
+    if (arguments_have(&arguments, "-cc1")) {
+        return true;
+    }
+    bool stops_before_linking = false;
+    static const char *const stops[] = {"-c", "-S", "-E", "-fsyntax-only"};
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        stops_before_linking |= arguments_have(&arguments, stops[i]);
+    }
+    return stops_before_linking && arguments.source_count == 1 &&
+           !arguments_have(&arguments, "-fno-integrated-cc1") &&
+           !arguments_have(&arguments, "-save-temps") && !arguments_have(&arguments, "-###");
+}
+
+bool programs_is_clang(void)
+{
+    return this_program && strcmp(this_program->compiler, "clang") == 0;
+}
+
+void programs_start(void)
+{
+    const struct program *program = this_program = identify();
+    if (!program ||
+        (programs_is_clang() &&
+         is_in_a_library("_ZN5clang25ExecuteCompilerInvocationEPNS_16CompilerInstanceE"))) {
+        return;
+    }
+    struct compile_request request = {program->compiler, program->name, .family = program->family};
+    arguments_add_own(&arguments);
+    arguments_describe(&arguments, &request);
+    /* Without a unit, the others only answer a question such as --version. */
+    bool compiles = programs_is_clang() ? clang_compiles_unseen()
+                                        : request.unit || program->family == COMPILE_GCC;
+    if (!compiles) {
+        return;
+    }
+    if (program->family == COMPILE_LLVM && !is_in_a_library("LLVMGetModuleIdentifier")) {
+        request.family = COMPILE_OPAQUE;
+    }
+    compile_begin_process(&request);
+    if (program->family == COMPILE_GCC) {
+        gcc_plugin_start(executable());
+    }
+}
+
+static void read_cubin_of_ptxas(const struct compile_row *row)
+{
+    const char *path = arguments_value(&arguments, "-o");
+    path = path ? path : arguments_value(&arguments, "--output-file");
+    struct file_copy file;
+    if (file_copy_read(&file, path ? path : "elf.o")) {
+        kernel_code_record_binary(row->compile_id, "ptxas", file.bytes, file.size, NULL);
+        file_copy_release(&file);
+    }
+}
+
+void programs_end(int exit_code)
+{
+    cell collected_bytes = gcc_plugin_finish();
+    struct compile_row *row = compile_end_process(exit_code);
+    if (!row) {
+        return;
+    }
+    row->collected_bytes = collected_bytes;
+    if (exit_code == 0 && strcmp(this_program->name, "ptxas") == 0) {
+        read_cubin_of_ptxas(row);
+    }
+}
