@@ -113,6 +113,7 @@ enum gpu_direction {
     GPU_MAP,
     GPU_UNMAP,
     GPU_MIGRATE,
+    GPU_UNKNOWN_DIRECTION,
     GPU_DIRECTIONS,
 };
 

@@ -5,6 +5,7 @@
 #include "collectors/gpu/gpu_device.h"
 #include "collectors/gpu/gpu_math.h"
 #include "collectors/gpu/gpu_work.h"
+#include "collectors/timeline/timeline.h"
 #include "shim/names.h"
 #include "shim/rows.h"
 
@@ -244,6 +245,7 @@ void gpu_idle_sweep(struct gpu_device *device, const struct gpu_span *span)
         int64_t busy_from = gpu_max(span->start, sweep->busy_until);
         row->device_span_ns += span->end - sweep->busy_until;
         row->device_busy_ns += span->end - busy_from;
+        timeline_add_gpu_busy(busy_from, span->end);
         sweep->busy_until = span->end;
     }
 }

@@ -1,7 +1,10 @@
 /* The `gpu_memory` and `gpu_memory_stacks` tables. */
 #include "collectors/gpu/gpu_device.h"
+#include "collectors/timeline/timeline.h"
+#include "shim/collector.h"
 #include "shim/names.h"
 #include "shim/rows.h"
+#include "shim/stack.h"
 
 /* One layout for both tables; `gpu_memory` has rows of its own because peaks do not add up. */
 struct memory_row {
@@ -78,11 +81,15 @@ static const char *const kind_names[GPU_MEMORY_KINDS] = {
     [GPU_MEMORY_POOL] = "pool",
 };
 
+/* Over all devices. */
+static _Atomic int64_t device_bytes;
+
 struct gpu_site gpu_site_here(void)
 {
     struct gpu_site site = {0};
     struct thread *thread = thread_enter();
     if (thread) {
+        site.stack = stack_capture(thread);
         site.region = region_current(thread);
         thread_leave(thread);
     }
@@ -112,7 +119,6 @@ static void change_row(struct memory_row *row, int64_t bytes, bool allocated)
 
 static bool change(const struct gpu_block *block, bool allocated, int64_t time)
 {
-    (void)time;
     struct gpu_device *device = block->device;
     if (!gpu_device_lock(device)) {
         return false;
@@ -122,6 +128,9 @@ static bool change(const struct gpu_block *block, bool allocated, int64_t time)
     change_row(rows_find_shared(&kind_store, key), block->bytes, allocated);
     if (block->site.stack != NAME_NONE) {
         change_row(rows_find_shared(&stack_store, key), block->bytes, allocated);
+    }
+    if (block->kind == GPU_MEMORY_DEVICE) {
+        timeline_note_gpu_memory(time, device_bytes += allocated ? block->bytes : -block->bytes);
     }
     gpu_device_unlock(device);
     return true;
@@ -146,3 +155,20 @@ void gpu_memory_release(const struct gpu_block *block, int64_t time)
         change(block, false, time);
     }
 }
+
+static void start(void)
+{
+    if (collector_is_selected("opencl") || collector_is_selected("cuda")) {
+        stack_start();
+    }
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    device_bytes = 0;
+}
+
+static struct collector memory_collector = {.start = start, .after_fork = after_fork};
+REGISTER(collector, memory_collector);

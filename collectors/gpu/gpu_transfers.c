@@ -21,7 +21,7 @@ static const struct column columns[] = {
     GPU_DEVICE_KEYS(struct transfer_row),
     {"direction", "",
      "host_to_device, device_to_host, device_to_device, host_to_host, peer_to_peer, fill, map, "
-     "unmap or migrate.",
+     "unmap, migrate or unknown.",
      KEY_NAME(struct transfer_row, direction)},
     {"transfers", "", "Transfers enqueued.", SUM_OF(struct transfer_row, tally.commands)},
     {"bytes", "bytes", "Their size.", SUM_OF(struct transfer_row, bytes), .optional = true},
@@ -57,6 +57,7 @@ static const char *const direction_names[GPU_DIRECTIONS] = {
     [GPU_MAP] = "map",
     [GPU_UNMAP] = "unmap",
     [GPU_MIGRATE] = "migrate",
+    [GPU_UNKNOWN_DIRECTION] = "unknown",
 };
 
 COLD static struct gpu_work *make_work(const struct gpu_device *device,
