@@ -1,0 +1,110 @@
+#include "collectors/cuda/cuda_collector.h"
+
+#include "collectors/gpu/gpu.h"
+#include "shim/clock.h"
+#include "shim/environment.h"
+#include "shim/life.h"
+#include "shim/warnings.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
+#define REMEMBERED_SWITCHES 1024
+
+/* When `cuda` was paused and resumed, in turn. */
+static _Atomic int64_t switch_times[REMEMBERED_SWITCHES];
+static _Atomic uint64_t switch_count;
+static _Atomic int64_t reset_at = INT64_MIN;
+
+static void start(void)
+{
+    Dl_info self;
+    char path[PATH_MAX];
+    if (!dladdr(&cuda_collector, &self) || !realpath(self.dli_fname, path)) {
+        warning_add("cuda", "CUDA is not profiled, because the library cannot find its own file");
+        return;
+    }
+    const char *other = environment_get(INJECTION_VARIABLE);
+    if (other && *other && strcmp(basename(other), basename(path)) != 0 &&
+        strcmp(basename(other), basename(self.dli_fname)) != 0) {
+        warning_add("cuda", "CUDA is left to another tool, because %s is %s", INJECTION_VARIABLE,
+                    other);
+        return;
+    }
+    environment_set(INJECTION_VARIABLE, path);
+}
+
+/* The driver's name for its hook. After 0 it would call again at each cuInit. */
+EXPORT int InitializeInjection(void)
+{
+    static _Atomic bool called;
+    if (life_start() && cuda_collector.selected && !atomic_exchange(&called, true)) {
+        int saved_errno = errno;
+        life_settle();
+        thread_own_allocations_begin();
+        cuda_attach();
+        thread_own_allocations_end();
+        errno = saved_errno;
+    }
+    return 1;
+}
+
+bool cuda_was_on(int64_t time)
+{
+    uint64_t count = switch_count;
+    uint64_t earlier = count;
+    while (earlier > 0 && count - earlier < REMEMBERED_SWITCHES &&
+           switch_times[(earlier - 1) % REMEMBERED_SWITCHES] > time) {
+        earlier--;
+    }
+    return earlier % 2 == 0 && time >= reset_at;
+}
+
+static void switched(void)
+{
+    switch_times[switch_count % REMEMBERED_SWITCHES] = clock_now();
+    switch_count++;
+    if (collector_is_on(&cuda_collector)) {
+        gpu_resume(GPU_CUDA);
+    }
+}
+
+static void reset(void)
+{
+    reset_at = clock_now();
+}
+
+/* The child's clock starts again from 0. */
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    if (switch_count > 0 || reset_at != INT64_MIN) {
+        switch_times[0] = INT64_MIN;
+        switch_count %= 2;
+        reset_at = INT64_MIN;
+    }
+}
+
+struct collector cuda_collector = {
+    .name = "cuda",
+    .description = "CUDA kernels, copies, calls, memory and idle time, through CUPTI and NVML.",
+    .on = true,
+    .start = start,
+    .after_fork = after_fork,
+    .before_write = cuda_before_write,
+    .reset = reset,
+    .switched = switched,
+};
+REGISTER(collector, cuda_collector);
+
+struct collector cuda_counters_collector = {
+    .name = "gpu-counters",
+    .description = "DRAM and L2 traffic and SM activity of NVIDIA GPUs, by PM sampling.",
+    .needs = "cuda",
+};
+REGISTER(collector, cuda_counters_collector);

@@ -1,0 +1,196 @@
+#include "collectors/cuda/cupti/cuda_attach.h"
+
+#include "collectors/cuda/cuda_collector.h"
+#include "collectors/cuda/cupti/cuda_buffers.h"
+#include "collectors/cuda/cupti/cuda_callbacks.h"
+#include "collectors/cuda/cupti/cuda_devices.h"
+#include "collectors/cuda/cupti/cuda_functions.h"
+#include "collectors/cuda/cupti/cuda_notes.h"
+#include "collectors/cuda/cupti/cuda_nvml.h"
+#include "collectors/cuda/cupti/cuda_poller.h"
+#include "collectors/cuda/cupti/cuda_records.h"
+#include "report/core/declaration.h"
+#include "shim/options.h"
+#include "shim/warnings.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+
+_Atomic uint32_t cuda_attached_in;
+
+static struct option_entry submit_times_option = {
+    "PERFSHIM_CUDA_SUBMIT_TIMES",
+    "Also time when each CUDA kernel was queued and submitted. CUPTI before 13.4 can deadlock "
+    "with this on.",
+    OPTION_SWITCH, .fallback = "off"};
+REGISTER(option_entry, submit_times_option);
+
+/* CUPTI_ACTIVITY_KIND_KERNEL would serialise the GPU, and GRAPH_TRACE would hide a graph's nodes.
+ */
+static const struct {
+    CUpti_ActivityKind kind;
+    const char *what;
+} other_kinds[] = {
+    {CUPTI_ACTIVITY_KIND_MEMCPY, "copies"},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, "copies between devices"},
+    {CUPTI_ACTIVITY_KIND_MEMSET, "fills"},
+    {CUPTI_ACTIVITY_KIND_RUNTIME, "the runtime's calls"},
+    {CUPTI_ACTIVITY_KIND_DRIVER, "the driver's calls"},
+    {CUPTI_ACTIVITY_KIND_SYNCHRONIZATION, "waits"},
+    {CUPTI_ACTIVITY_KIND_MEMORY2, "allocations"},
+    {CUPTI_ACTIVITY_KIND_MEMORY_POOL, "memory pools"},
+    {CUPTI_ACTIVITY_KIND_JIT, "the driver's compiles"},
+    {CUPTI_ACTIVITY_KIND_OVERHEAD, "lazy module loads"},
+};
+
+static uint64_t CUPTIAPI read_clock(void)
+{
+    return (uint64_t)clock_read(CLOCK_MONOTONIC);
+}
+
+static bool succeeded(const char *step, CUptiResult result)
+{
+    if (result != CUPTI_SUCCESS) {
+        warning_add("cuda", "CUDA is not profiled, because %s failed with %s", step,
+                    cuda_result_name(result));
+    }
+    return result == CUPTI_SUCCESS;
+}
+
+#define MUST(function, ...) succeeded(#function, cuda_library.function(__VA_ARGS__))
+
+static bool subscribe(CUpti_SubscriberHandle *subscriber)
+{
+    CUptiResult result = cuda_library.cuptiSubscribe(subscriber, cuda_callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+        warning_add("cuda", "CUDA is left to another profiler, which is already using CUPTI");
+        return false;
+    }
+    return succeeded("cuptiSubscribe", result);
+}
+
+/* The order is CUPTI's: clock and attributes first, then buffers, then kinds. */
+static bool start_tracing(void)
+{
+    if (!MUST(cuptiSetThreadIdType, CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM) ||
+        !MUST(cuptiActivityRegisterTimestampCallback, read_clock)) {
+        return false;
+    }
+    /* If this is refused, CUPTI zeroes the buffers itself, on the program's threads. */
+    cuda_library.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER,
+                                           &(size_t){sizeof(uint8_t)}, &(uint8_t){1});
+    if (option_number(&submit_times_option) &&
+        cuda_library.cuptiActivityEnableLatencyTimestamps(1) != CUPTI_SUCCESS) {
+        warning_add("cuda", "CUPTI refused PERFSHIM_CUDA_SUBMIT_TIMES");
+    }
+    if (!MUST(cuptiActivityRegisterCallbacks, cuda_buffer_requested, cuda_buffer_completed) ||
+        !MUST(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(other_kinds); i++) {
+        CUptiResult result = cuda_library.cuptiActivityEnable(other_kinds[i].kind);
+        if (result != CUPTI_SUCCESS) {
+            warning_add("cuda", "%s are not recorded, because CUPTI answered %s",
+                        other_kinds[i].what, cuda_result_name(result));
+        }
+    }
+    return true;
+}
+
+static void flush_at_exit(enum cuda_flush flush)
+{
+    if (cuda_is_attached() && (cuda_poller_is_running() || cuda_buffers_are_out())) {
+        int saved_errno = errno;
+        cuda_poller_start();
+        cuda_poller_flush(flush);
+        errno = saved_errno;
+    }
+}
+
+/* CUPTI's and the driver's own exit handlers come after this one. What they release is not counted,
+ * or no memory would ever show as live. */
+static void detach_at_exit(void)
+{
+    flush_at_exit(CUDA_FLUSH_LAST);
+    cuda_attached_in = 0;
+}
+
+static void drain_at_exit(void)
+{
+    flush_at_exit(CUDA_FLUSH_DRAIN);
+}
+
+static void attach(void)
+{
+    CUpti_SubscriberHandle subscriber = NULL;
+    if (!cuda_library_load() || !subscribe(&subscriber)) {
+        return;
+    }
+    cuda_functions_learn();
+    if (!cuda_notes_start()) {
+        warning_add("cuda", "CUDA is not profiled, for lack of memory");
+    } else {
+        cuda_attached_in = generation_now();
+    }
+    if (!cuda_is_attached() || !start_tracing()) {
+        cuda_attached_in = 0;
+        cuda_library.cuptiUnsubscribe(subscriber);
+        return;
+    }
+    cuda_nvml_load();
+    cuda_callbacks_enable(subscriber);
+    (void)atexit(detach_at_exit);
+}
+
+void cuda_attach(void)
+{
+    attach();
+    /* The search for libraries must not show in the program's next dlerror. */
+    dlerror();
+}
+
+void cuda_context_created(CUcontext context)
+{
+    static _Atomic bool seen_one;
+    int saved_errno = errno;
+    thread_own_allocations_begin();
+    uint32_t device = 0;
+    if (cuda_library.cuptiGetDeviceId(context, &device) == CUPTI_SUCCESS) {
+        cuda_devices_note_context(device);
+    }
+    if (!atomic_exchange(&seen_one, true)) {
+        cuda_events_enable_unified_memory();
+        /* This one runs before any handler that the driver has added since the attachment. */
+        (void)atexit(drain_at_exit);
+    }
+    cuda_poller_start();
+    thread_own_allocations_end();
+    errno = saved_errno;
+}
+
+void cuda_context_ending(void)
+{
+    int saved_errno = errno;
+    cuda_library.cuptiActivityFlushAll(0);
+    errno = saved_errno;
+}
+
+/* CUPTI has shut itself down. */
+void cuda_cupti_failed(const char *message)
+{
+    cuda_attached_in = 0;
+    warning_add("cuda", "CUDA is profiled only up to a fatal error of CUPTI: %s",
+                message ? message : "(no message)");
+    cuda_records_settle(INT64_MAX);
+}
+
+/* For _exit, exec and a write on request. CUPTI cannot be called from here, but the polling thread
+ * can be woken to do it. An exec may fail, so nothing is stopped. */
+void cuda_before_write(const struct write_occasion *occasion)
+{
+    if (cuda_is_attached() && cuda_poller_is_running()) {
+        cuda_poller_flush(occasion->state == RECORDING_RUNNING ? CUDA_FLUSH_FINISHED
+                                                               : CUDA_FLUSH_ALL);
+    }
+}

@@ -1,0 +1,17 @@
+/* The buffers that CUPTI writes its records in. Each is folded into the tables when it comes back,
+ * and then used again. */
+#pragma once
+
+#include "collectors/cuda/cupti/cuda_library.h"
+
+void CUPTIAPI cuda_buffer_requested(uint8_t **buffer, size_t *bytes, size_t *max_records);
+void CUPTIAPI cuda_buffer_completed(CUcontext context, uint32_t stream, uint8_t *buffer,
+                                    size_t bytes, size_t valid_bytes);
+
+/* Whether CUPTI holds any. */
+bool cuda_buffers_are_out(void);
+
+/* After a flush: a time before which every record should have arrived. */
+int64_t cuda_buffers_delivered_until(void);
+
+void cuda_buffers_count_drops(void);

@@ -1,0 +1,157 @@
+#include "collectors/cuda/cupti/cuda_devices.h"
+
+#include "collectors/cuda/cupti/cuda_library.h"
+#include "collectors/cuda/cupti/cuda_poller.h"
+#include "report/core/hash.h"
+#include "shim/lock.h"
+#include "shim/memory.h"
+#include "shim/names.h"
+
+#include <stdio.h>
+
+#define MODEL_BYTES 128
+#define PCI_ID_BYTES 32
+#define MAX_STREAMS_PER_DEVICE 4096
+#define DESCRIPTION_PATIENCE_NAPS 1000
+
+struct stream {
+    uint32_t id;
+    struct gpu_queue *queue;
+};
+
+static struct device {
+    _Atomic bool has_context;
+    _Atomic bool described;
+    _Atomic name_id name;
+    _Atomic(struct gpu_device *) handle;
+    struct lookup streams;
+    struct gpu_queue *newest_queue;
+    char model[MODEL_BYTES];
+    char pci_id[PCI_ID_BYTES];
+} devices[CUDA_MAX_DEVICES + 1];
+
+/* Guards additions. CUPTI is never called under it. */
+static struct lock lock;
+
+static struct device *device_of(uint32_t ordinal)
+{
+    return &devices[ordinal < CUDA_MAX_DEVICES ? ordinal : CUDA_MAX_DEVICES];
+}
+
+void cuda_devices_note_context(uint32_t ordinal)
+{
+    device_of(ordinal)->has_context = ordinal < CUDA_MAX_DEVICES;
+}
+
+/* A CUdevice is the device's ordinal, which is also CUPTI's id for it. */
+void cuda_devices_describe(void)
+{
+    for (CUdevice ordinal = 0; ordinal < CUDA_MAX_DEVICES; ordinal++) {
+        struct device *device = &devices[ordinal];
+        if (!device->has_context || device->described) {
+            continue;
+        }
+        if (cuda_library.cuDeviceGetName && cuda_library.cuDeviceGetPCIBusId) {
+            cuda_library.cuDeviceGetName(device->model, MODEL_BYTES - 1, ordinal);
+            cuda_library.cuDeviceGetPCIBusId(device->pci_id, PCI_ID_BYTES - 1, ordinal);
+        }
+        device->described = true;
+    }
+}
+
+bool cuda_device_is_described(uint32_t ordinal)
+{
+    return device_of(ordinal)->described;
+}
+
+const char *cuda_device_pci_id(uint32_t ordinal)
+{
+    return device_of(ordinal)->pci_id;
+}
+
+/* The polling thread was woken when the context was made, so this is nearly always done already. */
+static void await_description(const struct device *device)
+{
+    for (int naps = 0; naps < DESCRIPTION_PATIENCE_NAPS; naps++) {
+        if (!device->has_context || device->described || !cuda_poller_is_running() ||
+            cuda_poller_is_this_thread()) {
+            return;
+        }
+        cuda_nap();
+    }
+}
+
+name_id cuda_device_name(uint32_t ordinal)
+{
+    struct device *device = device_of(ordinal);
+    if (device->name == NAME_NONE) {
+        await_description(device);
+        char text[MODEL_BYTES + sizeof " #4294967295"];
+        bool has_model = device->described && device->model[0] != '\0';
+        snprintf(text, sizeof text, "%s #%u", has_model ? device->model : "CUDA device", ordinal);
+        name_id none = NAME_NONE;
+        atomic_compare_exchange_strong(
+            &device->name, &none, names_string(NULL, ordinal < CUDA_MAX_DEVICES ? text : "host"));
+    }
+    return device->name;
+}
+
+struct gpu_device *cuda_device(uint32_t ordinal)
+{
+    struct device *device = device_of(ordinal);
+    if (UNLIKELY(!device->handle)) {
+        const char *name = names_text_of(cuda_device_name(ordinal));
+        if (lock_take(&lock)) {
+            device->handle = device->handle ? device->handle : gpu_device_open(GPU_CUDA, name);
+            lock_release(&lock);
+        }
+    }
+    return device->handle;
+}
+
+static bool stream_matches(const void *item, const void *id)
+{
+    return ((const struct stream *)item)->id == *(const uint32_t *)id;
+}
+
+static struct stream *find_stream(const struct device *device, uint32_t id)
+{
+    return lookup_find(&device->streams, hash_word(0, id), stream_matches, &id);
+}
+
+/* By the time of this cap, new streams share the device's overflow queue anyway. */
+static struct gpu_queue *add_stream(struct device *device, uint32_t id)
+{
+    struct stream *stream = find_stream(device, id);
+    if (stream) {
+        return stream->queue;
+    }
+    if (device->streams.count < MAX_STREAMS_PER_DEVICE && (stream = memory_take(sizeof *stream))) {
+        device->newest_queue = gpu_queue_open(device->handle, id);
+        *stream = (struct stream){id, device->newest_queue};
+        lookup_add(&device->streams, hash_word(0, id), stream);
+    }
+    return device->newest_queue;
+}
+
+struct gpu_queue *cuda_stream(uint32_t ordinal, uint32_t id)
+{
+    struct device *device = device_of(ordinal);
+    const struct stream *stream = find_stream(device, id);
+    if (LIKELY(stream)) {
+        return stream->queue;
+    }
+    if (!cuda_device(ordinal) || !lock_take(&lock)) {
+        return NULL;
+    }
+    struct gpu_queue *queue = add_stream(device, id);
+    lock_release(&lock);
+    return queue;
+}
+
+void cuda_devices_settle(int64_t time)
+{
+    for (size_t i = 0; i <= CUDA_MAX_DEVICES; i++) {
+        gpu_device_settle(devices[i].handle, time);
+    }
+}

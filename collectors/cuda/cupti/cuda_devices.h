@@ -1,0 +1,26 @@
+/* CUDA's devices by ordinal and its streams by id. */
+#pragma once
+
+#include "collectors/gpu/gpu.h"
+
+#define CUDA_MAX_DEVICES 64
+
+/* From the callback for a new context. */
+void cuda_devices_note_context(uint32_t ordinal);
+
+/* Asks the driver about the devices that have got a context. It runs on the polling thread, because
+ * the driver must not be called from CUPTI's callbacks. */
+void cuda_devices_describe(void);
+
+/* Whether that has been done for this device, which is then in use. */
+bool cuda_device_is_described(uint32_t ordinal);
+
+/* "" if it is not known. */
+const char *cuda_device_pci_id(uint32_t ordinal);
+
+/* The model and the ordinal: "NVIDIA H100 #0". Any ordinal past the cap stands for the host. */
+name_id cuda_device_name(uint32_t ordinal);
+struct gpu_device *cuda_device(uint32_t ordinal);
+struct gpu_queue *cuda_stream(uint32_t ordinal, uint32_t stream);
+
+void cuda_devices_settle(int64_t time);

@@ -1,0 +1,71 @@
+#include "collectors/cuda/cupti/cuda_records.h"
+#include "collectors/gpu/gpu.h"
+#include "report/core/demangle.h"
+#include "report/core/hash.h"
+#include "shim/aside.h"
+#include "shim/lock.h"
+#include "shim/memory.h"
+#include "shim/names.h"
+
+struct kernel_name {
+    name_id name;
+    char mangled[];
+};
+
+struct request {
+    const char *mangled;
+    name_id name;
+};
+
+static struct lookup known_names;
+static struct lock lock;
+static bool names_are_full;
+
+static bool matches(const void *item, const void *mangled)
+{
+    return strcmp(((const struct kernel_name *)item)->mangled, mangled) == 0;
+}
+
+static void name_demangled(void *context)
+{
+    struct request *request = context;
+    char text[NAME_MAX_TEXT_BYTES];
+    bool is_mangled = demangle(request->mangled, text, sizeof text);
+    request->name = gpu_kernel_name(is_mangled ? text : request->mangled);
+}
+
+static name_id add_name(const char *mangled, size_t length, uint64_t hash)
+{
+    /* Past the cap, there is no point in demangling at every launch. */
+    struct request request = {mangled, NAME_NONE};
+    if (names_are_full || !aside_run(name_demangled, &request)) {
+        request.name = gpu_kernel_name(mangled);
+    }
+    names_are_full |= request.name == NAME_OVERFLOW;
+    struct kernel_name *known =
+        request.name == NAME_OVERFLOW ? NULL : memory_take(sizeof *known + length + 1);
+    if (known) {
+        known->name = request.name;
+        memcpy(known->mangled, mangled, length + 1);
+        lookup_add(&known_names, hash, known);
+    }
+    return request.name;
+}
+
+name_id cuda_kernel_name(const char *mangled)
+{
+    mangled = mangled ? mangled : "(unnamed)";
+    size_t length = strlen(mangled);
+    uint64_t hash = hash_bytes(0, mangled, length);
+    const struct kernel_name *known = lookup_find(&known_names, hash, matches, mangled);
+    if (LIKELY(known)) {
+        return known->name;
+    }
+    if (!lock_take(&lock)) {
+        return gpu_kernel_name(mangled);
+    }
+    known = lookup_find(&known_names, hash, matches, mangled);
+    name_id name = known ? known->name : add_name(mangled, length, hash);
+    lock_release(&lock);
+    return name;
+}

@@ -1,0 +1,171 @@
+#include "collectors/cuda/cupti/cuda_poller.h"
+
+#include "collectors/cuda/cuda_collector.h"
+#include "collectors/cuda/cupti/cuda_attach.h"
+#include "collectors/cuda/cupti/cuda_buffers.h"
+#include "collectors/cuda/cupti/cuda_counters.h"
+#include "collectors/cuda/cupti/cuda_devices.h"
+#include "collectors/cuda/cupti/cuda_nvml.h"
+#include "collectors/cuda/cupti/cuda_records.h"
+#include "shim/warnings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TICK_NS 100000000
+#define NVML_PERIOD_NS 500000000
+#define DRAIN_NS 250000000
+#define NAP_NS 1000000
+/* Counted in naps, so that a process that was stopped does not give up. */
+#define FLUSH_PATIENCE_NAPS 4000
+
+static _Atomic bool started;
+static _Atomic bool running;
+static _Atomic pid_t tid;
+static sem_t wake;
+static _Atomic enum cuda_flush wanted_flush;
+static _Atomic uint64_t flushes_asked;
+static _Atomic uint64_t flushes_done;
+
+void cuda_nap(void)
+{
+    int saved_errno = errno;
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    errno = saved_errno;
+}
+
+static void flush_buffers(uint32_t flag)
+{
+    CUptiResult result = cuda_is_attached() ? cuda_library.cuptiActivityFlushAll(flag) : 0;
+    if (result != CUPTI_SUCCESS) {
+        warning_add("cuda", "records may be missing, because a flush failed with %s",
+                    cuda_result_name(result));
+    }
+}
+
+/* CUPTI keeps a buffer for as long as any of its work is unfinished. Waiting for that takes no call
+ * to the driver, whose context may be gone by now. */
+static void drain(void)
+{
+    int64_t deadline = clock_now() + DRAIN_NS;
+    while (cuda_buffers_are_out() && clock_now() < deadline) {
+        cuda_nap();
+        flush_buffers(0);
+    }
+}
+
+static void flush(enum cuda_flush kind)
+{
+    flush_buffers(0);
+    if (kind >= CUDA_FLUSH_DRAIN) {
+        drain();
+    }
+    if (kind >= CUDA_FLUSH_ALL) {
+        flush_buffers(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    }
+    if (cuda_is_attached()) {
+        cuda_buffers_count_drops();
+    }
+    cuda_records_settle(kind >= CUDA_FLUSH_ALL ? INT64_MAX : cuda_buffers_delivered_until());
+}
+
+static void sleep_until_tick(void)
+{
+    int64_t tick = clock_read(CLOCK_MONOTONIC) + TICK_NS;
+    struct timespec until = {tick / NS_PER_SECOND, tick % NS_PER_SECOND};
+    sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
+}
+
+static void *poll_until_exit(void *unused)
+{
+    tid = gettid();
+    pthread_setname_np(pthread_self(), "perfshim");
+    thread_own_allocations_begin();
+    int64_t next_sample = 0;
+    enum cuda_flush kind = CUDA_FLUSH_NONE;
+    while (kind != CUDA_FLUSH_LAST && cuda_is_attached()) {
+        sleep_until_tick();
+        uint64_t asked = flushes_asked;
+        kind = atomic_exchange(&wanted_flush, CUDA_FLUSH_NONE);
+        cuda_devices_describe();
+        flush(kind);
+        if (cuda_counters_collector.selected && cuda_is_attached()) {
+            cuda_counters_poll(kind);
+        }
+        if (kind == CUDA_FLUSH_NONE && clock_now() >= next_sample &&
+            collector_is_on(&cuda_collector)) {
+            cuda_nvml_sample();
+            next_sample = clock_now() + NVML_PERIOD_NS;
+        }
+        flushes_done = asked;
+    }
+    running = false;
+    return unused;
+}
+
+void cuda_poller_start(void)
+{
+    if (!atomic_exchange(&started, true)) {
+        sigset_t all;
+        sigset_t before;
+        pthread_t thread;
+        sem_init(&wake, 0, 1);
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        thread_own_allocations_begin();
+        running = true;
+        int error = pthread_create(&thread, NULL, poll_until_exit, NULL);
+        thread_own_allocations_end();
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        if (error == 0) {
+            pthread_detach(thread);
+        } else {
+            running = false;
+            warning_add("cuda", "only full buffers are counted, because no thread can be made: %s",
+                        strerrordesc_np(error));
+        }
+    } else if (running) {
+        sem_post(&wake);
+    }
+}
+
+bool cuda_poller_is_running(void)
+{
+    return running;
+}
+
+bool cuda_poller_is_this_thread(void)
+{
+    return tid == gettid();
+}
+
+bool cuda_poller_has_tid(unsigned caller)
+{
+    return caller != 0 && (pid_t)caller == atomic_load_explicit(&tid, memory_order_relaxed);
+}
+
+void cuda_poller_flush(enum cuda_flush kind)
+{
+    if (!running || cuda_poller_is_this_thread()) {
+        return;
+    }
+    enum cuda_flush pending = wanted_flush;
+    while (pending < kind && !atomic_compare_exchange_weak(&wanted_flush, &pending, kind)) {
+    }
+    uint64_t ticket = ++flushes_asked;
+    sem_post(&wake);
+    for (int naps = 0; running && flushes_done < ticket; naps++) {
+        if (naps == FLUSH_PATIENCE_NAPS) {
+            cuda_attached_in = 0;
+            warning_add("cuda",
+                        "the last records are missing, because CUPTI's flush did not return");
+            return;
+        }
+        cuda_nap();
+    }
+}

@@ -1,0 +1,29 @@
+/* The library's one thread. It flushes CUPTI's buffers, so that a kill loses little, and reads NVML
+ * and the counters. The flushes at exit run on it too: they can hang, and whoever asks for one can
+ * then give up. */
+#pragma once
+
+#include <stdbool.h>
+
+enum cuda_flush {
+    CUDA_FLUSH_NONE,
+    CUDA_FLUSH_FINISHED, /* the buffers whose work has all finished */
+    CUDA_FLUSH_DRAIN,    /* the same, after giving work in flight a moment to finish */
+    CUDA_FLUSH_ALL,      /* then the rest too; what is still running stays untimed */
+    CUDA_FLUSH_LAST,     /* and then the thread ends */
+};
+
+/* Starts the thread, or wakes it to look at the devices. */
+void cuda_poller_start(void);
+
+bool cuda_poller_is_running(void);
+bool cuda_poller_is_this_thread(void);
+
+/* Whether a call with this thread id was the thread's own. */
+bool cuda_poller_has_tid(unsigned tid);
+
+/* Waits for it, for a few seconds at most. Safe in a signal handler. */
+void cuda_poller_flush(enum cuda_flush flush);
+
+/* Sleeps for a moment, without being a cancellation point. */
+void cuda_nap(void);

@@ -1,0 +1,214 @@
+#include "collectors/cuda/cupti/cuda_records.h"
+
+#include "collectors/cuda/cuda_collector.h"
+#include "collectors/cuda/cupti/cuda_devices.h"
+#include "collectors/cuda/cupti/cuda_functions.h"
+#include "collectors/cuda/cupti/cuda_notes.h"
+#include "collectors/cuda/cupti/cuda_poller.h"
+#include "shim/warnings.h"
+
+/* What the records of kernels, copies and fills have in common. */
+struct work {
+    uint32_t device;
+    uint32_t stream;
+    uint32_t correlation;
+    uint64_t start;
+    uint64_t end;
+};
+
+#define WORK_OF(record)                                                             \
+    ((struct work){(record)->deviceId, (record)->streamId, (record)->correlationId, \
+                   (record)->start, (record)->end})
+
+/* Fills in the command's origin. False if it belongs to a pause. */
+static bool trace_back(const struct work *work, struct gpu_command *command)
+{
+    struct cuda_note note;
+    cuda_notes_find(work->correlation, &note);
+    command->origin = note.origin;
+    if (LIKELY(note.origin.call_start != CELL_UNKNOWN)) {
+        return cuda_was_on(note.origin.call_start);
+    }
+    if (!cuda_was_on(work->start != 0 ? cuda_time(work->start) : clock_now())) {
+        return false;
+    }
+    static struct warning warning;
+    warning_repeat(&warning, 1, "cuda",
+                   "the call behind some commands is not known, so they have no queue time and no "
+                   "cause for the idle time before them");
+    return true;
+}
+
+static void finish(const struct gpu_command *command, const struct work *work, uint64_t queued,
+                   uint64_t submitted)
+{
+    if (UNLIKELY(!cuda_is_timed(work->start, work->end))) {
+        static struct warning warning;
+        warning_repeat(&warning, 1, "cuda",
+                       "commands are counted but not timed, because they were still running at "
+                       "the end or CUPTI gave no time");
+        return;
+    }
+    gpu_command_finish(command, &(struct gpu_times){cuda_time(queued), cuda_time(submitted),
+                                                    cuda_time(work->start), cuda_time(work->end)});
+}
+
+static void fold_kernel(const CUpti_ActivityKernel9 *record)
+{
+    struct work work = WORK_OF(record);
+    struct gpu_command command;
+    if (!trace_back(&work, &command)) {
+        return;
+    }
+    struct gpu_shape shape = {
+        .kernel = cuda_kernel_name(record->name),
+        .in_graph = record->graphId != 0,
+        .grid = {(uint32_t)record->gridX, (uint32_t)record->gridY, (uint32_t)record->gridZ},
+        .block = {(uint32_t)record->blockX, (uint32_t)record->blockY, (uint32_t)record->blockZ},
+    };
+    struct gpu_resources resources = {
+        .registers = record->registersPerThread,
+        .shared_bytes = (int64_t)record->staticSharedMemory + record->dynamicSharedMemory,
+        .local_bytes = record->localMemoryPerThread,
+    };
+    gpu_command_launch(&command, cuda_stream(work.device, work.stream), &shape);
+    gpu_command_uses(&command, &resources);
+    finish(&command, &work, record->queued, record->submitted);
+}
+
+static void fold_transfer(struct work work, enum gpu_direction direction, uint64_t bytes)
+{
+    struct gpu_command command;
+    if (trace_back(&work, &command)) {
+        gpu_command_transfer(&command, cuda_stream(work.device, work.stream), direction,
+                             (int64_t)bytes);
+        finish(&command, &work, 0, 0);
+    }
+}
+
+/* An array is device memory. */
+static enum gpu_direction direction_of(uint8_t copy_kind)
+{
+    switch (copy_kind) {
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+        return GPU_HOST_TO_DEVICE;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+        return GPU_DEVICE_TO_HOST;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
+        return GPU_DEVICE_TO_DEVICE;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+        return GPU_HOST_TO_HOST;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+        return GPU_PEER_TO_PEER;
+    default:
+        return GPU_UNKNOWN_DIRECTION;
+    }
+}
+
+static void fold_copy(const CUpti_ActivityMemcpy5 *record)
+{
+    struct work work = WORK_OF(record);
+    struct cuda_note note;
+    if (record->runtimeCorrelationId != 0 && !cuda_notes_find(work.correlation, &note)) {
+        work.correlation = record->runtimeCorrelationId;
+    }
+    fold_transfer(work, direction_of(record->copyKind), record->bytes);
+}
+
+static void fold_peer_copy(const CUpti_ActivityMemcpyPtoP4 *record)
+{
+    fold_transfer(WORK_OF(record), GPU_PEER_TO_PEER, record->bytes);
+}
+
+static void fold_fill(const CUpti_ActivityMemset4 *record)
+{
+    fold_transfer(WORK_OF(record), GPU_FILL, record->bytes);
+}
+
+static void fold_call(const CUpti_ActivityAPI *record, CUpti_CallbackDomain domain)
+{
+    enum cuda_role role = cuda_function_role(domain, record->cbid);
+    if (role == CUDA_ROLE_NOISE || cuda_poller_has_tid(record->threadId)) {
+        return;
+    }
+    if (UNLIKELY(!cuda_is_timed(record->start, record->end))) {
+        static struct warning warning;
+        warning_repeat(&warning, 1, "cuda",
+                       "calls are left out, because they had not returned at the end or CUPTI gave "
+                       "no time");
+        return;
+    }
+    /* "Not ready" is a query's answer, and has one number in the driver and the runtime. */
+    struct gpu_call call = {
+        .api = GPU_CUDA,
+        .function = cuda_function_name(domain, record->cbid),
+        .failed =
+            record->returnValue != CUDA_SUCCESS && record->returnValue != CUDA_ERROR_NOT_READY,
+        .start = cuda_time(record->start),
+        .end = cuda_time(record->end),
+    };
+    if (!cuda_was_on(call.start)) {
+        return;
+    }
+    bool enqueues = role == CUDA_ROLE_LAUNCH || role == CUDA_ROLE_TRANSFER;
+    gpu_call_count(&call, (pid_t)record->threadId, enqueues ? record->correlationId : 0);
+    if (role == CUDA_ROLE_LOAD) {
+        cuda_events_fold_load(call.function, call.failed, call.start, call.end);
+    }
+}
+
+void cuda_records_fold(const CUpti_Activity *record)
+{
+    const void *fields = record;
+    switch (record->kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+        fold_kernel(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+        fold_copy(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        fold_peer_copy(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+        fold_fill(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_RUNTIME:
+        fold_call(fields, CUPTI_CB_DOMAIN_RUNTIME_API);
+        break;
+    case CUPTI_ACTIVITY_KIND_DRIVER:
+        fold_call(fields, CUPTI_CB_DOMAIN_DRIVER_API);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMORY2:
+        cuda_memory_fold(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
+        cuda_memory_fold_pool(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_SYNCHRONIZATION:
+        cuda_events_fold_wait(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_JIT:
+        cuda_events_fold_jit(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        cuda_events_fold_overhead(fields);
+        break;
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+        cuda_events_fold_unified(fields);
+        break;
+    default:
+        break;
+    }
+}
+
+void cuda_records_settle(int64_t time)
+{
+    cuda_memory_settle(time);
+    cuda_devices_settle(time);
+}
