@@ -124,6 +124,8 @@ static bool role_suits_type(const struct column *column)
     case COLUMN_REAL:
         return column->role >= COLUMN_SUM && column->role <= COLUMN_FORMULA;
     case COLUMN_NAME:
+        return column->role == COLUMN_KEY || column->role == COLUMN_LAST ||
+               column->role == COLUMN_MIN;
     case COLUMN_ENDING:
         return column->role == COLUMN_KEY || column->role == COLUMN_LAST;
     case COLUMN_DISTRIBUTION:

@@ -29,7 +29,7 @@
 enum column_role {
     COLUMN_KEY = 1,
     COLUMN_SUM = 2, /* distributions are merged by this rule too */
-    COLUMN_MIN = 3,
+    COLUMN_MIN = 3, /* of names, the first in byte order */
     COLUMN_MAX = 4,
     COLUMN_LAST = 5, /* the known value of the row that was created last */
     COLUMN_FORMULA = 6,
