@@ -1,14 +1,48 @@
+/* A ticket is a path, with the number of a hit from gpu_hits.h above it. */
 #include "collectors/regions/region_credit.h"
 
+#include "collectors/regions/gpu_hits.h"
+#include "collectors/regions/ranges.h"
 #include "collectors/regions/region_thread.h"
+
+void (*_Atomic region_listener)(region_ticket current);
+
+void region_listen(void (*changed)(region_ticket current))
+{
+    region_listener = changed;
+    region_epoch++;
+}
+
+COLD static void issue_tickets(struct region_thread *state)
+{
+    uint64_t parent = 0;
+    for (struct region_frame *frame = &state->frames[1]; frame <= state->innermost; frame++) {
+        if (!(frame->flags & (REGION_HAS_TICKET | REGION_PAUSED))) {
+            name_id path = (name_id)frame->node->row->timer.path;
+            uint64_t hit = frame->flags & REGION_SAMPLED ? gpu_hits_open(path, parent) : 0;
+            frame->ticket = hit * NAME_MAX_ID + path;
+            frame->flags |= REGION_HAS_TICKET;
+        }
+        if (frame->flags & REGION_HAS_TICKET) {
+            parent = region_ticket_hit(frame->ticket);
+        }
+    }
+}
 
 region_ticket region_current(struct thread *thread)
 {
-    const struct region_thread *state = thread_peek(thread, &region_slot);
-    if (!state || !state->frames[state->depth].timed) {
+    struct region_thread *state = thread_peek(thread, &region_slot);
+    if (!state || state->serial != thread->serial || !collector_is_on(&region_collector)) {
         return 0;
     }
-    return (region_ticket)state->frames[state->depth].node->row->timer.path;
+    const struct region_frame *frame = state->innermost;
+    if (frame == state->frames) {
+        return ranges_path_of(state->latest_range);
+    }
+    if (!(frame->flags & (REGION_HAS_TICKET | REGION_PAUSED))) {
+        issue_tickets(state);
+    }
+    return frame->flags & REGION_HAS_TICKET ? frame->ticket : 0;
 }
 
 name_id region_ticket_path(region_ticket ticket)
@@ -25,8 +59,7 @@ static void add_shared(cell *sum, int64_t amount)
 
 void region_credit(region_ticket ticket, const struct region_credit *credit)
 {
-    cell key[] = {0, 0, region_ticket_path(ticket)};
-    struct region_row *row = ticket != 0 ? rows_find_shared(&region_store, key) : NULL;
+    struct region_row *row = ticket != 0 ? region_shared_row(region_ticket_path(ticket)) : NULL;
     if (!row) {
         return;
     }
@@ -37,4 +70,5 @@ void region_credit(region_ticket ticket, const struct region_credit *credit)
     add_shared(&row->gpu_busy_ns, credit->busy_ns);
     add_shared(&row->gpu_device_bytes, credit->device_bytes);
     add_shared(&row->gpu_shared_bytes, credit->shared_bytes);
+    gpu_hits_credit(region_ticket_hit(ticket), credit);
 }

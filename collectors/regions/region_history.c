@@ -12,7 +12,7 @@
 static const struct column columns[] = {
     {"path", "", "The region.", KEY_NAME(struct history_block, path)},
     {"tid", "", "The thread that ended it.", EACH(KEY_INTEGER, tid)},
-    {"hit", "", "Which of that thread's hits of the region it was, from 1.",
+    {"hit", "", "Its number, from 1. A thread may count on from one that has ended.",
      EACH(KEY_INTEGER, hit)},
     {"start_ns", "ns", "When it began, from the start of the process.",
      EACH(KEY_INTEGER, start_ns)},

@@ -1,32 +1,11 @@
 /* `region_history`: the last hits of each region on each thread, in order. */
 #pragma once
 
+#include "collectors/regions/resources.h"
 #include "collectors/regions/timer_tree.h"
 
 #define HISTORY_HITS 128
 #define HISTORY_HITS_PER_BLOCK 8
-
-/* What `resources` adds to a hit: name, unit, description. */
-#define REGION_RESOURCES(X)                                                                 \
-    X(cpu_ns, "ns", "Its thread's CPU time.")                                               \
-    X(cpu_percent, "percent", "That as a share of its wall time.")                          \
-    X(process_cpu_percent, "percent", "The same for all threads together.")                 \
-    X(minor_faults, "", "Its thread's page faults that were served from memory.")           \
-    X(major_faults, "", "Those that waited for storage.")                                   \
-    X(rss_delta_bytes, "bytes", "The change in the process's resident memory.")             \
-    X(rss_peak_delta_bytes, "bytes", "The rise in the peak of that.")                       \
-    X(committed_delta_bytes, "bytes", "The change in its private writable mappings.")       \
-    X(committed_peak_delta_bytes, "bytes", "The rise in the peak of all its mappings.")     \
-    X(gpu_utilization_percent, "percent", "The device's latest utilisation at its end.")    \
-    X(gpu_memory_delta_bytes, "bytes", "The change in the process's polled device memory.") \
-    X(gpu_busy_ns, "ns", "The device time of what it launched.")                            \
-    X(gpu_device_bytes, "bytes", "Device memory that it allocated.")                        \
-    X(gpu_shared_bytes, "bytes", "Memory that it allocated for host and device.")
-
-#define RESOURCE_ENUMERATOR(name, unit, description) RESOURCE_##name,
-enum region_resource {
-    REGION_RESOURCES(RESOURCE_ENUMERATOR) RESOURCE_COUNT
-};
 
 struct history_entry {
     cell hit; /* from 1; 0 in an entry that is unused or being written */

@@ -21,3 +21,9 @@ struct region_row {
 extern INTERNAL struct row_store region_store;
 extern INTERNAL struct name_quota region_name_quota;
 extern INTERNAL struct name_quota region_path_quota;
+
+/* The process's row for a path, which is written with atomics. */
+static inline struct region_row *region_shared_row(name_id path)
+{
+    return rows_find_shared(&region_store, (cell[]){0, 0, path});
+}

@@ -1,12 +1,18 @@
 /* One thread's open regions, and the tree of those that it has seen. */
 #pragma once
 
+#include "collectors/regions/benchmarks.h"
 #include "collectors/regions/region_credit.h"
 #include "collectors/regions/region_history.h"
 #include "collectors/regions/region_rows.h"
+#include "collectors/regions/resources.h"
+#include "collectors/regions/snapshots.h"
 #include "shim/collector.h"
 
-#define REGION_CACHE_BITS 9
+#define REGION_SHORTCUT_BITS 9
+
+/* One warning counts open regions and open ranges. */
+#define REGION_OPEN_WARNING "regions had begun and not ended; see the column unfinished"
 
 /* Each domain's begins and ends match among themselves. An NVTX domain is known by its name, which
  * prefixes those of its ranges. */
@@ -14,22 +20,37 @@ typedef name_id region_domain;
 #define REGION_OWN_DOMAIN NAME_NONE
 #define REGION_NVTX_DOMAIN NAME_MAX_ID
 
-struct region_node {
+struct region_place {
     struct region_node *parent;
     region_domain domain;
     name_id name;
-    name_id label; /* the name, after its domain's */
+};
+
+struct region_node {
+    struct region_place place;
     struct region_row *row;
     struct region_history history;
+    name_id label; /* the name, after its domain's */
+    struct region_node *older;
+};
+
+/* A frame with no flags takes the fast path when it ends. */
+enum region_flag {
+    REGION_PAUSED = 1,    /* it began during a pause, and is not in the timer tree */
+    REGION_INHERITED = 2, /* it began in the parent process */
+    REGION_SAMPLED = 4,
+    REGION_HAS_WORK = 8,
+    REGION_HAS_TICKET = 16,
 };
 
 struct region_frame {
     struct region_node *node;
     region_domain domain;
-    bool timed;     /* false if it began during a pause; only timed ones are in the timer tree */
-    bool inherited; /* it began in the parent process */
-    bool has_work;
-    region_ticket ticket; /* 0 until asked for */
+    unsigned flags;
+    /* Each of these is set only with its flag. */
+    region_ticket ticket;
+    struct resource_sample sample;
+    struct declared_work work;
 };
 
 /* Finds a node by the address of its name, which spares hashing the name. */
@@ -40,25 +61,66 @@ struct region_shortcut {
 };
 
 struct region_thread {
-    unsigned depth;
-    unsigned untimed; /* regions open beyond the frames */
-    uint32_t epoch;   /* region_epoch, as it was when the rest was last brought up to date */
-    cell *open_count; /* a warning's */
+    /* The rest is up to date while these equal region_epoch and the buffer's serial. */
+    uint32_t epoch;
+    uint32_t serial;
+    struct region_frame *innermost; /* frames[0], which holds the root, if nothing is open */
+    unsigned untimed;               /* regions open beyond the frames */
+    bool has_extras;                /* begins and ends have more to do than run a timer */
+    cell *open_count;               /* a warning's */
+    int64_t reset_ns;
+    uint64_t latest_range;
+    struct benchmark_row *latest_benchmark;
     struct region_node root;
     struct region_node overflow;
+    struct region_node *newest_node;
     struct lookup nodes;
-    struct region_frame frames[TIMER_MAX_DEPTH + 1]; /* the first holds the root */
-    struct region_shortcut shortcuts[1 << REGION_CACHE_BITS];
+    struct stretch stretch;
+    struct region_shortcut shortcuts[1 << REGION_SHORTCUT_BITS];
     struct timer_tree tree;
+    struct region_frame frames[TIMER_MAX_DEPTH + 1];
 };
 
 extern INTERNAL struct collector region_collector;
 extern INTERNAL struct thread_slot region_slot;
 
-/* The node for a name below `parent`. Past a cap it is `overflow`; NULL if the loss was counted. */
-struct region_node *region_node_find(struct thread *thread, struct region_thread *state,
-                                     struct region_node *parent, region_domain domain,
-                                     name_id name);
+/* It changes whenever threads must look again at what they have cached, and is never 0. */
+extern INTERNAL _Atomic uint32_t region_epoch;
+extern INTERNAL void (*_Atomic region_listener)(region_ticket current);
+
+/* When everything was last reset, or 0. */
+int64_t region_reset_time(void);
+
+/* Counts a call that a signal handler made while its thread was inside the library. */
+COLD void region_count_interruption(void);
+
+/* thread_enter, for a call of the program's; NULL too if `regions` is not selected. */
+static inline struct thread *region_enter(void)
+{
+    if (UNLIKELY(!region_collector.selected)) {
+        return NULL;
+    }
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        region_count_interruption();
+    }
+    return thread;
+}
+
+COLD struct region_thread *region_thread_prepare(struct thread *thread);
 
 /* The state, ready for use, or NULL without memory. `thread` comes from thread_enter. */
-struct region_thread *region_thread_of(struct thread *thread);
+static inline struct region_thread *region_thread_of(struct thread *thread)
+{
+    struct region_thread *state = thread_peek(thread, &region_slot);
+    uint32_t epoch = atomic_load_explicit(&region_epoch, memory_order_relaxed);
+    bool is_ready = state && state->epoch == epoch && state->serial == thread->serial;
+    return LIKELY(is_ready) ? state : region_thread_prepare(thread);
+}
+
+/* Past a cap it is the state's `overflow`; NULL if the loss has been counted. */
+struct region_node *region_node_find(struct thread *thread, struct region_thread *state,
+                                     struct region_place place);
+
+/* A range's name as it is shown. */
+name_id region_label(region_domain domain, name_id name);

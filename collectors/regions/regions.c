@@ -1,63 +1,290 @@
-#include "collectors/regions/region_thread.h"
+#include "collectors/regions/regions.h"
 
 #include "collectors/regions/constant_text.h"
+#include "collectors/regions/gpu_hits.h"
 #include "collectors/trace/trace.h"
 #include "shim/clock.h"
 
 #include <string.h>
 
-struct thread_slot region_slot = {.bytes = sizeof(struct region_thread)};
-
-/* It changes whenever threads must look again at what they have cached. A new state has 0. */
-static _Atomic uint32_t region_epoch = 1;
-static _Atomic int64_t reset_ns;
-static void (*_Atomic listener)(region_ticket current);
-static _Atomic int64_t gpu_levels[2];
-
-void region_note_gpu_levels(int64_t utilization_percent, int64_t device_bytes)
+void region_announce(struct thread *thread)
 {
-    gpu_levels[0] = utilization_percent;
-    gpu_levels[1] = device_bytes;
+    void (*listener)(region_ticket) = region_listener;
+    if (listener) {
+        listener(region_current(thread));
+    }
 }
 
-void region_listen(void (*changed)(region_ticket current))
+/* Nothing nests in the overflow row, where it would be counted twice. */
+static bool has_room(const struct region_thread *state)
 {
-    listener = changed;
+    static struct warning too_deep;
+    if (state->innermost == &state->frames[TIMER_MAX_DEPTH]) {
+        warning_repeat(&too_deep, 1, "regions",
+                       "regions more than %d deep, from recursion or from a missing end, count as "
+                       "part of the one around them",
+                       TIMER_MAX_DEPTH);
+        return false;
+    }
+    return state->untimed == 0 && state->innermost->node != &state->overflow;
 }
 
-COLD static struct region_thread *prepare(struct thread *thread)
+static struct region_node *node_if_room(struct thread *thread, struct region_thread *state,
+                                        region_domain domain, name_id name)
 {
-    struct region_thread *state = thread_state(thread, &region_slot);
-    if (!state) {
-        return NULL;
+    struct region_place place = {state->innermost->node, domain, name};
+    return has_room(state) ? region_node_find(thread, state, place) : NULL;
+}
+
+static inline struct region_frame *push_frame(struct region_thread *state, struct region_node *node,
+                                              region_domain domain)
+{
+    struct region_frame *frame = state->innermost + 1;
+    frame->node = node;
+    frame->domain = domain;
+    frame->flags = 0;
+    state->innermost = frame;
+    return frame;
+}
+
+static inline void start_timer(struct region_thread *state, const struct region_node *node)
+{
+    ++*state->open_count;
+    timer_tree_enter(&state->tree, &node->row->timer, clock_now());
+}
+
+/* `node` is NULL for a region that only has to be matched with its end. */
+__attribute__((noinline)) static void begin_in_full(struct thread *thread,
+                                                    struct region_thread *state,
+                                                    struct region_node *node, region_domain domain)
+{
+    if (!node) {
+        state->untimed++;
+        return;
     }
-    if (!state->open_count) {
-        state->open_count = warning_gauge(thread, "regions", "regions were still open at the end");
+    struct region_frame *frame = push_frame(state, node, domain);
+    if (!collector_is_on(&region_collector)) {
+        frame->flags = REGION_PAUSED;
+        return;
     }
-    if (!state->open_count) {
-        return NULL;
-    }
-    state->epoch = region_epoch;
-    state->frames[0].node = &state->root;
-    state->tree.store = &region_store;
-    state->tree.paths = &region_path_quota;
-    if (state->tree.depth == 0) {
+    if (!state->tree.heap && state->tree.depth == 0) {
         state->tree.heap = heap_reading_of(thread);
     }
-    timer_tree_restart(&state->tree, reset_ns);
+    if (collector_is_on(&resource_collector)) {
+        frame->flags |= REGION_SAMPLED;
+        resources_begin(thread, &frame->sample);
+    }
+    start_timer(state, node);
+}
+
+static inline struct region_shortcut *shortcut_for(struct region_thread *state, const char *name)
+{
+    uint64_t mixed = ((uintptr_t)name ^ (uintptr_t)state->innermost->node) * 0x9e3779b97f4a7c15ULL;
+    return &state->shortcuts[mixed >> (64 - REGION_SHORTCUT_BITS)];
+}
+
+/* A shortcut is made only where there was room, and its parent bounds the depth. */
+static inline struct region_node *node_by_shortcut(struct region_thread *state,
+                                                   region_domain domain, const char *name)
+{
+    const struct region_shortcut *shortcut = shortcut_for(state, name);
+    struct region_node *node = shortcut->node;
+    bool fits = shortcut->address == name && node && node->place.parent == state->innermost->node &&
+                node->place.domain == domain && state->untimed == 0;
+    return LIKELY(fits && (!shortcut->text || strcmp(shortcut->text, name) == 0)) ? node : NULL;
+}
+
+__attribute__((noinline)) static struct region_node *node_by_text(struct thread *thread,
+                                                                  struct region_thread *state,
+                                                                  region_domain domain,
+                                                                  const char *text)
+{
+    if (!has_room(state)) {
+        return NULL;
+    }
+    struct region_place place = {state->innermost->node, domain,
+                                 names_string(&region_name_quota, text)};
+    struct region_node *node = region_node_find(thread, state, place);
+    if (node && text && node->label != NAME_OVERFLOW) {
+        *shortcut_for(state, text) = (struct region_shortcut){
+            text,
+            constant_text_is(text) ? NULL : names_text_of(place.name),
+            node,
+        };
+    }
+    return node;
+}
+
+static inline void begin_and_leave(struct thread *thread, struct region_thread *state,
+                                   struct region_node *node, region_domain domain)
+{
+    if (LIKELY(node && !state->has_extras)) {
+        push_frame(state, node, domain);
+        start_timer(state, node);
+        thread_leave(thread);
+        return;
+    }
+    begin_in_full(thread, state, node, domain);
+    thread_leave(thread);
+    region_announce(thread);
+}
+
+/* The state, after thread_enter; or NULL, outside it. */
+static inline struct region_thread *enter_state(struct thread **thread)
+{
+    *thread = region_enter();
+    struct region_thread *state = LIKELY(*thread) ? region_thread_of(*thread) : NULL;
+    if (UNLIKELY(*thread && !state)) {
+        thread_leave(*thread);
+    }
     return state;
 }
 
-struct region_thread *region_thread_of(struct thread *thread)
+void region_begin(region_domain domain, const char *name)
 {
-    struct region_thread *state = thread_peek(thread, &region_slot);
-    uint32_t epoch = atomic_load_explicit(&region_epoch, memory_order_relaxed);
-    return LIKELY(state && state->epoch == epoch) ? state : prepare(thread);
+    struct thread *thread;
+    struct region_thread *state = enter_state(&thread);
+    if (LIKELY(state)) {
+        struct region_node *node = node_by_shortcut(state, domain, name);
+        begin_and_leave(thread, state,
+                        LIKELY(node) ? node : node_by_text(thread, state, domain, name), domain);
+    }
 }
 
-struct collector region_collector = {
-    .name = "regions",
-    .description = "The program's own regions, NVTX ranges, snapshots, counters and latencies.",
-    .on = true,
-};
-REGISTER(collector, region_collector);
+void region_begin_named(region_domain domain, name_id name)
+{
+    struct thread *thread;
+    struct region_thread *state = enter_state(&thread);
+    if (LIKELY(state)) {
+        begin_and_leave(thread, state, node_if_room(thread, state, domain, name), domain);
+    }
+}
+
+static void end_in_full(struct thread *thread, struct region_thread *state, int64_t now)
+{
+    const struct region_frame *frame = state->innermost--;
+    if (frame->flags & REGION_PAUSED) {
+        return;
+    }
+    cell used[RESOURCE_COUNT];
+    if (frame->flags & REGION_SAMPLED) {
+        resources_end(thread, &frame->sample, used);
+    }
+    struct timer_hit hit = timer_tree_leave(&state->tree, now);
+    *state->open_count -= !(frame->flags & REGION_INHERITED);
+    struct history_entry *entry =
+        region_history_add(&frame->node->history, thread->tid, &hit, state->tree.heap);
+    if (frame->flags & REGION_SAMPLED) {
+        resources_record(thread, (name_id)hit.row->path, used);
+    }
+    for (size_t i = 0; entry && resource_collector.selected && i < RESOURCE_COUNT; i++) {
+        entry->resources[i] = frame->flags & REGION_SAMPLED ? used[i] : CELL_UNKNOWN;
+    }
+    if (frame->flags & REGION_HAS_TICKET) {
+        gpu_hits_close(region_ticket_hit(frame->ticket), entry);
+    }
+    if (frame->flags & REGION_HAS_WORK) {
+        state->latest_benchmark = benchmarks_record(thread, &hit, &frame->work);
+    }
+    if (trace_is_on()) {
+        trace_add(&(struct trace_event){TRACE_REGION, frame->node->label, thread->tid, hit.start_ns,
+                                        hit.start_ns + hit.wall_ns,
+                                        .detail = (name_id)hit.row->path});
+    }
+}
+
+/* Makes the domain's innermost frame the innermost of all. False if it has none. */
+static bool lift_domain(struct region_thread *state, region_domain domain)
+{
+    struct region_frame *frame = state->innermost;
+    unsigned position = state->tree.depth;
+    for (; frame > state->frames && frame->domain != domain; frame--) {
+        position -= !(frame->flags & REGION_PAUSED);
+    }
+    if (frame == state->frames) {
+        return false;
+    }
+    if (frame < state->innermost) {
+        struct region_frame lifted = *frame;
+        memmove(frame, frame + 1, (size_t)(state->innermost - frame) * sizeof *frame);
+        *state->innermost = lifted;
+        if (!(lifted.flags & REGION_PAUSED)) {
+            timer_tree_lift(&state->tree, position - 1);
+        }
+    }
+    return true;
+}
+
+__attribute__((noinline)) static void
+end_and_leave(struct thread *thread, struct region_thread *state, region_domain domain, int64_t now)
+{
+    static struct warning unmatched;
+    if (state->untimed > 0) {
+        state->untimed--;
+    } else if (lift_domain(state, domain)) {
+        end_in_full(thread, state, now);
+    } else {
+        warning_repeat(&unmatched, 1, "regions",
+                       "an end without a begin on its thread was ignored");
+    }
+    thread_leave(thread);
+    region_announce(thread);
+}
+
+void region_end(region_domain domain)
+{
+    struct thread *thread;
+    struct region_thread *state = enter_state(&thread);
+    if (UNLIKELY(!state)) {
+        return;
+    }
+    int64_t now = clock_now();
+    const struct region_frame *frame = state->innermost;
+    if (UNLIKELY(frame->domain != domain || (frame->flags | state->untimed) != 0 ||
+                 state->has_extras)) {
+        end_and_leave(thread, state, domain, now);
+        return;
+    }
+    state->innermost--;
+    --*state->open_count;
+    struct timer_hit hit = timer_tree_leave(&state->tree, now);
+    region_history_add(&frame->node->history, thread->tid, &hit, state->tree.heap);
+    thread_leave(thread);
+}
+
+/* A child often exits inside what it inherited, so those regions raise no warning. */
+void region_inherit(struct thread *thread, struct region_thread *state,
+                    const struct region_thread *parent)
+{
+    for (const struct region_frame *old = &parent->frames[1]; old <= parent->innermost; old++) {
+        struct region_node *node = node_if_room(thread, state, old->domain, old->node->place.name);
+        if (!node) {
+            state->untimed++;
+            continue;
+        }
+        struct region_frame *frame = push_frame(state, node, old->domain);
+        frame->flags = REGION_INHERITED | (old->flags & REGION_PAUSED);
+        if (!(frame->flags & REGION_PAUSED)) {
+            timer_tree_enter(&state->tree, &node->row->timer, 0);
+        }
+    }
+    state->untimed += parent->untimed;
+}
+
+/* Declared work that was not finished would give a false rate, and another thread cannot sample
+ * this one's resources. */
+void region_cut_short(struct thread *thread, struct region_thread *state)
+{
+    int64_t now = clock_now();
+    cell open_count = *state->open_count;
+    bool is_own = thread == thread_locals.self && state->serial == thread->serial;
+    state->untimed = 0;
+    while (state->innermost > state->frames) {
+        struct region_frame *frame = state->innermost;
+        frame->node->row->timer.cut_short += !(frame->flags & REGION_PAUSED);
+        frame->flags &= ~(is_own ? 0U : REGION_SAMPLED);
+        frame->work.is_unfinished = true;
+        end_in_full(thread, state, now);
+    }
+    *state->open_count = open_count;
+}

@@ -1,0 +1,265 @@
+/* The functions of perfshim.h, which documents them. They are exported for ctypes and other foreign
+ * callers; the header reaches them through perfshim_connect. */
+#define PERFSHIM_TYPES_ONLY
+#include "shim/include/perfshim.h"
+
+#include "collectors/regions/counters.h"
+#include "collectors/regions/latency.h"
+#include "collectors/regions/region_stats.h"
+#include "collectors/regions/regions.h"
+#include "collectors/regions/text_pairs.h"
+#include "shim/life.h"
+
+static inline bool is_on(void)
+{
+    return collector_is_on(&region_collector);
+}
+
+static inline struct thread *enter_if_on(void)
+{
+    return LIKELY(is_on()) ? region_enter() : NULL;
+}
+
+EXPORT void perfshim_begin(const char *name)
+{
+    region_begin(REGION_OWN_DOMAIN, name);
+}
+
+EXPORT void perfshim_end(void)
+{
+    region_end(REGION_OWN_DOMAIN);
+}
+
+EXPORT void perfshim_snapshot(const char *name)
+{
+    snapshots_take(name);
+}
+
+EXPORT void perfshim_argument(const char *name, int64_t value)
+{
+    benchmarks_set_argument(name, NULL, value);
+}
+
+EXPORT void perfshim_argument_text(const char *name, const char *value)
+{
+    benchmarks_set_argument(name, value ? value : "(null)", 0);
+}
+
+EXPORT void perfshim_work(uint64_t bytes, uint64_t flops)
+{
+    benchmarks_add_work(bytes, flops);
+}
+
+EXPORT void perfshim_verdict(enum perfshim_outcome outcome)
+{
+    benchmarks_set_verdict((int)outcome);
+}
+
+EXPORT void perfshim_late_verdict(enum perfshim_outcome outcome)
+{
+    benchmarks_set_late_verdict((int)outcome);
+}
+
+static uint32_t find_counter(const char *category, const char *name)
+{
+    return counter_find(category, name, NULL);
+}
+
+static struct text_pair_cache counter_cache = {{.bytes = sizeof(struct text_pairs)}, find_counter};
+
+EXPORT void perfshim_count(const char *category, const char *name, int64_t delta)
+{
+    if (UNLIKELY(!is_on())) {
+        return;
+    }
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        counter_add(find_counter(category, name), delta);
+        return;
+    }
+    counter_id counter = text_pairs_find(thread, &counter_cache, category, name);
+    thread_leave(thread);
+    counter_add_for(thread, counter, delta);
+}
+
+EXPORT int64_t perfshim_count_value(const char *category, const char *name)
+{
+    return region_collector.selected ? counter_value(find_counter(category, name)) : 0;
+}
+
+static counter_id id_of(struct perfshim_counter *counter)
+{
+    if (!counter || !region_collector.selected) {
+        return 0;
+    }
+    counter_id id = __atomic_load_n(&counter->id, __ATOMIC_RELAXED);
+    if (UNLIKELY(id == 0)) {
+        id = counter_find(counter->category, counter->name, counter->description);
+        __atomic_store_n(&counter->id, id, __ATOMIC_RELAXED);
+    }
+    return id;
+}
+
+COLD static void add_slowly(struct perfshim_counter *counter, int64_t amount)
+{
+    counter_add(id_of(counter), amount);
+}
+
+static inline void add(struct perfshim_counter *counter, int64_t amount)
+{
+    if (UNLIKELY(!is_on() || !counter)) {
+        return;
+    }
+    struct thread *thread = thread_locals.self;
+    counter_id id = __atomic_load_n(&counter->id, __ATOMIC_RELAXED);
+    if (LIKELY(id != 0 && thread && thread->ready_in == generation_now())) {
+        counter_add_for(thread, id, amount);
+    } else {
+        add_slowly(counter, amount);
+    }
+}
+
+EXPORT void perfshim_counter_add(struct perfshim_counter *counter, int64_t amount)
+{
+    add(counter, amount);
+}
+
+EXPORT void perfshim_counter_subtract(struct perfshim_counter *counter, int64_t amount)
+{
+    add(counter, (int64_t)(0 - (uint64_t)amount));
+}
+
+EXPORT void perfshim_counter_set(struct perfshim_counter *counter, int64_t value)
+{
+    if (is_on()) {
+        counter_set(id_of(counter), value);
+    }
+}
+
+EXPORT void perfshim_counter_max(struct perfshim_counter *counter, int64_t value)
+{
+    if (is_on()) {
+        counter_raise(id_of(counter), value);
+    }
+}
+
+EXPORT int64_t perfshim_counter_value(struct perfshim_counter *counter)
+{
+    return counter_value(id_of(counter));
+}
+
+static uint32_t find_key(const char *metric, const char *path)
+{
+    return latency_key_find(metric, path, NULL);
+}
+
+static struct text_pair_cache key_cache = {{.bytes = sizeof(struct text_pairs)}, find_key};
+
+EXPORT void perfshim_latency(const char *metric, const char *path, uint64_t value)
+{
+    struct thread *thread = enter_if_on();
+    if (LIKELY(thread)) {
+        latency_add(thread, text_pairs_find(thread, &key_cache, metric, path), value);
+        thread_leave(thread);
+    }
+}
+
+EXPORT void perfshim_metric(const char *metric, const char *unit, uint64_t window_length)
+{
+    if (region_collector.selected) {
+        latency_declare(metric, unit, window_length);
+    }
+}
+
+EXPORT perfshim_key perfshim_latency_key(const char *metric, const char *path)
+{
+    return region_collector.selected ? find_key(metric, path) : 0;
+}
+
+EXPORT void perfshim_latency_add(perfshim_key key, uint64_t value)
+{
+    struct thread *thread = enter_if_on();
+    if (LIKELY(thread)) {
+        latency_add(thread, key, value);
+        thread_leave(thread);
+    }
+}
+
+EXPORT void perfshim_latency_add_at(perfshim_key key, uint64_t value, uint64_t when)
+{
+    struct thread *thread = enter_if_on();
+    if (LIKELY(thread)) {
+        latency_record(thread, key, value, when < INT64_MAX ? (int64_t)when : INT64_MAX,
+                       LATENCY_OWN_CLOCK);
+        thread_leave(thread);
+    }
+}
+
+EXPORT int perfshim_region_stats(const char *path, struct perfshim_stats *stats)
+{
+    return stats && region_stats_read(path ? path : "(null)", stats);
+}
+
+EXPORT void perfshim_reset(void)
+{
+    collectors_reset();
+}
+
+EXPORT void perfshim_pause(const char *names)
+{
+    collectors_switch(names, false);
+}
+
+EXPORT void perfshim_resume(const char *names)
+{
+    collectors_switch(names, true);
+}
+
+EXPORT int perfshim_write(void)
+{
+    return life_write((struct write_occasion){.state = RECORDING_RUNNING});
+}
+
+EXPORT int perfshim_is_active(void)
+{
+    return life_start();
+}
+
+static const struct perfshim_functions functions = {
+    .begin = perfshim_begin,
+    .end = perfshim_end,
+    .snapshot = perfshim_snapshot,
+    .argument = perfshim_argument,
+    .argument_text = perfshim_argument_text,
+    .work = perfshim_work,
+    .verdict = perfshim_verdict,
+    .late_verdict = perfshim_late_verdict,
+    .count = perfshim_count,
+    .count_value = perfshim_count_value,
+    .counter_add = perfshim_counter_add,
+    .counter_subtract = perfshim_counter_subtract,
+    .counter_set = perfshim_counter_set,
+    .counter_max = perfshim_counter_max,
+    .counter_value = perfshim_counter_value,
+    .latency = perfshim_latency,
+    .metric = perfshim_metric,
+    .latency_key = perfshim_latency_key,
+    .latency_add = perfshim_latency_add,
+    .latency_add_at = perfshim_latency_add_at,
+    .region_stats = perfshim_region_stats,
+    .reset = perfshim_reset,
+    .pause = perfshim_pause,
+    .resume = perfshim_resume,
+    .write_tables = perfshim_write,
+};
+
+/* The caller keeps the answer, so a library that cannot start yet still hands its functions out. */
+EXPORT const struct perfshim_functions *perfshim_connect(uint32_t version)
+{
+    life_start();
+    if (version > PERFSHIM_API_VERSION) {
+        warning_add("regions", "calls through a perfshim.h newer than this library were ignored");
+        return NULL;
+    }
+    return life_is_recording() ? &functions : NULL;
+}

@@ -1,0 +1,224 @@
+#include "collectors/regions/benchmarks.h"
+
+#include "collectors/regions/region_thread.h"
+
+#define PERFSHIM_TYPES_ONLY
+#include "shim/include/perfshim.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_ARGUMENT_SETS 16384
+#define MAX_BENCHMARK_ROWS 32768
+
+/* Work is summed in doubles: a GPU does 2^63 operations in hours. */
+struct benchmark_row {
+    cell path;
+    cell arguments;
+    cell verdict;
+    cell untimed;
+    cell failures;
+    double bytes;
+    double flops;
+    struct distribution time;
+};
+
+#define WORK_SUM(member) REAL_SUM_OF(struct benchmark_row, member), .hidden = true
+
+/* In alphabetical order, the least of failed, passed and skipped is the one that should stand. */
+static const struct column columns[] = {
+    {"path", "", "The region.", KEY_NAME(struct benchmark_row, path)},
+    {"arguments", "", "Its arguments, as name=value joined by commas.",
+     KEY_NAME(struct benchmark_row, arguments)},
+    {"verdict", "", "failed if any hit failed; otherwise passed if any passed, or skipped.",
+     STORED(COLUMN_MIN, COLUMN_NAME, struct benchmark_row, verdict)},
+    {"untimed", "", "Skipped and unfinished hits.", SUM_OF(struct benchmark_row, untimed),
+     .hidden = true},
+    {"hits", "", "Times that it ran. Skipped and unfinished hits add no work and no time.",
+     INTEGER_FORMULA("time.count + untimed")},
+    {"failures", "", "Verdicts of failed.", SUM_OF(struct benchmark_row, failures)},
+    {"byte_sum", "bytes", "Bytes, or 0.", WORK_SUM(bytes)},
+    {"flop_sum", "", "Operations, or 0.", WORK_SUM(flops)},
+    {"bytes", "bytes", "Bytes that it declared, summed over hits.",
+     INTEGER_FORMULA("if(byte_sum, byte_sum, unknown)")},
+    {"flops", "", "Floating-point operations, likewise.",
+     INTEGER_FORMULA("if(flop_sum, flop_sum, unknown)")},
+    {"gb_per_s", "GB/s", "10^9 bytes for each second of its time.",
+     REAL_FORMULA("bytes / time.sum")},
+    {"gflop_per_s", "GFLOP/s", "10^9 operations for each second of its time.",
+     REAL_FORMULA("flops / time.sum")},
+    {"flops_per_byte", "", "Its arithmetic intensity.", REAL_FORMULA("flops / bytes")},
+    TIME_STATS(struct benchmark_row, time, "Wall time"),
+};
+
+static const struct table_declaration tables[] = {
+    {"benchmarks", "A row for each region with declared work, and set of arguments.",
+     COLUMNS(columns), .order = "path,-total_ns", .keep = "hits"},
+};
+
+static struct row_store benchmark_store = {
+    "regions",           ROWS_OF(struct benchmark_row, tables), .key_cells = 2,
+    .overflow_keeps = 1, .max_rows = MAX_BENCHMARK_ROWS,
+};
+REGISTER(row_store, benchmark_store);
+
+static struct name_quota argument_quota = {
+    .collector = "regions",
+    .what = "arguments and sets of them",
+    .max_names = MAX_ARGUMENT_SETS,
+};
+
+/* One byte more than a name holds, so that a longer text is cut with a warning. */
+#define TEXT_BYTES (NAME_MAX_TEXT_BYTES + 2)
+static struct thread_slot text_slot = {.bytes = TEXT_BYTES};
+
+/* The innermost region's work, after thread_enter; or NULL, outside it. */
+static struct declared_work *enter_work(struct thread **thread)
+{
+    static struct warning outside;
+    *thread = region_enter();
+    struct region_thread *state = *thread ? region_thread_of(*thread) : NULL;
+    struct region_frame *frame = state && state->untimed == 0 ? state->innermost : NULL;
+    if (frame && frame > state->frames) {
+        if (!(frame->flags & REGION_HAS_WORK)) {
+            memset(&frame->work, 0, offsetof(struct declared_work, arguments));
+            frame->flags |= REGION_HAS_WORK;
+        }
+        return &frame->work;
+    }
+    if (state) {
+        warning_repeat(&outside, 1, "regions",
+                       "work declared outside any timed region was ignored");
+    }
+    if (*thread) {
+        thread_leave(*thread);
+    }
+    return NULL;
+}
+
+void benchmarks_set_argument(const char *name, const char *text, int64_t number)
+{
+    static struct warning too_many;
+    struct thread *thread;
+    struct declared_work *work = enter_work(&thread);
+    if (!work) {
+        return;
+    }
+    struct work_argument argument = {names_string(&argument_quota, name),
+                                     text ? names_string(&argument_quota, text) : NAME_NONE,
+                                     number};
+    size_t position = 0;
+    while (position < work->argument_count && work->arguments[position].name != argument.name) {
+        position++;
+    }
+    if (position < WORK_MAX_ARGUMENTS) {
+        work->arguments[position] = argument;
+        work->argument_count += position == work->argument_count;
+    } else {
+        warning_repeat(&too_many, 1, "regions", "a region's arguments past %d were ignored",
+                       WORK_MAX_ARGUMENTS);
+    }
+    thread_leave(thread);
+}
+
+void benchmarks_add_work(uint64_t bytes, uint64_t flops)
+{
+    struct thread *thread;
+    struct declared_work *work = enter_work(&thread);
+    if (work) {
+        work->bytes += (double)bytes;
+        work->flops += (double)flops;
+        thread_leave(thread);
+    }
+}
+
+static const char *verdict_text(int outcome)
+{
+    static const char *const texts[] = {
+        [PERFSHIM_PASSED] = "passed",
+        [PERFSHIM_FAILED] = "failed",
+        [PERFSHIM_SKIPPED] = "skipped",
+    };
+    if (outcome < PERFSHIM_PASSED || outcome > PERFSHIM_SKIPPED) {
+        warning_add("regions",
+                    "a verdict that is not 1, 2 or 3 (passed, failed, skipped) was ignored");
+        return NULL;
+    }
+    return texts[outcome];
+}
+
+void benchmarks_set_verdict(int outcome)
+{
+    struct thread *thread;
+    struct declared_work *work = enter_work(&thread);
+    if (work) {
+        if (verdict_text(outcome) && work->outcome != PERFSHIM_FAILED) {
+            work->outcome = outcome;
+        }
+        thread_leave(thread);
+    }
+}
+
+static void judge(struct benchmark_row *row, int outcome)
+{
+    const char *text = verdict_text(outcome);
+    if (text && (!row->verdict || strcmp(text, names_text_of((name_id)row->verdict)) < 0)) {
+        row->verdict = names_string(NULL, text);
+    }
+    row->failures += outcome == PERFSHIM_FAILED;
+}
+
+void benchmarks_set_late_verdict(int outcome)
+{
+    struct thread *thread = collector_is_on(&region_collector) ? region_enter() : NULL;
+    if (!thread) {
+        return;
+    }
+    const struct region_thread *state = region_thread_of(thread);
+    if (state && state->latest_benchmark) {
+        judge(state->latest_benchmark, outcome);
+    } else {
+        warning_add("regions", "a late verdict that followed no declared work was ignored");
+    }
+    thread_leave(thread);
+}
+
+static name_id arguments_name(struct thread *thread, const struct declared_work *work)
+{
+    char *text = thread_state(thread, &text_slot);
+    if (!text || work->argument_count == 0) {
+        return text ? NAME_NONE : NAME_OVERFLOW;
+    }
+    size_t length = 0;
+    for (size_t i = 0; i < work->argument_count && length < TEXT_BYTES; i++) {
+        const struct work_argument *argument = &work->arguments[i];
+        char number[sizeof "-9223372036854775808"];
+        snprintf(number, sizeof number, "%" PRId64, argument->number);
+        length += (size_t)snprintf(text + length, TEXT_BYTES - length, "%s%s=%s", i > 0 ? "," : "",
+                                   names_text_of(argument->name),
+                                   argument->text ? names_text_of(argument->text) : number);
+    }
+    return names_string(&argument_quota, text);
+}
+
+struct benchmark_row *benchmarks_record(struct thread *thread, const struct timer_hit *hit,
+                                        const struct declared_work *work)
+{
+    cell key[] = {hit->row->path, arguments_name(thread, work)};
+    struct benchmark_row *row = rows_find(thread, &benchmark_store, key);
+    if (!row) {
+        return NULL;
+    }
+    if (work->outcome != 0) {
+        judge(row, work->outcome);
+    }
+    if (work->outcome == PERFSHIM_SKIPPED || work->is_unfinished) {
+        row->untimed++;
+    } else {
+        row->bytes += work->bytes;
+        row->flops += work->flops;
+        distribution_add(&row->time, (uint64_t)hit->wall_ns);
+    }
+    return row;
+}

@@ -1,0 +1,199 @@
+#include "collectors/regions/resources.h"
+
+#include "collectors/regions/region_credit.h"
+#include "shim/clock.h"
+#include "shim/names.h"
+#include "shim/proc_file.h"
+#include "shim/rows.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define MAX_RESOURCE_ROWS 262144
+#define STATUS_BYTES 16384
+
+#define SQUARES(part) SUM_OF(struct resource_row, squares[part]), .hidden = true
+
+static const struct column columns[] = {
+    {"path", "", "The region.", KEY_NAME(struct resource_row, path)},
+    {"resource", "", "What was used, named as in region_history.",
+     KEY_NAME(struct resource_row, resource)},
+    {"hits", "", "Hits that have this figure.", SUM_OF(struct resource_row, hits)},
+    {"total", "", "Its sum over them, which means nothing for a percentage.",
+     SUM_OF(struct resource_row, total)},
+    {"squares0", "", "The low part of the sum of squares.", SQUARES(0)},
+    {"squares1", "", "The middle part.", SQUARES(1)},
+    {"squares2", "", "The high part.", SQUARES(2)},
+    {"mean", "", "Its mean.", REAL_FORMULA("total / hits")},
+    {"stdev", "", "Its standard deviation.",
+     REAL_FORMULA("sqrt(max(0, hits * (squares0 + pow2(32) * (squares1 + pow2(32) * squares2))"
+                  " - total * total)) / hits")},
+    {"settled_min", "", "The least final one.", MIN_OF(struct resource_row, min), .hidden = true},
+    {"unsettled", "", "Hits that may still grow.", SUM_OF(struct resource_row, unsettled),
+     .hidden = true},
+    {"unsettled_min", "", "Their least.", MIN_OF(struct resource_row, unsettled_min),
+     .hidden = true},
+    {"min", "", "The least.",
+     INTEGER_FORMULA("if(unsettled, min(unsettled_min, either(settled_min, max)), settled_min)")},
+    {"max", "", "The greatest.", MAX_OF(struct resource_row, max)},
+};
+
+static const struct table_declaration tables[] = {
+    {"region_resources", "A row for each region and resource, with `resources`.", COLUMNS(columns),
+     .order = "path,resource", .keep = "hits"},
+};
+
+static struct row_store resource_store = {
+    "resources",
+    ROWS_OF(struct resource_row, tables),
+    .key_cells = 2,
+    .max_rows = MAX_RESOURCE_ROWS,
+};
+REGISTER(row_store, resource_store);
+
+static name_id resource_names[RESOURCE_COUNT];
+static _Atomic cell gpu_utilization = CELL_UNKNOWN;
+static _Atomic cell gpu_memory = CELL_UNKNOWN;
+
+/* The host's stack may be small. */
+static struct thread_slot status_slot = {.bytes = STATUS_BYTES};
+
+void region_note_gpu_levels(int64_t utilization_percent, int64_t device_bytes)
+{
+    gpu_utilization = utilization_percent;
+    gpu_memory = device_bytes;
+}
+
+/* `field` includes the line end before it, and the colon. */
+static cell status_bytes(const char *status, const char *field)
+{
+    const char *next = strstr(status, field);
+    if (!next) {
+        return CELL_UNKNOWN;
+    }
+    next += strlen(field);
+    int64_t kibibytes = 0;
+    for (next += strspn(next, " \t"); *next >= '0' && *next <= '9'; next++) {
+        kibibytes = kibibytes * 10 + (*next - '0');
+    }
+    return kibibytes * 1024;
+}
+
+static void read_memory(struct thread *thread, cell *levels)
+{
+    char *buffer = thread_state(thread, &status_slot);
+    bool is_read = buffer && proc_file_read("/proc/thread-self/status", buffer, STATUS_BYTES) > 0;
+    const char *status = is_read ? buffer : "";
+    cell data = status_bytes(status, "\nVmData:");
+    cell stack = status_bytes(status, "\nVmStk:");
+    levels[RESOURCE_rss_delta_bytes] = status_bytes(status, "\nVmRSS:");
+    levels[RESOURCE_rss_peak_delta_bytes] = status_bytes(status, "\nVmHWM:");
+    levels[RESOURCE_committed_delta_bytes] =
+        data != CELL_UNKNOWN && stack != CELL_UNKNOWN ? data + stack : CELL_UNKNOWN;
+    levels[RESOURCE_committed_peak_delta_bytes] = status_bytes(status, "\nVmPeak:");
+    levels[RESOURCE_gpu_memory_delta_bytes] = gpu_memory;
+    if (!is_read) {
+        static struct warning unreadable;
+        warning_repeat(&unreadable, 1, "resources", "/proc cannot be read, so memory is unknown");
+    }
+}
+
+static void read_faults(cell *levels)
+{
+    int saved_errno = errno;
+    struct rusage usage;
+    bool is_known = getrusage(RUSAGE_THREAD, &usage) == 0;
+    levels[RESOURCE_minor_faults] = is_known ? usage.ru_minflt : CELL_UNKNOWN;
+    levels[RESOURCE_major_faults] = is_known ? usage.ru_majflt : CELL_UNKNOWN;
+    errno = saved_errno;
+}
+
+/* The two ends read in opposite orders, so that each figure leaves out the costlier readings. */
+void resources_begin(struct thread *thread, struct resource_sample *sample)
+{
+    *sample = (struct resource_sample){0};
+    read_memory(thread, sample->levels);
+    read_faults(sample->levels);
+    sample->time_ns = clock_now();
+    sample->process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    sample->levels[RESOURCE_cpu_ns] = clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static cell percent_of(int64_t part, int64_t whole)
+{
+    return whole > 0 ? (cell)(100.0 * (double)part / (double)whole + 0.5) : CELL_UNKNOWN;
+}
+
+void resources_end(struct thread *thread, const struct resource_sample *sample, cell *used)
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        used[i] = CELL_UNKNOWN;
+    }
+    used[RESOURCE_cpu_ns] = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    int64_t process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID) - sample->process_cpu_ns;
+    int64_t wall_ns = clock_now() - sample->time_ns;
+    read_faults(used);
+    read_memory(thread, used);
+    for (size_t i = 0; i < COUNT_OF(sample->levels); i++) {
+        bool is_known = used[i] != CELL_UNKNOWN && sample->levels[i] != CELL_UNKNOWN;
+        used[i] = is_known ? used[i] - sample->levels[i] : CELL_UNKNOWN;
+    }
+    used[RESOURCE_cpu_percent] = percent_of(used[RESOURCE_cpu_ns], wall_ns);
+    used[RESOURCE_process_cpu_percent] = percent_of(process_cpu_ns, wall_ns);
+    used[RESOURCE_gpu_utilization_percent] = gpu_utilization;
+}
+
+static void add_square(struct resource_row *row, int64_t value, int sign)
+{
+    uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    wide_sum square = (wide_sum)size * size;
+    cell_add(&row->squares[0], sign * (int64_t)(uint32_t)square);
+    cell_add(&row->squares[1], sign * (int64_t)(uint32_t)(square >> 32));
+    cell_add(&row->squares[2], sign * (int64_t)(square >> 64));
+}
+
+void resources_revise(struct resource_row *row, int64_t before, int64_t after)
+{
+    add_square(row, before, -1);
+    add_square(row, after, 1);
+    cell_add(&row->total, after - before);
+    cell_raise(&row->max, after);
+}
+
+void resources_record(struct thread *thread, name_id path, const cell *used)
+{
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        cell key[] = {path, resource_names[i]};
+        struct resource_row *row =
+            used[i] != CELL_UNKNOWN ? rows_find(thread, &resource_store, key) : NULL;
+        if (row) {
+            resources_revise(row, 0, used[i]);
+            cell_lower(&row->min, used[i]);
+            row->hits++;
+        }
+    }
+}
+
+struct resource_row *resources_shared_row(name_id path, enum region_resource resource)
+{
+    return rows_find_shared(&resource_store, (cell[]){path, resource_names[resource]});
+}
+
+#define RESOURCE_TEXT(name, unit, description) #name,
+
+static void start(void)
+{
+    static const char *const texts[] = {REGION_RESOURCES(RESOURCE_TEXT)};
+    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
+        resource_names[i] = names_string(NULL, texts[i]);
+    }
+}
+
+struct collector resource_collector = {
+    .name = "resources",
+    .description = "CPU use, page faults and memory for each region; microseconds a hit.",
+    .needs = "regions",
+    .start = start,
+};
+REGISTER(collector, resource_collector);

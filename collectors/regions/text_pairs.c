@@ -1,0 +1,42 @@
+#include "collectors/regions/text_pairs.h"
+
+#include "collectors/regions/constant_text.h"
+
+#include <string.h>
+
+static void remember(struct text_pair *entry, const char *first, const char *second,
+                     uint32_t handle)
+{
+    bool is_constant = (!first || constant_text_is(first)) && (!second || constant_text_is(second));
+    if (!is_constant) {
+        size_t first_bytes = first ? strnlen(first, TEXT_PAIR_COPY_BYTES) + 1 : 0;
+        size_t second_bytes = second ? strnlen(second, TEXT_PAIR_COPY_BYTES) + 1 : 0;
+        if (first_bytes + second_bytes > TEXT_PAIR_COPY_BYTES) {
+            return;
+        }
+        memcpy(entry->copies, first ? first : "", first_bytes);
+        memcpy(entry->copies + first_bytes, second ? second : "", second_bytes);
+        entry->second_offset = (uint8_t)first_bytes;
+    }
+    entry->first = first;
+    entry->second = second;
+    entry->handle = handle;
+    entry->is_constant = is_constant;
+}
+
+uint32_t text_pairs_find_slowly(struct thread *thread, struct text_pair_cache *cache,
+                                const char *first, const char *second)
+{
+    struct text_pairs *pairs = thread_state(thread, &cache->slot);
+    struct text_pair *entry = pairs ? text_pair_place(pairs, first, second) : NULL;
+    if (entry && entry->handle != 0 && entry->first == first && entry->second == second &&
+        (!first || strcmp(entry->copies, first) == 0) &&
+        (!second || strcmp(entry->copies + entry->second_offset, second) == 0)) {
+        return entry->handle;
+    }
+    uint32_t handle = cache->find(first, second);
+    if (entry && handle != 0) {
+        remember(entry, first, second, handle);
+    }
+    return handle;
+}

@@ -1,0 +1,125 @@
+/* costs OPERATION THREADS COUNT: prints the CPU time of one operation in ns. Each thread takes the
+ * best of several rounds, and the slowest thread's is shown. */
+#include "tests/hosts/regions/scenes.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <perfshim.h>
+
+#define ROUNDS 20
+#define MAX_THREADS 64
+
+PERFSHIM_COUNTER(counter, "costs", "counter", "A static counter");
+
+static long count;
+
+static void counter_add(void)
+{
+    for (long i = count; i > 0; i--) {
+        perfshim_counter_add(&counter, 1);
+    }
+}
+
+static void count_by_name(void)
+{
+    for (long i = count; i > 0; i--) {
+        perfshim_count("costs", "by name", 1);
+    }
+}
+
+static void latency_add(void)
+{
+    perfshim_key key = perfshim_latency_key("costs", "core;chip;bank");
+    for (long i = count; i > 0; i--) {
+        perfshim_latency_add(key, 100 + (i * 37 & 1023));
+    }
+}
+
+static void latency_add_at(void)
+{
+    static _Thread_local uint64_t cycle;
+    perfshim_key key = perfshim_latency_key("costs", "core;chip;bank");
+    for (long i = count; i > 0; i--) {
+        perfshim_latency_add_at(key, 100 + (i * 37 & 1023), cycle++);
+    }
+}
+
+static void latency_by_name(void)
+{
+    for (long i = count; i > 0; i--) {
+        perfshim_latency("costs", "core;chip;bank", 100 + (i * 37 & 1023));
+    }
+}
+
+static void two_clock_reads(void)
+{
+    for (long i = count; i > 0; i--) {
+        time_on(CLOCK_MONOTONIC);
+        time_on(CLOCK_MONOTONIC);
+    }
+}
+
+static void begin_and_end(const char *name)
+{
+    PERFSHIM_SCOPE("outer");
+    for (long i = count; i > 0; i--) {
+        PERFSHIM_SCOPE(name);
+    }
+}
+
+static void region(void)
+{
+    begin_and_end("inner");
+}
+
+static void region_from_buffer(void)
+{
+    char name[] = "inner";
+    begin_and_end(name);
+}
+
+static void nvtx_range(void)
+{
+    for (long i = count; i > 0; i--) {
+        nvtxRangePushA("inner");
+        nvtxRangePop();
+    }
+}
+
+static const struct scene operations[] = {
+    SCENE(counter_add),    SCENE(count_by_name),      SCENE(latency_add),
+    SCENE(latency_add_at), SCENE(latency_by_name),    SCENE(two_clock_reads),
+    SCENE(region),         SCENE(region_from_buffer), SCENE(nvtx_range),
+};
+
+static const struct scene *operation;
+static int64_t best_ns[MAX_THREADS];
+
+static void *measure(void *number)
+{
+    int64_t best = INT64_MAX;
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
+        operation->play();
+        int64_t taken = time_on(CLOCK_THREAD_CPUTIME_ID) - start;
+        best = taken < best ? taken : best;
+    }
+    best_ns[(size_t)number] = best;
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 4);
+    for (size_t i = 0; i < sizeof operations / sizeof operations[0]; i++) {
+        operation = strcmp(argv[1], operations[i].name) == 0 ? &operations[i] : operation;
+    }
+    size_t threads = strtoul(argv[2], NULL, 10);
+    count = strtol(argv[3], NULL, 10) / ROUNDS;
+    CHECK(operation && threads > 0 && threads <= MAX_THREADS && count > 0);
+    on_threads(threads, measure);
+    int64_t slowest = 0;
+    for (size_t i = 0; i < threads; i++) {
+        slowest = best_ns[i] > slowest ? best_ns[i] : slowest;
+    }
+    printf("%.2f\n", (double)slowest / (double)count);
+}
