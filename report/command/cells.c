@@ -25,14 +25,20 @@ const char *cells_text(const struct table *table, const struct row *row, const c
     return name ? name->text : "";
 }
 
+long double cells_add(long double left, long double right)
+{
+    if (isnan(left) || isnan(right)) {
+        return isnan(left) ? right : left;
+    }
+    return left + right;
+}
+
 long double cells_sum(const struct table *table, const char *column)
 {
     long double sum = NAN;
-    EACH_ROW(table, row) {
-        long double number = cells_number(table, row, column);
-        if (!isnan(number)) {
-            sum = isnan(sum) ? number : sum + number;
-        }
+    int position = table ? table_column(table, column) : -1;
+    for (size_t i = 0; position >= 0 && i < table->row_count; i++) {
+        sum = cells_add(sum, value_number(table->rows[i]->values[position]));
     }
     return sum;
 }

@@ -21,6 +21,9 @@ const struct name *cells_name(const struct table *table, const struct row *row, 
 /* A text, or the last step of a path; "" when unknown. It lasts as long as the name pool. */
 const char *cells_text(const struct table *table, const struct row *row, const char *column);
 
+/* A sum that passes over the unknown. */
+long double cells_add(long double left, long double right);
+
 /* Over the rows where the column is known: NaN, or NULL, if there are none. */
 long double cells_sum(const struct table *table, const char *column);
 const struct row *cells_greatest(const struct table *table, const char *column);

@@ -61,6 +61,13 @@ static void add_to_list(const char *variable, const char *item)
     setenv(variable, longer, true);
 }
 
+/* The library sets these too, but only after the constructors of the program's own libraries. */
+static void set_injection(const char *variable, const char *library)
+{
+    const char *set = getenv(variable);
+    setenv(variable, library, !set || !*set);
+}
+
 bool preload_set(const char *library)
 {
     if (!library && getenv("LD_PRELOAD") && strstr(getenv("LD_PRELOAD"), LIBRARY_NAME)) {
@@ -79,6 +86,8 @@ bool preload_set(const char *library)
                      path);
         return false;
     }
+    set_injection("NVTX_INJECTION64_PATH", LIBRARY_NAME);
+    set_injection("CUDA_INJECTION64_PATH", path);
     if (!strchr(path, ' ')) {
         add_to_list("LD_PRELOAD", path);
         return true;

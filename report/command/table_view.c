@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define INDENT_PER_LEVEL 2
+#define TREE_ROWS_PER_LIMIT 3
 
 struct view {
     const struct table *table;
@@ -14,6 +15,7 @@ struct view {
     size_t column_count;
     size_t depth;
     size_t limit;
+    long double floor_ns; /* rows of a tree with less are folded */
 };
 
 static void add_column(struct view *view, GString *headings, int position, const char *heading)
@@ -139,6 +141,9 @@ static size_t add_children(struct view *view, const struct row *parent, long dou
 {
     g_autoptr(GPtrArray) children = children_of(view, parent);
     size_t shown = level < view->depth ? MIN(children->len, view->limit) : 0;
+    while (shown > 0 && total_of(view, children->pdata[shown - 1]) < view->floor_ns) {
+        shown--;
+    }
     long double others_ns = 0;
     for (size_t i = 0; i < children->len; i++) {
         const struct row *child = children->pdata[i];
@@ -165,6 +170,30 @@ static void add_subtree(struct view *view, const struct row *row, long double ro
     }
 }
 
+static size_t level_under(const struct row *row, const struct row *root)
+{
+    size_t level = 0;
+    for (; row != root && row->parent; row = row->parent) {
+        level++;
+    }
+    return level;
+}
+
+/* The least total that earns a line, so that a bushy tree still fits on a screen. */
+static long double floor_of(struct view *view, const struct row *root)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    const struct row *row = cells_row(view->table, root ? root->position + 1 : 0);
+    for (; row && lies_under(row, root); row = cells_row(view->table, row->position + 1)) {
+        if (level_under(row, root) < view->depth) {
+            g_ptr_array_add(rows, (void *)row);
+        }
+    }
+    g_ptr_array_sort_with_data(rows, by_total, view);
+    bool fits = rows->len / TREE_ROWS_PER_LIMIT <= view->limit;
+    return fits ? 0 : total_of(view, rows->pdata[TREE_ROWS_PER_LIMIT * view->limit]);
+}
+
 void table_view_print_tree(struct screen *screen, const struct table *table, const struct row *root,
                            const char *columns, size_t depth, size_t limit)
 {
@@ -178,6 +207,7 @@ void table_view_print_tree(struct screen *screen, const struct table *table, con
         headings, ",<%s",
         table_column(table, table->declaration->tree) >= 0 ? table->declaration->tree : "");
     view.grid = grid_new(headings->str);
+    view.floor_ns = floor_of(&view, root);
     if (root) {
         add_subtree(&view, root, total_of(&view, root), 0);
     } else {

@@ -1,0 +1,190 @@
+#include "report/command/sites.h"
+
+#include "report/command/cells.h"
+#include "report/command/frame_text.h"
+#include "report/command/stack_fold.h"
+#include "report/command/summary.h"
+
+#include <math.h>
+
+#define CALLERS_SHOWN 3
+#define ALL_FRAMES_SHOWN 12
+
+/* The frames to show, innermost first, are themselves kept as a path, which is a ready key. */
+struct outline {
+    struct name_pool *pool;
+    const struct name *path;
+    const struct name *function;
+    GHashTable *facts; /* each label met so far to its struct frame_text */
+};
+
+static const struct frame_text *facts_of(struct outline *outline, const struct name *frame)
+{
+    struct frame_text *facts = g_hash_table_lookup(outline->facts, frame->label);
+    if (!facts) {
+        facts = g_new(struct frame_text, 1);
+        *facts = frame_text_of(outline->pool, frame->label);
+        g_hash_table_insert(outline->facts, (void *)frame->label, facts);
+    }
+    return facts;
+}
+
+static void add_step(struct outline *outline, const struct name *text)
+{
+    if (!outline->path || outline->path->label != text) {
+        outline->path = name_pool_step(outline->pool, outline->path, text);
+    }
+}
+
+/* Returns the first frame that is not part of an allocator. */
+static const struct name *add_allocator(struct outline *outline, const struct name *frame)
+{
+    const struct frame_text *outermost = NULL;
+    for (; frame->parent && facts_of(outline, frame)->is_allocator; frame = frame->parent) {
+        outermost = facts_of(outline, frame);
+    }
+    if (outermost && !g_str_has_prefix(outermost->function->text, "operator new")) {
+        add_step(outline, outermost->function);
+    }
+    return frame;
+}
+
+/* The innermost frame in the file of the outermost Python frame, which is the user's script; or
+ * else the innermost one in the module of `main`. */
+static const struct name *own_frame(struct outline *outline, const struct name *stack)
+{
+    const struct name *home = NULL;
+    bool is_python = false;
+    for (const struct name *frame = stack; frame; frame = frame->parent) {
+        const struct frame_text *facts = facts_of(outline, frame);
+        if (facts->is_python ? !facts->is_start_up
+                             : !is_python && strcmp(facts->function->text, "main") == 0) {
+            home = facts->home;
+            is_python = facts->is_python;
+        }
+    }
+    for (const struct name *frame = stack; home && frame; frame = frame->parent) {
+        if (facts_of(outline, frame)->home == home) {
+            return frame;
+        }
+    }
+    return NULL;
+}
+
+/* A run of frames that have no name, in one module, says no more than its first. */
+static const struct name *next_caller(struct outline *outline, const struct name *frame)
+{
+    const struct frame_text *inner = facts_of(outline, frame);
+    for (frame = frame->parent; frame; frame = frame->parent) {
+        const struct frame_text *outer = facts_of(outline, frame);
+        if (!outer->is_start_up && !(outer->is_nameless && outer->home == inner->home)) {
+            break;
+        }
+    }
+    return frame;
+}
+
+static void add_callers(struct outline *outline, const struct name *frame)
+{
+    const struct name *own = own_frame(outline, frame);
+    const struct name *callers[CALLERS_SHOWN] = {frame};
+    for (size_t i = 1; i < CALLERS_SHOWN && callers[i - 1]; i++) {
+        callers[i] = next_caller(outline, callers[i - 1]);
+    }
+    const struct name *last = callers[CALLERS_SHOWN - 1];
+    bool own_is_far = own && last && own->depth < last->depth;
+    for (size_t i = 0; i + own_is_far < CALLERS_SHOWN && callers[i]; i++) {
+        const struct frame_text *facts = facts_of(outline, callers[i]);
+        add_step(outline, own_is_far && i > 0 ? facts->function : facts->with_line);
+    }
+    if (own_is_far) {
+        add_step(outline, name_pool_string(outline->pool, "..."));
+        add_step(outline, facts_of(outline, own)->with_line);
+    }
+    outline->function =
+        facts_of(outline, own && facts_of(outline, own)->is_python ? own : frame)->with_line;
+}
+
+static void outline_stack(struct outline *outline, const struct name *stack)
+{
+    outline->path = NULL;
+    if (!summary_shows_all_frames()) {
+        add_callers(outline, add_allocator(outline, stack_fold(outline->pool, stack)));
+        return;
+    }
+    outline->function = stack->label;
+    for (size_t i = 0; stack && i < ALL_FRAMES_SHOWN; stack = stack->parent, i++) {
+        outline->path = name_pool_step(outline->pool, outline->path, stack->label);
+    }
+}
+
+static struct site *site_of(const struct outline *outline)
+{
+    GString *text = g_string_new(NULL);
+    for (const struct name *step = outline->path; step; step = step->parent) {
+        g_string_prepend(text, step->text);
+        g_string_prepend(text, step->parent ? " < " : "");
+    }
+    struct site *site = g_new(struct site, 1);
+    *site = (struct site){.text = g_string_free(text, false), .function = outline->function};
+    for (size_t i = 0; i < SITE_MAX_COLUMNS; i++) {
+        site->sums[i] = NAN;
+    }
+    return site;
+}
+
+static void free_site(void *site)
+{
+    g_free(((struct site *)site)->text);
+    g_free(site);
+}
+
+static int by_first_sum(const void *left_item, const void *right_item)
+{
+    const struct site *left = *(const struct site *const *)left_item;
+    const struct site *right = *(const struct site *const *)right_item;
+    return (left->sums[0] < right->sums[0]) - (left->sums[0] > right->sums[0]);
+}
+
+static void add_table(GPtrArray *sites, GHashTable *by_path, const struct table *table,
+                      const char *const *columns)
+{
+    g_autoptr(GHashTable) facts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct outline outline = {.pool = table->names, .facts = facts};
+    EACH_ROW(table, row) {
+        const struct name *stack = cells_name(table, row, "stack");
+        if (!stack || !(cells_number(table, row, columns[0]) > 0)) {
+            continue;
+        }
+        outline_stack(&outline, stack);
+        struct site *site = g_hash_table_lookup(by_path, outline.path);
+        if (!site) {
+            site = site_of(&outline);
+            g_hash_table_insert(by_path, (void *)outline.path, site);
+            g_ptr_array_add(sites, site);
+        }
+        for (size_t i = 0; i < SITE_MAX_COLUMNS && columns[i]; i++) {
+            site->sums[i] = cells_add(site->sums[i], cells_number(table, row, columns[i]));
+        }
+    }
+}
+
+GPtrArray *sites_rank(const struct table *const *tables, const char *const *columns)
+{
+    GPtrArray *sites = g_ptr_array_new_with_free_func(free_site);
+    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
+    for (; *tables; tables++) {
+        add_table(sites, by_path, *tables, columns);
+    }
+    g_ptr_array_sort(sites, by_first_sum);
+    return sites;
+}
+
+long double sites_total(const GPtrArray *sites)
+{
+    long double total = 0;
+    for (size_t i = 0; i < sites->len; i++) {
+        total += ((const struct site *)sites->pdata[i])->sums[0];
+    }
+    return total;
+}

@@ -1,0 +1,113 @@
+/* Who allocates most, over all processes, and the finding for memory that is allocated only to be
+ * freed again. */
+#include "report/command/cells.h"
+#include "report/command/grid.h"
+#include "report/command/human.h"
+#include "report/command/sites.h"
+#include "report/command/summary.h"
+
+#include <math.h>
+
+/* Churn is a heap that is turned over this many times, at a rate that costs a noticeable share of
+ * CPU time: in calls, or in the page faults of large blocks. */
+#define MIN_TURNOVER 10
+#define MIN_CALLS 100000
+#define MIN_CALLS_PER_SECOND 500000
+#define MIN_BYTES (256 << 20)
+#define MIN_BYTES_PER_SECOND (512 << 20)
+
+#define MIN_CALLS_LISTED 10000
+#define SITES_SHOWN 2
+
+struct state {
+    long double sum_of_peaks;
+    long double cpu_ns;
+};
+
+static void visit(struct summary *summary, void *data, const struct process *process,
+                  const struct profile *profile)
+{
+    (void)summary;
+    (void)process;
+    struct state *state = data;
+    const struct table *table = profile_table(profile, "process");
+    const struct table *timeline = profile_table(profile, "timeline");
+    /* One that died or still runs has only its timeline. */
+    const struct table *times = isnan(cells_sum(table, "user_ns")) ? timeline : table;
+    state->cpu_ns += fmaxl(cells_sum(times, "user_ns") + cells_sum(times, "system_ns"), 0);
+    state->sum_of_peaks += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_bytes"), 0);
+}
+
+static void add_sites(struct finding *finding, const struct table *stacks, const char *ranked_by)
+{
+    g_autoptr(GPtrArray) sites =
+        SITES(stacks, ranked_by, "allocations", "requested_bytes", "short_lived");
+    for (size_t i = 0; i < MIN(sites->len, SITES_SHOWN); i++) {
+        const struct site *site = sites->pdata[i];
+        if (i > 0 && site->sums[0] < sites_total(sites) / 10) {
+            break;
+        }
+        finding_evidence(finding, "about %s blocks of %s%s from %s", COUNT(site->sums[1]),
+                         BYTES(site->sums[2] / site->sums[1]),
+                         site->sums[3] >= site->sums[1] / 2 ? ", most freed at once," : "",
+                         site->text);
+    }
+}
+
+static void find(struct summary *summary, void *data)
+{
+    struct state *state = data;
+    const struct table *heap = summary_table(summary, "heap");
+    long double calls = cells_sum(heap, "allocations");
+    long double bytes = cells_sum(heap, "requested_bytes");
+    long double seconds = state->cpu_ns > 0 ? state->cpu_ns / 1e9L : NAN;
+    bool by_calls = calls >= MIN_CALLS && !(calls / seconds < MIN_CALLS_PER_SECOND);
+    bool by_bytes = bytes >= MIN_BYTES && !(bytes / seconds < MIN_BYTES_PER_SECOND);
+    if (!(bytes >= MIN_TURNOVER * state->sum_of_peaks) || !(by_calls || by_bytes)) {
+        return;
+    }
+    g_autofree char *rate = g_strdup_printf(" (%s per CPU second)", COUNT(roundl(calls / seconds)));
+    struct finding *finding = finding_add(
+        summary, FINDING_ADVICE, "allocation_churn",
+        "Allocation churn: %s allocations%s asked for %s, %s times the peak", COUNT(calls),
+        isnan(seconds) ? "" : rate, BYTES(bytes), COUNT(roundl(bytes / state->sum_of_peaks)));
+    add_sites(finding, summary_table(summary, "heap_stacks"),
+              by_calls ? "allocations" : "requested_bytes");
+    if (finding->evidence->len == 0) {
+        finding_evidence(finding, "The counter stacks would tell where.");
+    }
+}
+
+static void print(struct summary *summary, void *data, struct screen *screen)
+{
+    (void)data;
+    const struct table *stacks = summary_table(summary, "heap_stacks");
+    long double calls = cells_sum(summary_table(summary, "heap"), "allocations");
+    if (!stacks || !(calls >= MIN_CALLS_LISTED)) {
+        return;
+    }
+    g_autoptr(GPtrArray) sites = SITES(stacks, "allocations", "requested_bytes");
+    struct grid *grid = grid_new(summary->set->count > 1
+                                     ? "calls,share,bytes,<allocates most often in all processes"
+                                     : "calls,share,bytes,<allocates most often");
+    for (size_t i = 0; i < MIN(sites->len, (summary->limit + 1) / 2); i++) {
+        const struct site *site = sites->pdata[i];
+        grid_cell(grid, STYLE_STRONG, "%s", COUNT(site->sums[0]));
+        grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[0], fmaxl(calls, sites_total(sites))));
+        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[1]));
+        grid_cell(grid, STYLE_PLAIN, "%s", site->text);
+    }
+    grid_print(grid, screen);
+}
+
+static const char *const reads[] = {"timeline", NULL};
+
+static struct summary_section churn = {
+    .order = 31,
+    .state_bytes = sizeof(struct state),
+    .reads = reads,
+    .visit = visit,
+    .find = find,
+    .print = print,
+};
+REGISTER(summary_section, churn);

@@ -1,0 +1,250 @@
+/* The heap of the process with the greatest peak, and how its RSS relates to that. Peaks of
+ * different processes fall at different times, so their stacks are not added up. */
+#include "report/command/cells.h"
+#include "report/command/chart.h"
+#include "report/command/grid.h"
+#include "report/command/human.h"
+#include "report/command/sites.h"
+#include "report/command/summary.h"
+#include "report/command/timeline_reading.h"
+
+#include <math.h>
+
+#define CHART_WIDTH 48
+#define MIN_CHART_WINDOWS 4
+#define MIN_NOTABLE_PEAK_BYTES (1 << 20)
+#define MIN_NOTABLE_GAP_BYTES (32 << 20)
+#define MIN_SHARE_SHOWN 0.01L
+#define MAX_COMMAND_LENGTH 160
+
+struct state {
+    const struct process *process;
+    long double weight;
+    long double peak_bytes;
+    long double peak_error_bytes;
+    long double peak_ns;
+    long double live_bytes;
+    long double allocations;
+    long double requested_bytes;
+    long double samples;
+    long double max_rss_bytes;
+    long double length_ns;
+    long double sum_of_peaks;
+    double chart[CHART_WIDTH];
+    struct residency residency;
+    GPtrArray *holders;
+    GPtrArray *mappers;
+};
+
+static void release(void *data)
+{
+    struct state *state = data;
+    g_clear_pointer(&state->holders, g_ptr_array_unref);
+    g_clear_pointer(&state->mappers, g_ptr_array_unref);
+}
+
+static void visit(struct summary *summary, void *data, const struct process *process,
+                  const struct profile *profile)
+{
+    (void)summary;
+    struct state *state = data;
+    const struct table *heap = profile_table(profile, "heap");
+    const struct table *table = profile_table(profile, "process");
+    const struct table *timeline = profile_table(profile, "timeline");
+    const struct table *stacks = profile_table(profile, "heap_stacks");
+    const struct table *mappings = profile_table(profile, "mmap_stacks");
+    long double peak_bytes = cells_sum(heap, "peak_bytes");
+    state->sum_of_peaks += fmaxl(peak_bytes, 0);
+    /* A program with its own allocator has only mappings. */
+    long double weight = isnan(peak_bytes) && cells_row(mappings, 0) ? 0 : peak_bytes;
+    if (isnan(weight) || (state->process && weight <= state->weight)) {
+        return;
+    }
+    release(state);
+    *state = (struct state){
+        .process = process,
+        .weight = weight,
+        .peak_bytes = peak_bytes,
+        .peak_error_bytes = cells_sum(heap, "peak_error_bytes"),
+        .peak_ns = cells_number(timeline, cells_greatest(timeline, "heap_peak_bytes"), "time_ns"),
+        .live_bytes = cells_sum(heap, "live_bytes"),
+        .allocations = cells_sum(heap, "allocations"),
+        .requested_bytes = cells_sum(heap, "requested_bytes"),
+        .samples = cells_sum(stacks, "samples"),
+        .max_rss_bytes = cells_sum(table, "max_rss_bytes"),
+        .length_ns = cells_row(timeline, MIN_CHART_WINDOWS - 1)
+                         ? fmaxl(timeline_length_ns(timeline), cells_sum(table, "wall_ns"))
+                         : NAN,
+        .sum_of_peaks = state->sum_of_peaks,
+        .residency = timeline_residency(profile),
+        .holders = SITES(stacks, "at_peak_bytes", "live_bytes"),
+        .mappers = SITES(mappings, "at_peak_bytes", "live_bytes"),
+    };
+    timeline_sample_heap(timeline, state->length_ns, state->chart, CHART_WIDTH);
+}
+
+static void find_peak(struct summary *summary, const struct state *state)
+{
+    if (!(state->peak_bytes >= MIN_NOTABLE_PEAK_BYTES) || state->holders->len == 0) {
+        return;
+    }
+    const struct site *top = state->holders->pdata[0];
+    bool is_alone = summary->set->count == 1;
+    struct finding *finding = finding_add(
+        summary, FINDING_NOTE, "heap_peak", "The heap%s%s peaked at %s, and %s held %s of it",
+        is_alone ? "" : " of ", is_alone ? "" : state->process->program, BYTES(state->peak_bytes),
+        top->function->text,
+        SHARE(top->sums[0], fmaxl(sites_total(state->holders), state->peak_bytes)));
+    finding_evidence(finding, "about %s in %s", BYTES(top->sums[0]), top->text);
+    if (!is_alone) {
+        finding_evidence(finding, "%s: %.*s%s", state->process->name, MAX_COMMAND_LENGTH,
+                         state->process->command,
+                         strlen(state->process->command) > MAX_COMMAND_LENGTH ? "..." : "");
+    }
+}
+
+static void add_part(GString *text, const char *sign, long double bytes, const char *what,
+                     long double whole)
+{
+    if (bytes >= MIN_SHARE_SHOWN * whole) {
+        g_string_append_printf(text, "%s%s %s", text->len > 0 ? sign : "", BYTES(bytes), what);
+    }
+}
+
+static char *describe_residency(const struct residency *parts)
+{
+    GString *text = g_string_new(NULL);
+    add_part(text, " + ", parts->heap_bytes, "heap", parts->rss_bytes);
+    add_part(text, " + ", parts->mapped_bytes, "mmap", parts->rss_bytes);
+    add_part(text, " - ", text->len > 0 ? parts->untouched_bytes : 0, "untouched",
+             parts->rss_bytes);
+    add_part(text, " + ", parts->file_bytes, "code and files", parts->rss_bytes);
+    add_part(text, " + ", parts->other_bytes, "other", parts->rss_bytes);
+    return g_string_free(text, false);
+}
+
+static const char *reason_for_high_rss(const struct residency *parts)
+{
+    long double mapped = parts->mapped_bytes - parts->untouched_bytes;
+    if (mapped >= parts->file_bytes && mapped >= parts->other_bytes) {
+        return "memory that the program mapped for itself";
+    }
+    return parts->file_bytes >= parts->other_bytes
+               ? "code and mapped files, which the kernel can share and reclaim"
+               : "freed memory that the allocator keeps, thread stacks or static data";
+}
+
+static void find_gap(struct summary *summary, const struct state *state)
+{
+    const struct residency *parts = &state->residency;
+    long double rss_bytes = fmaxl(parts->rss_bytes, state->max_rss_bytes);
+    if (isnan(parts->rss_bytes) ||
+        !(fabsl(rss_bytes - state->peak_bytes) >= MIN_NOTABLE_GAP_BYTES)) {
+        return;
+    }
+    struct finding *finding = NULL;
+    if (parts->rss_bytes >= 2 * state->peak_bytes) {
+        finding =
+            finding_add(summary, FINDING_NOTE, "rss_above_heap",
+                        "RSS reached %s against a peak heap of %s; the rest is mostly %s",
+                        BYTES(rss_bytes), BYTES(state->peak_bytes), reason_for_high_rss(parts));
+    } else if (rss_bytes < state->peak_bytes) {
+        finding = finding_add(summary, FINDING_NOTE, "heap_untouched",
+                              "The heap reached %s but RSS only %s: the rest was never touched, or "
+                              "was swapped out",
+                              BYTES(state->peak_bytes), BYTES(rss_bytes));
+    }
+    if (finding) {
+        g_autofree char *text = describe_residency(parts);
+        finding_evidence(finding, "RSS %s = %s", BYTES(parts->rss_bytes), text);
+    }
+}
+
+static void find(struct summary *summary, void *data)
+{
+    const struct state *state = data;
+    if (state->process) {
+        find_peak(summary, state);
+        find_gap(summary, state);
+    }
+}
+
+static void print_sites(struct screen *screen, const GPtrArray *sites, const char *headings,
+                        long double whole, size_t limit)
+{
+    struct grid *grid = grid_new(headings);
+    whole = fmaxl(whole, sites_total(sites));
+    for (size_t i = 0; i < MIN(sites->len, limit); i++) {
+        const struct site *site = sites->pdata[i];
+        grid_cell(grid, STYLE_STRONG, "%s", BYTES(site->sums[0]));
+        grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[0], whole));
+        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[1] > 0 ? site->sums[1] : NAN));
+        grid_cell(grid, STYLE_PLAIN, "%s", site->text);
+    }
+    grid_print(grid, screen);
+}
+
+static void print_totals(const struct state *state, struct screen *screen)
+{
+    bool is_running = strcmp(state->process->ended, "running") == 0;
+    screen_put(screen, STYLE_PLAIN, "peak %s", BYTES(state->peak_bytes));
+    if (state->peak_error_bytes >= MIN_SHARE_SHOWN * state->peak_bytes && state->peak_bytes > 0) {
+        screen_put(screen, STYLE_PLAIN, " (+/- %s)", BYTES(state->peak_error_bytes));
+    }
+    screen_line(screen, STYLE_PLAIN, ", %s live %s; %s allocation%s asked for %s",
+                BYTES(state->live_bytes), is_running ? "now" : "at the end",
+                COUNT(state->allocations), human_plural(state->allocations),
+                BYTES(state->requested_bytes));
+    if (!isnan(state->length_ns)) {
+        g_autofree char *chart = chart_sparkline(state->chart, CHART_WIDTH);
+        screen_put(screen, STYLE_FAINT, "  0 ");
+        screen_put(screen, STYLE_GOOD, "%s", chart);
+        screen_line(screen, STYLE_FAINT, " %s, peak at %s", TIME(state->length_ns),
+                    TIME(state->peak_ns));
+    }
+}
+
+static void print(struct summary *summary, void *data, struct screen *screen)
+{
+    const struct state *state = data;
+    if (!state->process) {
+        return;
+    }
+    screen_heading(screen, "Heap");
+    if (summary->set->count > 1) {
+        screen_line(screen, STYLE_FAINT, "of %s, the largest; all at once held at most %s",
+                    state->process->name, BYTES(state->sum_of_peaks));
+        screen_put(screen, STYLE_PLAIN, "  ");
+    }
+    if (isnan(state->peak_bytes)) {
+        screen_line(screen, STYLE_FAINT, "only mappings were recorded");
+    } else {
+        print_totals(state, screen);
+    }
+    g_autofree char *residency = describe_residency(&state->residency);
+    if (*residency) {
+        screen_line(screen, STYLE_PLAIN, "  RSS %s = %s", BYTES(state->residency.rss_bytes),
+                    residency);
+    }
+    g_autofree char *headings =
+        g_strdup_printf("at peak,share,live,<allocated by (estimated from %.0Lf sample%s)",
+                        state->samples, human_plural(state->samples));
+    print_sites(screen, state->holders, headings, state->peak_bytes, summary->limit);
+    if (sites_total(state->mappers) >= fmaxl(state->peak_bytes / 10, MIN_NOTABLE_PEAK_BYTES)) {
+        print_sites(screen, state->mappers, "at peak,share,live,<mapped by", 0,
+                    (summary->limit + 1) / 2);
+    }
+}
+
+static const char *const reads[] = {"timeline", NULL};
+
+static struct summary_section heap = {
+    .order = 30,
+    .state_bytes = sizeof(struct state),
+    .reads = reads,
+    .visit = visit,
+    .find = find,
+    .print = print,
+    .release = release,
+};
+REGISTER(summary_section, heap);

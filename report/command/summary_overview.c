@@ -1,0 +1,187 @@
+/* The summary's first lines, its last, and the findings about how processes ended. */
+#include "report/command/cells.h"
+#include "report/command/grid.h"
+#include "report/command/human.h"
+#include "report/command/summary.h"
+
+#include <math.h>
+
+#define MAX_NAMED 3
+
+static const char *const keeps[] = {"process", NULL};
+
+static char *describe_ending(const struct table *table, const struct row *row)
+{
+    const char *ended = cells_text(table, row, "ended");
+    long double signal = cells_number(table, row, "signal");
+    long double code = cells_number(table, row, "exit_code");
+    if (signal > 0 && signal < NSIG) {
+        const char *name = sigabbrev_np((int)signal);
+        return name ? g_strdup_printf("killed by SIG%s", name)
+                    : g_strdup_printf("killed by signal %d", (int)signal);
+    }
+    if (strcmp(ended, "exit") == 0) {
+        return isnan(code) ? g_strdup("exited") : g_strdup_printf("exit %.0Lf", code);
+    }
+    return g_strdup(*ended ? ended : "ending unknown");
+}
+
+/* The last image of the process that started first. */
+static const struct row *first_process(const struct table *table)
+{
+    const struct row *first = cells_row(table, 0);
+    EACH_ROW(table, row) {
+        if (strcmp(cells_text(table, first, "ended"), "exec") == 0 &&
+            cells_number(table, row, "pid") == cells_number(table, first, "pid") &&
+            cells_name(table, row, "host") == cells_name(table, first, "host")) {
+            first = row;
+        }
+    }
+    return first;
+}
+
+static long double span_of(const struct table *table)
+{
+    long double start = NAN;
+    long double end = NAN;
+    EACH_ROW(table, row) {
+        long double started = cells_number(table, row, "started_unix_ns");
+        start = fminl(start, started);
+        end = fmaxl(end, started + cells_number(table, row, "wall_ns"));
+    }
+    return end - start;
+}
+
+static void put_fact(struct screen *screen, long double amount, const char *unit, const char *what)
+{
+    if (!isnan(amount)) {
+        screen_put(screen, STYLE_PLAIN, ", ");
+        screen_put(screen, STYLE_STRONG, "%s", AMOUNT(amount, unit));
+        screen_put(screen, STYLE_PLAIN, " %s", what);
+    }
+}
+
+static void put_cut(struct screen *screen, enum style style, const char *text)
+{
+    g_autofree char *safe = screen_safe_text(text);
+    int room = screen->width - screen->column;
+    bool fits = screen_width_of(safe) <= room;
+    screen_put(screen, style, "%.*s%s", (int)screen_bytes_within(safe, fits ? room : room - 3),
+               safe, fits ? "" : "...");
+}
+
+static void print_head(struct summary *summary, void *state, struct screen *screen)
+{
+    (void)state;
+    const struct table *table = summary_table(summary, "process");
+    const struct table *heap = summary_table(summary, "heap");
+    const struct row *first = first_process(table);
+    g_autofree char *ending = describe_ending(table, first);
+    bool is_well = strcmp(ending, "exit 0") == 0 || strcmp(ending, "running") == 0;
+    put_cut(screen, STYLE_HEADING, cells_text(table, cells_row(table, 0), "command"));
+    screen_end_line(screen);
+    screen_put(screen, is_well ? STYLE_GOOD : STYLE_BAD, "  %s", ending);
+    put_fact(screen, summary->set->count > 1 ? summary->set->count : NAN, "", "processes");
+    put_fact(screen, isnan(cells_number(table, first, "wall_ns")) ? NAN : span_of(table), "ns",
+             "wall");
+    put_fact(screen, cells_sum(table, "user_ns") + cells_sum(table, "system_ns"), "ns", "CPU");
+    put_fact(screen, cells_sum(heap, "peak_bytes"), "bytes", "peak heap");
+    put_fact(screen, cells_number(table, cells_greatest(table, "max_rss_bytes"), "max_rss_bytes"),
+             "bytes", "peak RSS");
+    screen_end_line(screen);
+    if (summary->set->count > 1) {
+        screen_line(screen, STYLE_FAINT,
+                    "  Peaks are those of the largest process; other figures are totals.");
+    }
+}
+
+static void find_deaths(struct summary *summary, const struct table *table)
+{
+    g_autoptr(GPtrArray) dead = g_ptr_array_new();
+    EACH_ROW(table, row) {
+        if (strcmp(cells_text(table, row, "ended"), "died") == 0) {
+            g_ptr_array_add(dead, (void *)row);
+        }
+    }
+    if (dead->len == 0) {
+        return;
+    }
+    struct finding *finding =
+        dead->len == 1
+            ? finding_add(summary, FINDING_PROBLEM, "died",
+                          "%s died; its figures run to that moment",
+                          cells_text(table, dead->pdata[0], "program"))
+            : finding_add(summary, FINDING_PROBLEM, "died",
+                          "%u processes died; their figures run to that moment", dead->len);
+    for (size_t i = 0; i < MIN(dead->len, MAX_NAMED); i++) {
+        g_autofree char *ending = describe_ending(table, dead->pdata[i]);
+        finding_evidence(finding, "%s: %s", cells_text(table, dead->pdata[i], "process"),
+                         strcmp(ending, "died") == 0 ? "ended without exiting, as by a signal"
+                                                     : ending);
+    }
+}
+
+static void find_damage(struct summary *summary)
+{
+    const struct run_set *set = summary->set;
+    if (set->problem_count == 0) {
+        return;
+    }
+    struct finding *finding = finding_add(
+        summary, FINDING_PROBLEM, "incomplete",
+        "The recordings of %zu of %zu processes are not whole, so totals may be too low",
+        set->problem_count, set->count);
+    for (size_t i = 0; i < set->count && finding->evidence->len < MAX_NAMED; i++) {
+        if (set->processes[i].problem) {
+            finding_evidence(finding, "%s: %s", set->processes[i].name, set->processes[i].problem);
+        }
+    }
+}
+
+static void find(struct summary *summary, void *state)
+{
+    (void)state;
+    find_deaths(summary, summary_table(summary, "process"));
+    find_damage(summary);
+}
+
+static void print_warnings(const struct summary *summary, struct screen *screen)
+{
+    const struct table *table = summary_table(summary, "warnings");
+    if (!table) {
+        return;
+    }
+    screen_heading(screen, "Warnings");
+    screen_line(screen, STYLE_FAINT, "what was dropped, capped or turned off");
+    for (size_t i = 0; i < MIN(table->row_count, summary->limit); i++) {
+        long double count = cells_number(table, table->rows[i], "count");
+        screen_put(screen, STYLE_NOTABLE, "  %s", cells_text(table, table->rows[i], "collector"));
+        screen_put(screen, STYLE_PLAIN, ": ");
+        screen_line(screen, STYLE_PLAIN, "%s%s%s%s", cells_text(table, table->rows[i], "message"),
+                    count > 1 ? " (" : "", count > 1 ? COUNT(count) : "",
+                    count > 1 ? " times)" : "");
+    }
+    if (table->row_count > summary->limit) {
+        screen_line(screen, STYLE_FAINT, "  and %zu more in the table warnings",
+                    table->row_count - summary->limit);
+    }
+}
+
+static void print_foot(struct summary *summary, void *state, struct screen *screen)
+{
+    (void)state;
+    print_warnings(summary, screen);
+    const char *path = summary->set->paths[1] ? "RUN..." : summary->set->paths[0];
+    g_autofree char *quoted = g_shell_quote(path);
+    screen_end_line(screen);
+    screen_put(screen, STYLE_FAINT, "More: perfshim report %s [--table NAME | -o report.html]",
+               strpbrk(path, " \t\n'\"\\$&;|<>()*?[]#~`!") ? quoted : path);
+    screen_end_line(screen);
+}
+
+static struct summary_section head = {
+    .order = 0, .keeps = keeps, .find = find, .print = print_head};
+REGISTER(summary_section, head);
+
+static struct summary_section foot = {.order = 90, .print = print_foot};
+REGISTER(summary_section, foot);

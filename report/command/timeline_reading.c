@@ -1,0 +1,98 @@
+#include "report/command/timeline_reading.h"
+
+#include "report/command/cells.h"
+
+#include <math.h>
+
+#define GROWTH_PARTS 6
+#define MIN_GROWTH_BYTES (1 << 20)
+#define MIN_GROWTH_SHARE 0.1L
+/* Each part must add at least this much of the mean step. */
+#define MIN_STEP_SHARE 0.33L
+
+long double timeline_length_ns(const struct table *timeline)
+{
+    const struct row *last = timeline ? cells_row(timeline, timeline->row_count - 1) : NULL;
+    return cells_number(timeline, last, "time_ns") + cells_number(timeline, last, "window_ns");
+}
+
+static size_t part_of(long double ns, long double length_ns, size_t count)
+{
+    long double part = floorl(ns / length_ns * count);
+    return part > 0 ? (size_t)fminl(part, count - 1) : 0;
+}
+
+void timeline_sample_heap(const struct table *timeline, long double length_ns, double *peaks,
+                          size_t count)
+{
+    double level = 0;
+    size_t filled = 0;
+    EACH_ROW(timeline, row) {
+        long double start_ns = cells_number(timeline, row, "time_ns");
+        size_t first = part_of(start_ns, length_ns, count);
+        size_t last =
+            part_of(start_ns + cells_number(timeline, row, "window_ns") - 1, length_ns, count);
+        for (; filled <= last; filled++) {
+            peaks[filled] = level;
+        }
+        for (size_t i = first; i <= last; i++) {
+            peaks[i] = fmax(peaks[i], (double)cells_number(timeline, row, "heap_peak_bytes"));
+        }
+        double seen = (double)cells_number(timeline, row, "heap_bytes");
+        level = isnan(seen) ? level : seen;
+    }
+    for (; filled < count; filled++) {
+        peaks[filled] = level;
+    }
+}
+
+bool timeline_grows_steadily(const struct table *timeline, struct growth *growth)
+{
+    long double length_ns = timeline_length_ns(timeline);
+    long double floors[GROWTH_PARTS];
+    for (size_t i = 0; i < GROWTH_PARTS; i++) {
+        floors[i] = NAN;
+    }
+    EACH_ROW(timeline, row) {
+        size_t part = part_of(cells_number(timeline, row, "time_ns"), length_ns, GROWTH_PARTS);
+        floors[part] =
+            fminl(floors[part], cells_number(timeline, row, "heap_bytes") +
+                                    fmaxl(cells_number(timeline, row, "mapped_bytes"), 0));
+    }
+    /* The first part is start-up. */
+    size_t steps = GROWTH_PARTS - 2;
+    *growth =
+        (struct growth){floors[1], floors[GROWTH_PARTS - 1], length_ns * steps / GROWTH_PARTS};
+    long double rise = growth->to_bytes - growth->from_bytes;
+    for (size_t i = 2; i < GROWTH_PARTS; i++) {
+        if (!(floors[i] - floors[i - 1] >= MIN_STEP_SHARE * rise / steps)) {
+            return false;
+        }
+    }
+    return rise >= MIN_GROWTH_BYTES && rise >= MIN_GROWTH_SHARE * growth->from_bytes;
+}
+
+static long double untouched_in(const struct table *stacks)
+{
+    return fmaxl(cells_sum(stacks, "large_bytes") - cells_sum(stacks, "large_resident_bytes"), 0);
+}
+
+struct residency timeline_residency(const struct profile *profile)
+{
+    const struct table *timeline = profile_table(profile, "timeline");
+    const struct row *row = cells_greatest(timeline, "rss_bytes");
+    struct residency parts = {
+        .rss_bytes = cells_number(timeline, row, "rss_bytes"),
+        .heap_bytes = fmaxl(cells_number(timeline, row, "heap_peak_bytes"), 0),
+        .mapped_bytes = fmaxl(cells_number(timeline, row, "mapped_bytes"), 0),
+        .file_bytes = fmaxl(cells_number(timeline, row, "rss_file_bytes"), 0),
+    };
+    long double allocated = parts.heap_bytes + parts.mapped_bytes;
+    long double measured = untouched_in(profile_table(profile, "heap_stacks")) +
+                           untouched_in(profile_table(profile, "mmap_stacks"));
+    /* Whatever was measured, what does not fit in RSS cannot have been resident. */
+    parts.untouched_bytes =
+        fminl(fmaxl(measured, allocated + parts.file_bytes - parts.rss_bytes), allocated);
+    parts.other_bytes = parts.rss_bytes - parts.file_bytes - (allocated - parts.untouched_bytes);
+    return parts;
+}

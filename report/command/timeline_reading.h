@@ -1,0 +1,33 @@
+/* What the summary reads from one process's `timeline` table, which may be NULL. */
+#pragma once
+
+#include "report/core/profile.h"
+
+/* From the start of the process to the end of its last window; NaN if there is none. */
+long double timeline_length_ns(const struct table *timeline);
+
+/* Fills `peaks` with the most heap in each of `count` equal spans of `length_ns`. */
+void timeline_sample_heap(const struct table *timeline, long double length_ns, double *peaks,
+                          size_t count);
+
+struct growth {
+    long double from_bytes;
+    long double to_bytes;
+    long double ns;
+};
+
+/* True if the floor of the heap and mappings, once start-up was over, rose through every part of
+ * the run. A single step, a sawtooth and a plateau are not growth. */
+bool timeline_grows_steadily(const struct table *timeline, struct growth *growth);
+
+/* Where resident memory was, in the window in which there was most of it. */
+struct residency {
+    long double rss_bytes; /* NaN if the timeline has no reading */
+    long double heap_bytes;
+    long double mapped_bytes;
+    long double file_bytes;
+    long double untouched_bytes; /* of the heap and mappings, as far as is known */
+    long double other_bytes;
+};
+
+struct residency timeline_residency(const struct profile *profile);
