@@ -1,4 +1,5 @@
 /* The heap collector's part in the life of threads and processes. */
+#include "collectors/heap/allocator_hooks.h"
 #include "collectors/heap/heap_total.h"
 
 #include <pthread.h>
@@ -20,9 +21,22 @@ static void after_fork_in_parent(void)
     }
 }
 
+static void erase_row(void *row, void *context)
+{
+    (void)context;
+    heap_row_erase(row);
+}
+
 static void start(void)
 {
     heap_total_start();
+    const char *obstacle = allocator_hooks_start();
+    if (obstacle) {
+        warning_add("heap", "the heap is not counted, because %s", obstacle);
+        collector_give_up(&heap_collector);
+        rows_each(&heap_store, erase_row, NULL);
+        return;
+    }
     heap_thread_current();
     pthread_atfork(before_fork, after_fork_in_parent, NULL);
 }
@@ -60,6 +74,37 @@ static void before_write(const struct write_occasion *occasion)
             heap_thread_note_name(state);
         }
     }
+    /* A thread that has never allocated must not gain a row here. */
+    struct heap_thread *own = thread_locals.self ? state_in_use(thread_locals.self) : NULL;
+    if (own) {
+        heap_total_report(own);
+    }
+}
+
+static void switched(void)
+{
+    for (struct thread *thread = thread_newest(); thread; thread = thread->older) {
+        struct heap_thread *state = state_in_use(thread);
+        if (state) {
+            heap_thread_aim_gate(state);
+        }
+    }
+    struct heap_thread *own = heap_thread_current();
+    if (own) {
+        heap_total_review(own);
+    }
+}
+
+static void reset_row(void *row, void *context)
+{
+    (void)context;
+    heap_row_reset(row);
+}
+
+static void reset(void)
+{
+    rows_each(&heap_store, reset_row, NULL);
+    heap_total_reset_peak();
 }
 
 struct collector heap_collector = {
@@ -70,5 +115,7 @@ struct collector heap_collector = {
     .after_fork = after_fork,
     .thread_end = thread_end,
     .before_write = before_write,
+    .reset = reset,
+    .switched = switched,
 };
 REGISTER(collector, heap_collector);

@@ -1,10 +1,13 @@
 #include "collectors/heap/heap_count.h"
 
+#include "collectors/heap/heap_stacks.h"
 #include "collectors/heap/heap_total.h"
 #include "collectors/heap/next_allocator.h"
 #include "shim/life.h"
 
 #define BYTES_PER_UNIT_OF_WORK 1024
+
+_Thread_local struct heap_latest heap_latest;
 
 static void choose_gate(struct heap_thread *state)
 {
@@ -27,16 +30,18 @@ static void read_allocation(struct heap_reading *reading, size_t size, int64_t u
     reading->requested_bytes += (int64_t)size;
     reading->live_bytes += usable;
     reading->size_classes[size_class]++;
-    reading->classes_touched |= 1ULL << size_class;
     cell_raise(&reading->high_bytes, reading->live_bytes);
     cell_raise(&reading->high_blocks, reading->allocations - reading->frees);
+    cell_raise(&reading->stretch_high_bytes, reading->live_bytes);
+    cell_raise(&reading->stretch_high_blocks, reading->allocations - reading->frees);
 }
 
 void heap_count_allocation(void *block, size_t size)
 {
+    heap_latest.allocated = block;
     if (thread_locals.own_allocations > 0) {
-        if (collector_is_on(&heap_collector)) {
-            tracked_blocks_add(&(struct tracked_block){.address = block, .is_own = true});
+        if (heap_is_followed()) {
+            tracked_blocks_add(&(struct tracked_block){.address = block});
         }
         return;
     }
@@ -45,16 +50,22 @@ void heap_count_allocation(void *block, size_t size)
         return;
     }
     int64_t usable = next_allocator_usable(block);
-    struct heap_row *row = state->gate->row;
-    row->requested_bytes += (int64_t)size;
-    row->sizes[heap_size_slot(size)]++;
-    row->live_bytes += usable;
-    struct heap_credit *credit = heap_credit_of(state->gate);
+    struct heap_gate *gate = state->gate;
+    struct heap_counts *counts = gate->counts;
+    counts->requested_bytes += (int64_t)size;
+    counts->sizes[heap_size_slot(size)]++;
+    counts->live_bytes += usable;
+    if (gate->bytes_until_sample > (int64_t)size) {
+        gate->bytes_until_sample -= (int64_t)size;
+    } else {
+        heap_stacks_consider(state, block, size, usable);
+    }
+    struct heap_credit *credit = heap_credit_of(gate);
     credit->room -= usable;
     if (credit->room < 0) {
         heap_total_review(state);
     }
-    if (state->keeps_reading) {
+    if (state->keeps_reading && collector_is_on(&heap_collector)) {
         read_allocation(&state->reading, size, usable);
     }
     if (life_is_tentative()) {
@@ -66,30 +77,38 @@ void heap_count_allocation(void *block, size_t size)
 struct heap_departure heap_count_departure(void *block)
 {
     struct heap_departure departure = {0};
-    if (collector_is_on(&heap_collector)) {
-        departure.usable_bytes = next_allocator_usable(block);
-        if (tracked_blocks_may_hold(block)) {
-            tracked_blocks_remove(block, &departure.tracked);
-        }
+    if (!heap_is_followed()) {
+        return departure;
+    }
+    departure.usable_bytes = next_allocator_usable(block);
+    if (tracked_blocks_may_hold(block) && life_is_recording() &&
+        tracked_blocks_remove(block, &departure.tracked) && departure.tracked.row) {
+        heap_stacks_depart(&departure.tracked, departure.usable_bytes);
     }
     return departure;
 }
 
 void heap_count_free(const struct heap_departure *departure)
 {
-    struct heap_thread *state = departure->tracked.is_own ? NULL : heap_thread_current();
+    const struct tracked_block *tracked = &departure->tracked;
+    bool is_own = tracked->address && !tracked->row;
+    struct heap_thread *state = is_own ? NULL : heap_thread_current();
     if (!state) {
         return;
     }
+    if (tracked->row) {
+        heap_stacks_release(state, tracked, departure->usable_bytes);
+    }
     struct heap_gate *gate = state->gate;
-    gate->row->frees++;
-    gate->row->live_bytes -= departure->usable_bytes;
+    struct heap_counts *counts = gate->counts;
+    counts->frees++;
+    counts->live_bytes -= departure->usable_bytes;
     heap_credit_of(gate)->room += departure->usable_bytes;
     gate->bytes_until_review -= departure->usable_bytes;
     if (gate->bytes_until_review < 0) {
         heap_total_review(state);
     }
-    if (state->keeps_reading) {
+    if (state->keeps_reading && collector_is_on(&heap_collector)) {
         state->reading.frees++;
         state->reading.live_bytes -= departure->usable_bytes;
     }
@@ -100,6 +119,9 @@ void heap_count_stay(const struct heap_departure *departure)
 {
     if (departure->tracked.address) {
         tracked_blocks_add(&departure->tracked);
+    }
+    if (departure->tracked.row) {
+        heap_stacks_stay(&departure->tracked, departure->usable_bytes);
     }
 }
 

@@ -5,6 +5,15 @@
 
 #include "collectors/heap/tracked_blocks.h"
 
+/* An allocator's `new` may or may not call its `malloc` through the hook, and likewise `delete`.
+ * These let the outer call tell, without a guard that an exception would leave set. */
+struct heap_latest {
+    void *allocated; /* by this thread's latest call that took the slow path */
+    void *departed;  /* counted as freed, by a call that has not yet returned */
+};
+
+extern INTERNAL _Thread_local struct heap_latest heap_latest;
+
 /* After the allocator has returned `block`, which is not NULL. */
 void heap_count_allocation(void *block, size_t size);
 

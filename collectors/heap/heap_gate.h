@@ -14,7 +14,7 @@
 struct heap_gate {
     _Alignas(THREAD_GATE_BYTES) int64_t bytes_until_sample; /* of requests */
     int64_t bytes_until_review;                             /* of frees */
-    struct heap_row *row;                                   /* NULL in a closed gate */
+    struct heap_counts *counts;                             /* NULL in a closed gate */
 };
 
 /* What this thread has added to the heap and not yet to the process's total: ceiling - room. */

@@ -21,8 +21,10 @@ struct heap_reading {
     int64_t live_bytes;  /* usable bytes that this thread allocated, less those that it freed */
     int64_t high_bytes;  /* raised to live_bytes at each allocation; spans lower it */
     int64_t high_blocks; /* the same for allocations less frees */
+    /* Raised in the same way, and lowered by snapshots, whose stretches do not nest with spans. */
+    int64_t stretch_high_bytes;
+    int64_t stretch_high_blocks;
     int64_t size_classes[HEAP_SIZE_CLASSES];
-    uint64_t classes_touched; /* bit i is set at each allocation of class i; spans clear it */
 };
 
 /* Starts keeping this thread's reading, which costs each of its later heap calls a few more
@@ -42,7 +44,6 @@ struct heap_span {
     int64_t live_bytes;
     int64_t outer_high_bytes;
     int64_t outer_high_blocks;
-    uint64_t outer_classes_touched;
 };
 
 struct heap_usage {
@@ -53,19 +54,17 @@ struct heap_usage {
     int64_t rise_bytes; /* the highest rise above the start */
     int64_t delta_blocks;
     int64_t rise_blocks;
-    uint64_t classes_touched;
 };
 
 /* A thread's spans must nest. */
 static inline void heap_span_begin(struct heap_reading *reading, struct heap_span *span)
 {
     *span = (struct heap_span){
-        reading->allocations, reading->frees,       reading->requested_bytes, reading->live_bytes,
-        reading->high_bytes,  reading->high_blocks, reading->classes_touched,
+        reading->allocations, reading->frees,      reading->requested_bytes,
+        reading->live_bytes,  reading->high_bytes, reading->high_blocks,
     };
     reading->high_bytes = reading->live_bytes;
     reading->high_blocks = reading->allocations - reading->frees;
-    reading->classes_touched = 0;
 }
 
 static inline struct heap_usage heap_span_end(struct heap_reading *reading,
@@ -80,7 +79,6 @@ static inline struct heap_usage heap_span_end(struct heap_reading *reading,
         .rise_bytes = reading->high_bytes - span->live_bytes,
         .delta_blocks = reading->allocations - reading->frees - blocks_before,
         .rise_blocks = reading->high_blocks - blocks_before,
-        .classes_touched = reading->classes_touched,
     };
     if (span->outer_high_bytes > reading->high_bytes) {
         reading->high_bytes = span->outer_high_bytes;
@@ -88,6 +86,5 @@ static inline struct heap_usage heap_span_end(struct heap_reading *reading,
     if (span->outer_high_blocks > reading->high_blocks) {
         reading->high_blocks = span->outer_high_blocks;
     }
-    reading->classes_touched |= span->outer_classes_touched;
     return usage;
 }

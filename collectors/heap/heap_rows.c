@@ -2,30 +2,33 @@
 
 #define MAX_THREAD_ROWS 4096
 
-#define ALL_SIZES SUM_OF(struct heap_row, sizes), ARRAY(HEAP_SIZE_SLOTS, cell)
+#define ALL_SIZES SUM_OF(struct heap_row, counted.sizes), ARRAY(HEAP_SIZE_SLOTS, cell)
 
 static const struct column heap_columns[] = {
     {"allocations", "", "Blocks allocated. A realloc of a live block is one, and one free.",
      ALL_SIZES},
-    {"frees", "", "Blocks freed.", SUM_OF(struct heap_row, frees)},
+    {"frees", "", "Blocks freed.", SUM_OF(struct heap_row, counted.frees)},
     {"requested_bytes", "bytes", "The sizes asked for, summed.",
-     SUM_OF(struct heap_row, requested_bytes)},
+     SUM_OF(struct heap_row, counted.requested_bytes)},
     {"peak_bytes", "bytes", "The most usable bytes that were live at one time.",
      INTEGER_FORMULA("max(either(peak_seen_bytes, 0), live_bytes)")},
     {"peak_error_bytes", "bytes", "The true peak is within this of peak_bytes; 0 with one thread.",
-     MAX_OF(struct heap_row, peak_error_bytes), .level = true},
-    {"live_bytes", "bytes", "Usable bytes live at the end.", SUM_OF(struct heap_row, live_bytes),
-     .level = true},
+     MAX_OF(struct heap_row, peak_error_bytes)},
+    {"live_bytes", "bytes", "Usable bytes live at the end.",
+     SUM_OF(struct heap_row, counted.live_bytes), ARRAY(2, struct heap_counts)},
     {"inherited_bytes", "bytes", "Of the peak and live figures, what was live at the fork.",
-     SUM_OF(struct heap_row, inherited_bytes), .level = true},
+     SUM_OF(struct heap_row, inherited_bytes)},
     {"live_blocks", "", "Blocks live at the end.",
-     INTEGER_FORMULA("inherited_blocks + allocations - frees")},
+     INTEGER_FORMULA("inherited_blocks + allocations - frees + other_allocations - other_frees")},
     {"peak_blocks", "", "The most live blocks seen, looking whenever the heap has moved by 32 KiB.",
      INTEGER_FORMULA("max(either(peak_seen_blocks, 0), live_blocks)")},
     {"peak_seen_bytes", "bytes", "", MAX_OF(struct heap_row, peak_bytes), .hidden = true},
     {"peak_seen_blocks", "", "", MAX_OF(struct heap_row, peak_blocks), .hidden = true},
     {"inherited_blocks", "", "", SUM_OF(struct heap_row, inherited_blocks), .hidden = true,
-     .optional = true, .level = true},
+     .optional = true},
+    {"other_allocations", "", "", SUM_OF(struct heap_row, uncounted.sizes),
+     ARRAY(HEAP_SIZE_SLOTS, cell), .hidden = true},
+    {"other_frees", "", "", SUM_OF(struct heap_row, uncounted.frees), .hidden = true},
 };
 
 static const struct column size_columns[] = {
@@ -38,16 +41,17 @@ static const struct column thread_columns[] = {
     {"tid", "", "The thread's id; empty for all those past the first 4,096.",
      KEY_INTEGER(struct heap_row, tid)},
     {"serial", "", "", KEY_INTEGER(struct heap_row, serial), .hidden = true},
-    {"name", "", "Its name when last seen.", LAST_NAME(struct heap_row, name), .level = true},
+    {"name", "", "Its name when last seen.", LAST_NAME(struct heap_row, name)},
     {"allocations", "", "Blocks that it allocated.", ALL_SIZES},
     {"requested_bytes", "bytes", "The sizes that it asked for, summed.",
-     SUM_OF(struct heap_row, requested_bytes)},
-    {"frees", "", "Blocks that it freed, whoever allocated them.", SUM_OF(struct heap_row, frees)},
+     SUM_OF(struct heap_row, counted.requested_bytes)},
+    {"frees", "", "Blocks that it freed, whoever allocated them.",
+     SUM_OF(struct heap_row, counted.frees)},
 };
 
 static const struct table_declaration tables[] = {
     {"threads", "A row for each thread.", COLUMNS(thread_columns), .order = "-requested_bytes",
-     .keep = "either(serial, 1)"},
+     .keep = "either(serial, 1)", .per_process = true},
     {"heap", "A row for each process image.", COLUMNS(heap_columns)},
     {"heap_sizes", "A row for each power-of-two class of request.", COLUMNS(size_columns),
      .repeat = HEAP_SIZE_SLOTS},
@@ -58,14 +62,44 @@ struct row_store heap_store = {
     ROWS_OF(struct heap_row, tables),
     .key_cells = 2,
     .max_rows = MAX_THREAD_ROWS + 1,
+    .survives_reset = true,
 };
 REGISTER(row_store, heap_store);
 
-int64_t heap_row_blocks(const struct heap_row *row)
+int64_t heap_counts_allocations(const struct heap_counts *counts)
 {
     int64_t allocations = 0;
+#pragma GCC unroll 64
     for (size_t slot = 0; slot < HEAP_SIZE_SLOTS; slot++) {
-        allocations += row->sizes[slot];
+        allocations += counts->sizes[slot];
     }
-    return allocations - row->frees;
+    return allocations;
+}
+
+int64_t heap_row_blocks(const struct heap_row *row)
+{
+    return heap_counts_allocations(&row->counted) - row->counted.frees +
+           heap_counts_allocations(&row->uncounted) - row->uncounted.frees;
+}
+
+/* Moving the counts, where clearing would do, keeps the live blocks right. */
+void heap_row_reset(struct heap_row *row)
+{
+    for (size_t slot = 0; slot < HEAP_SIZE_SLOTS; slot++) {
+        row->uncounted.sizes[slot] +=
+            __atomic_exchange_n(&row->counted.sizes[slot], 0, __ATOMIC_RELAXED);
+    }
+    row->uncounted.frees += __atomic_exchange_n(&row->counted.frees, 0, __ATOMIC_RELAXED);
+    row->counted.requested_bytes = 0;
+    row->peak_bytes = CELL_UNKNOWN;
+    row->peak_blocks = CELL_UNKNOWN;
+}
+
+void heap_row_erase(struct heap_row *row)
+{
+    cell *cells = (cell *)row;
+    for (size_t i = 0; i < sizeof *row / sizeof(cell); i++) {
+        cells[i] = CELL_UNKNOWN;
+    }
+    row->serial = 0;
 }

@@ -6,15 +6,21 @@
 
 #define HEAP_SIZE_SLOTS 64
 
-struct heap_row {
-    cell tid;
-    cell serial; /* 0 in the process's own row */
+struct heap_counts {
     cell requested_bytes;
     cell frees;
     cell live_bytes; /* one thread's may be negative; the process's row holds what it inherited */
     cell sizes[HEAP_SIZE_SLOTS]; /* by heap_size_slot; their sum is the count of allocations */
-    cell name;
+};
+
+struct heap_row {
+    cell tid;
+    cell serial; /* 0 in the process's own row */
     _Atomic cell peak_bytes;
+    struct heap_counts counted;
+    /* Calls made during a pause or before a reset. They matter only to what is live. */
+    struct heap_counts uncounted;
+    cell name;
     /* Only in the process's row. */
     _Atomic cell peak_error_bytes;
     _Atomic cell peak_blocks;
@@ -31,5 +37,13 @@ static inline unsigned heap_size_slot(size_t size)
     return 63 ^ (unsigned)__builtin_clzll(2 * size - 1);
 }
 
-/* Allocations less frees. */
+int64_t heap_counts_allocations(const struct heap_counts *counts);
+
+/* Allocations less frees, counted or not. */
 int64_t heap_row_blocks(const struct heap_row *row);
+
+/* Sets the counts to 0, and keeps what is live. */
+void heap_row_reset(struct heap_row *row);
+
+/* Makes every figure unknown, and takes a thread's row out of `threads`. */
+void heap_row_erase(struct heap_row *row);

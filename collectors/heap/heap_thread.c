@@ -17,7 +17,7 @@ static struct name_quota thread_names = {"heap", "thread names", .max_names = 81
 
 void heap_thread_note_name(const struct heap_thread *state)
 {
-    struct heap_row *row = state->gate->row;
+    struct heap_row *row = state->row;
     if (row->tid == CELL_UNKNOWN) {
         row->name = NAME_OVERFLOW;
         return;
@@ -36,6 +36,17 @@ void heap_thread_note_name(const struct heap_thread *state)
     }
 }
 
+/* The second look covers a pause or a resume on another thread in between. */
+void heap_thread_aim_gate(struct heap_thread *state)
+{
+    bool on;
+    do {
+        on = heap_collector.on;
+        __atomic_store_n(&state->gate->counts, on ? &state->row->counted : &state->row->uncounted,
+                         __ATOMIC_SEQ_CST);
+    } while (on != heap_collector.on);
+}
+
 /* It does not wait for thread_enter: a signal handler's allocations are counted too. */
 struct heap_thread *heap_thread_prepare(struct thread *thread)
 {
@@ -47,17 +58,17 @@ struct heap_thread *heap_thread_prepare(struct thread *thread)
         return NULL;
     }
     struct heap_row *row = rows_find(thread, &heap_store, (cell[]){thread->tid, thread->serial});
-    row = row ? row : state->gate->row;
+    row = row ? row : state->row;
     if (!row) {
         return NULL;
     }
-    state->gate->row = row;
-    state->gate->bytes_until_sample = INT64_MAX;
+    state->row = row;
     state->thread = thread;
     state->keeps_reading = false;
     state->published_blocks = heap_row_blocks(row);
     state->blocks_at_fork = CELL_UNKNOWN;
     state->serial = thread->serial;
+    heap_thread_aim_gate(state);
     heap_thread_note_name(state);
     return state;
 }

@@ -10,12 +10,18 @@ struct heap_thread {
      * shared one would bounce between processors. */
     struct heap_gate closed_gate;
     struct heap_gate *gate; /* holds the counts, whether or not the hooks are pointed at it */
+    struct heap_row *row;
     struct thread *thread;
-    uint32_t serial; /* of the thread that `gate->row` is for */
+    uint32_t serial; /* of the thread that `row` is for */
     bool holds_credit;
     bool keeps_reading;
     int64_t published_blocks;
     int64_t blocks_at_fork; /* the process's, or CELL_UNKNOWN outside fork() */
+    int64_t reported_peak_bytes;
+    /* The sampler's. */
+    int64_t bytes_beyond_gate;
+    int64_t requested_at_report;
+    uint64_t random;
     struct heap_reading reading;
 };
 
@@ -24,16 +30,25 @@ extern INTERNAL struct thread_slot heap_slot;
 
 COLD struct heap_thread *heap_thread_prepare(struct thread *thread);
 
-/* This thread's state, with a row; NULL if the heap is not being counted. */
+/* It stays true during a pause, when only the live figures are kept up. */
+static inline bool heap_is_followed(void)
+{
+    return collector_is_on(&heap_collector) || heap_collector.selected;
+}
+
+/* This thread's state, with a row; NULL if the heap is not being followed. */
 static inline struct heap_thread *heap_thread_current(void)
 {
-    struct thread *thread = collector_is_on(&heap_collector) ? thread_current() : NULL;
+    struct thread *thread = heap_is_followed() ? thread_current() : NULL;
     if (!thread) {
         return NULL;
     }
     struct heap_thread *state = thread_peek(thread, &heap_slot);
     return LIKELY(state && state->serial == thread->serial) ? state : heap_thread_prepare(thread);
 }
+
+/* Points the gate at the counts that apply now: others during a pause. Any thread may call it. */
+void heap_thread_aim_gate(struct heap_thread *state);
 
 /* Notes the name that the thread has now. */
 void heap_thread_note_name(const struct heap_thread *state);

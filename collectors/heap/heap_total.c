@@ -1,5 +1,8 @@
 #include "collectors/heap/heap_total.h"
 
+#include "collectors/heap/heap_stacks.h"
+#include "collectors/timeline/timeline.h"
+
 static struct {
     _Alignas(THREAD_GATE_BYTES) _Atomic int64_t bytes;
     _Atomic int64_t blocks;
@@ -23,20 +26,52 @@ static int64_t credit_of(const struct heap_thread *state)
     return credit->ceiling - credit->room;
 }
 
-static void publish(struct heap_thread *state)
+static int64_t larger(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+static int64_t peak_known_to(const struct heap_thread *state)
+{
+    return larger(atomic_load_explicit(&state->row->peak_bytes, memory_order_relaxed),
+                  atomic_load_explicit(&total.peak_bytes, memory_order_relaxed));
+}
+
+/* A peak that the thread has set since its last report lies between the two. */
+void heap_total_report(struct heap_thread *state)
+{
+    if (collector_is_on(&heap_collector)) {
+        int64_t level = total.bytes + credit_of(state);
+        int64_t peak = state->row->peak_bytes;
+        timeline_note_heap(level, peak > state->reported_peak_bytes ? larger(peak, level) : level);
+        state->reported_peak_bytes = peak;
+    }
+}
+
+static void raise_peak(struct heap_thread *state, int64_t level)
+{
+    atomic_store_explicit(&state->row->peak_bytes, level, memory_order_relaxed);
+    ledger_note_peak(&heap_ledger);
+}
+
+__attribute__((noinline)) static void publish(struct heap_thread *state)
 {
     int64_t credit = credit_of(state);
     *heap_credit_of(state->gate) = (struct heap_credit){0};
     int64_t bytes = atomic_fetch_add_explicit(&total.bytes, credit, memory_order_relaxed) + credit;
-    cell_raise_shared(&total.peak_bytes, bytes);
-
-    int64_t new_blocks = heap_row_blocks(state->gate->row) - state->published_blocks;
+    int64_t new_blocks = heap_row_blocks(state->row) - state->published_blocks;
     state->published_blocks += new_blocks;
     int64_t blocks = atomic_fetch_add_explicit(&total.blocks, new_blocks, memory_order_relaxed);
     struct heap_row *row = process_row();
-    if (row) {
-        cell_raise_shared(&row->peak_blocks, blocks + new_blocks);
+    if (!row || !collector_is_on(&heap_collector)) {
+        return;
     }
+    if (bytes > peak_known_to(state)) {
+        raise_peak(state, bytes);
+    }
+    cell_raise_shared(&total.peak_bytes, state->row->peak_bytes);
+    cell_raise_shared(&row->peak_blocks, blocks + new_blocks);
+    heap_total_report(state);
 }
 
 COLD static void take_credit(struct heap_thread *state)
@@ -49,11 +84,6 @@ COLD static void take_credit(struct heap_thread *state)
     }
 }
 
-static int64_t larger(int64_t left, int64_t right)
-{
-    return left > right ? left : right;
-}
-
 /* A thread that is past its destructors gets no credit, since nothing would take it back. */
 void heap_total_review(struct heap_thread *state)
 {
@@ -64,16 +94,26 @@ void heap_total_review(struct heap_thread *state)
     if (credit_of(state) > limit || credit_of(state) < -limit) {
         publish(state);
     }
-    struct heap_row *row = state->gate->row;
     int64_t credit = credit_of(state);
     int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + credit;
-    int64_t peak = larger(level, atomic_load_explicit(&row->peak_bytes, memory_order_relaxed));
-    peak = larger(peak, atomic_load_explicit(&total.peak_bytes, memory_order_relaxed));
-    atomic_store_explicit(&row->peak_bytes, peak, memory_order_relaxed);
-
-    int64_t room = peak - level < limit - credit ? peak - level : limit - credit;
+    int64_t below_peak = peak_known_to(state) - level;
+    int64_t room = larger(below_peak, 0) < limit - credit ? larger(below_peak, 0) : limit - credit;
     *heap_credit_of(state->gate) = (struct heap_credit){room, credit + room};
     state->gate->bytes_until_review = limit + credit;
+    if (below_peak < 0 && collector_is_on(&heap_collector)) {
+        raise_peak(state, level);
+    }
+}
+
+void heap_total_reset_peak(void)
+{
+    total.peak_bytes = 0;
+    struct heap_thread *state = heap_thread_current();
+    if (state) {
+        state->reported_peak_bytes = 0;
+        publish(state);
+        heap_total_review(state);
+    }
 }
 
 void heap_total_retire(struct heap_thread *state)
@@ -102,7 +142,7 @@ int64_t heap_total_blocks(const struct thread *newest)
     for (const struct thread *thread = newest; thread; thread = thread->older) {
         const struct heap_thread *state = thread_peek(thread, &heap_slot);
         if (state && state->serial != 0) {
-            blocks += heap_row_blocks(state->gate->row) - state->published_blocks;
+            blocks += heap_row_blocks(state->row) - state->published_blocks;
         }
     }
     return total.blocks_unknown ? CELL_UNKNOWN : blocks;
@@ -114,7 +154,7 @@ static void describe_start(int64_t inherited_bytes, int64_t inherited_blocks)
     if (row) {
         row->inherited_bytes = inherited_bytes;
         row->inherited_blocks = inherited_blocks;
-        row->live_bytes = inherited_bytes;
+        row->counted.live_bytes = inherited_bytes;
         cell_raise_shared(&row->peak_bytes, inherited_bytes);
         cell_raise_shared(&row->peak_blocks, inherited_blocks);
         cell_raise_shared(&row->peak_error_bytes, 0);
@@ -146,5 +186,5 @@ int64_t heap_process_live_bytes(void)
 int64_t heap_process_peak_bytes(void)
 {
     const struct heap_thread *state = heap_thread_current();
-    return state ? larger(total.peak_bytes, state->gate->row->peak_bytes) : CELL_UNKNOWN;
+    return state ? peak_known_to(state) : CELL_UNKNOWN;
 }

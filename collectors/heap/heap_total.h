@@ -13,6 +13,12 @@
  * total if it has grown too large, notes a new peak, and renews both allowances. */
 void heap_total_review(struct heap_thread *state);
 
+/* Tells the timeline how the heap stands. */
+void heap_total_report(struct heap_thread *state);
+
+/* Starts the peak again from what is live now, after the rows have been reset. */
+void heap_total_reset_peak(void);
+
 /* Adds all of an ending thread's credit to the total. */
 void heap_total_retire(struct heap_thread *state);
 

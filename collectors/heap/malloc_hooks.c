@@ -11,7 +11,7 @@
 __attribute__((noinline)) static void *count_slowly(void *block, size_t size)
 {
     struct heap_gate *gate = thread_locals.gate;
-    gate->bytes_until_sample = gate->row ? gate->bytes_until_sample + (int64_t)size : 0;
+    gate->bytes_until_sample = gate->counts ? gate->bytes_until_sample + (int64_t)size : 0;
     heap_count_allocation(block, size);
     return block;
 }
@@ -31,10 +31,10 @@ static inline __attribute__((always_inline)) void *counted(void *block, size_t s
         return count_slowly(block, size);
     }
     int64_t usable = glibc_chunk_usable(header);
-    struct heap_row *row = gate->row;
-    row->requested_bytes += (int64_t)size;
-    row->sizes[heap_size_slot(size)]++;
-    row->live_bytes += usable;
+    struct heap_counts *counts = gate->counts;
+    counts->requested_bytes += (int64_t)size;
+    counts->sizes[heap_size_slot(size)]++;
+    counts->live_bytes += usable;
     struct heap_credit *credit = heap_credit_of(gate);
     credit->room -= usable;
     return UNLIKELY(credit->room < 0) ? heap_count_review(block) : block;
@@ -57,8 +57,10 @@ __attribute__((noinline)) static void free_slowly(void *block)
         heap_count_visit();
         return;
     }
-    struct heap_departure departure = heap_count_departure(block);
-    heap_count_free(&departure);
+    if (block != heap_latest.departed) {
+        struct heap_departure departure = heap_count_departure(block);
+        heap_count_free(&departure);
+    }
     next_allocator.free(block);
 }
 
@@ -70,8 +72,8 @@ __attribute__((noinline)) static void free_after_review(void *block)
 EXPORT void free(void *block)
 {
     struct heap_gate *gate = thread_locals.gate;
-    struct heap_row *row = gate->row;
-    if (UNLIKELY(!row || tracked_blocks_may_hold(block))) {
+    struct heap_counts *counts = gate->counts;
+    if (UNLIKELY(!counts || tracked_blocks_may_hold(block))) {
         free_slowly(block);
         return;
     }
@@ -81,8 +83,8 @@ EXPORT void free(void *block)
         return;
     }
     int64_t usable = glibc_chunk_usable(header);
-    row->frees++;
-    row->live_bytes -= usable;
+    counts->frees++;
+    counts->live_bytes -= usable;
     heap_credit_of(gate)->room += usable;
     gate->bytes_until_review -= usable;
     if (UNLIKELY(gate->bytes_until_review < 0)) {
@@ -134,5 +136,7 @@ EXPORT void *valloc(size_t size)
 
 EXPORT void *pvalloc(size_t size)
 {
-    return counted(next_allocator.pvalloc(size), size);
+    void *block = next_allocator.pvalloc(size);
+    /* jemalloc has none, and cannot tell the size of a block from glibc's. */
+    return next_allocator_holds((void *)next_allocator.pvalloc) ? counted(block, size) : block;
 }

@@ -1,8 +1,10 @@
 #include "collectors/heap/next_allocator.h"
 
 #include "shim/libc.h"
+#include "shim/readable.h"
 
-#define PROBE_BYTES 1000
+#define PROBE_BYTES ((size_t)1000)
+#define MAX_PROBE_SLACK 48
 
 /* X(result, name, parameters, arguments) */
 #define EACH_FUNCTION_WITH_RESULT(X)                                             \
@@ -17,31 +19,62 @@
     X(void *, pvalloc, (size_t size), (size))                                    \
     X(size_t, malloc_usable_size, (void *block), (block))
 
-static const void *module_of(void *address)
+static const void *libc_module;
+static const void *malloc_module;
+
+static const void *module_of(const void *address)
 {
     struct dl_find_object found;
-    return _dl_find_object(address, &found) == 0 ? found.dlfo_link_map : NULL;
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
 }
 
-/* Other allocators export glibc's own names too, so the test is which module a function is in. */
-static bool is_glibc(void)
+/* While the loader is still at work on a module, it cannot say which that is. */
+bool next_allocator_holds(const void *address)
 {
-    const void *libc = module_of(libc_next("gnu_get_libc_version"));
-    return libc && module_of((void *)next_allocator.malloc) == libc &&
-           module_of((void *)next_allocator.free) == libc &&
-           module_of((void *)next_allocator.calloc) == libc &&
-           module_of((void *)next_allocator.malloc_usable_size) == libc;
+    const void *module = module_of(address);
+    return module && (module == malloc_module || module == next_allocator.module);
 }
 
-static bool header_agrees(void)
+bool next_allocator_is_foreign(void)
+{
+    return next_allocator.module != libc_module;
+}
+
+static bool gives_glibc_chunk(size_t size)
+{
+    void *probe = next_allocator.malloc(size);
+    bool is_chunk =
+        probe && (malloc_module == libc_module || readable_at((uintptr_t)probe - sizeof(size_t))) &&
+        glibc_chunk_usable(glibc_chunk_header(probe)) - size < MAX_PROBE_SLACK;
+    next_allocator.free(probe);
+    return is_chunk;
+}
+
+static size_t no_size(void *block)
+{
+    (void)block;
+    return 0;
+}
+
+/* Other allocators export glibc's own names too, so the test is which module a function is in. A
+ * malloc that comes with no malloc_usable_size may be a wrapper of glibc's, or something that
+ * glibc's would crash on. The probes tell which. */
+static void identify(void)
 {
     int saved_errno = errno;
-    void *probe = next_allocator.malloc(PROBE_BYTES);
-    bool agrees = probe && glibc_chunk_usable(glibc_chunk_header(probe)) ==
-                               (int64_t)next_allocator.malloc_usable_size(probe);
-    next_allocator.free(probe);
+    libc_module = module_of(libc_next("gnu_get_libc_version"));
+    malloc_module = module_of((void *)next_allocator.malloc);
+    next_allocator.module = module_of((void *)next_allocator.malloc_usable_size);
+    if (!next_allocator_is_foreign()) {
+        size_t (*usable_size)(void *) = next_allocator.malloc_usable_size;
+        next_allocator.malloc_usable_size = no_size;
+        bool is_glibc = malloc_module == libc_module;
+        next_allocator.has_glibc_headers =
+            gives_glibc_chunk(PROBE_BYTES) && (is_glibc || gives_glibc_chunk(2 * PROBE_BYTES));
+        next_allocator.hides_sizes = !is_glibc && !next_allocator.has_glibc_headers;
+        next_allocator.malloc_usable_size = next_allocator.hides_sizes ? no_size : usable_size;
+    }
     errno = saved_errno;
-    return agrees;
 }
 
 /* `free` comes first, because dlsym frees a pending error message. */
@@ -51,7 +84,7 @@ COLD static void resolve(void)
 #define RESOLVE(result, name, parameters, arguments) \
     next_allocator.name = (__typeof__(next_allocator.name))libc_next(#name);
     EACH_FUNCTION_WITH_RESULT(RESOLVE)
-    next_allocator.has_glibc_headers = is_glibc() && header_agrees();
+    identify();
 }
 
 #define DEFINE_STUB(result, name, parameters, arguments) \

@@ -21,9 +21,17 @@ struct next_allocator {
     size_t (*malloc_usable_size)(void *block);
     /* It is glibc's, and a block's header agrees with malloc_usable_size. */
     bool has_glibc_headers;
+    bool hides_sizes;   /* it has no malloc_usable_size, so the heap cannot be counted */
+    const void *module; /* the one that tells the sizes */
 };
 
 extern INTERNAL struct next_allocator next_allocator;
+
+/* True if the code at `address` is the allocator's own, or a wrapper's in front of it. */
+bool next_allocator_holds(const void *address);
+
+/* False for glibc's, whose other entry points all pass through the hooks. */
+bool next_allocator_is_foreign(void);
 
 #define GLIBC_CHUNK_IS_MAPPED 2
 #define GLIBC_CHUNK_FLAGS 7

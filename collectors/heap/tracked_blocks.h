@@ -13,7 +13,11 @@
 
 struct tracked_block {
     void *address;
-    bool is_own; /* allocated for perfshim, and so left out of the figures */
+    /* The stack that is charged for it. NULL if it was allocated for perfshim, and so is left out
+     * of the figures. */
+    struct ledger_row *row;
+    uint64_t weight;
+    uint32_t birth;
 };
 
 /* How many tracked blocks fall in each slot. NULL's slot is never 0, which spares `free` a test. */

@@ -100,10 +100,10 @@ static void add_stretch(struct snapshot_row *row, const struct heap_reading *bef
 
 /* No reading was kept before a thread's first call, so its totals stand in. They tell its change
  * in bytes unless there was a reset, and its rise if it has had the process to itself. */
-static void add_first_stretch(struct snapshot_row *row, const struct heap_row *totals)
+static void add_first_stretch(struct snapshot_row *row, const struct heap_row *thread_row)
 {
-    add_counts(row, heap_row_blocks(totals) + totals->frees, totals->frees,
-               totals->requested_bytes);
+    const struct heap_counts *totals = &thread_row->counted;
+    add_counts(row, heap_counts_allocations(totals), totals->frees, totals->requested_bytes);
     for (size_t slot = 0; slot < HEAP_SIZE_SLOTS; slot++) {
         row->size_classes[slot < HEAP_SIZE_CLASSES ? slot : 0] += totals->sizes[slot];
     }
@@ -111,7 +111,7 @@ static void add_first_stretch(struct snapshot_row *row, const struct heap_row *t
         return;
     }
     cell_add(&row->usage.delta_bytes, totals->live_bytes);
-    if (thread_is_alone() && totals->serial == 1) {
+    if (thread_is_alone() && thread_row->serial == 1) {
         int64_t bytes_at_start = heap_process_live_bytes() - totals->live_bytes;
         cell_raise(&row->usage.rise_bytes, heap_process_peak_bytes() - bytes_at_start);
     }
@@ -131,7 +131,7 @@ static void record(struct thread *thread, struct stretch *stretch, struct snapsh
     if (stretch->has_begun) {
         add_stretch(row, &stretch->before, reading);
     } else {
-        add_first_stretch(row, heap->gate->row);
+        add_first_stretch(row, heap->row);
     }
     snapshots_begin_stretch(stretch, reading);
 }

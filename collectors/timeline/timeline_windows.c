@@ -37,7 +37,7 @@ static const struct column columns[] = {
 
 static const struct table_declaration tables[] = {
     {"timeline", "A row for each window of time in which the heap, a mapping or a GPU was used.",
-     COLUMNS(columns), .order = "time_ns", .keep = "window_ns"},
+     COLUMNS(columns), .order = "time_ns", .keep = "window_ns", .per_process = true},
 };
 
 static struct row_store window_store = {

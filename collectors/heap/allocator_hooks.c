@@ -1,0 +1,186 @@
+#include "collectors/heap/allocator_hooks.h"
+
+#include "collectors/heap/heap_count.h"
+#include "collectors/heap/next_allocator.h"
+#include "report/core/declaration.h"
+#include "shim/hook.h"
+#include "shim/hook_dlsym.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Every function here takes at most four integers or pointers, and ignores any more. */
+typedef void *any_function(uintptr_t first, uintptr_t second, uintptr_t third, uintptr_t fourth);
+
+/* The same name may lead to libstdc++ or to the program's own function, whose calls to malloc are
+ * counted already. The site keeps the answer, as one of two addresses. */
+static bool leads_to_allocator(struct hook_site *site)
+{
+    void *answer = atomic_load_explicit(&site->state, memory_order_relaxed);
+    if (UNLIKELY(!answer)) {
+        answer = next_allocator_holds(site->real) ? (void *)&next_allocator : (void *)site;
+        atomic_store_explicit(&site->state, answer, memory_order_relaxed);
+    }
+    return answer != site;
+}
+
+static void *counted_once(struct hook_site *site, void *block, size_t size)
+{
+    if (block && block != heap_latest.allocated && leads_to_allocator(site)) {
+        heap_count_allocation(block, size);
+    }
+    return block;
+}
+
+static void *allocate(uintptr_t size, uintptr_t second, uintptr_t third, uintptr_t fourth)
+{
+    struct hook_site *site = hook_site();
+    heap_latest.allocated = NULL;
+    return counted_once(site, ((any_function *)site->real)(size, second, third, fourth), size);
+}
+
+/* strdup, strndup, and realpath when it is given no buffer. */
+static void *copy_text(uintptr_t text, uintptr_t second, uintptr_t third, uintptr_t fourth)
+{
+    struct hook_site *site = hook_site();
+    heap_latest.allocated = NULL;
+    char *copy = ((any_function *)site->real)(text, second, third, fourth);
+    bool is_callers = site->hook->data && second != 0;
+    return copy && !is_callers ? counted_once(site, copy, strlen(copy) + 1) : copy;
+}
+
+static void *release(uintptr_t address, uintptr_t second, uintptr_t third, uintptr_t fourth)
+{
+    struct hook_site *site = hook_site();
+    void *block = (void *)address;
+    if (block && block != heap_latest.departed && leads_to_allocator(site)) {
+        struct heap_departure departure = heap_count_departure(block);
+        heap_count_free(&departure);
+        heap_latest.departed = block;
+    }
+    ((any_function *)site->real)(address, second, third, fourth);
+    heap_latest.departed = NULL;
+    return NULL;
+}
+
+static void *move_block(void *block, size_t size, int flags)
+{
+    struct hook_site *site = hook_site();
+    void *(*real)(void *, size_t, int) = site->real;
+    if (!leads_to_allocator(site)) {
+        return real(block, size, flags);
+    }
+    struct heap_departure departure = heap_count_departure(block);
+    void *moved = real(block, size, flags);
+    if (moved) {
+        heap_count_free(&departure);
+        heap_count_allocation(moved, size);
+    } else {
+        heap_count_stay(&departure);
+    }
+    return moved;
+}
+
+/* It counts as a realloc when the block's size changes. */
+static size_t resize_in_place(void *block, size_t size, size_t extra, int flags)
+{
+    struct hook_site *site = hook_site();
+    size_t (*real)(void *, size_t, size_t, int) = site->real;
+    if (!leads_to_allocator(site)) {
+        return real(block, size, extra, flags);
+    }
+    struct heap_departure departure = heap_count_departure(block);
+    size_t usable = real(block, size, extra, flags);
+    if ((int64_t)usable != departure.usable_bytes) {
+        heap_count_free(&departure);
+        heap_count_allocation(block, size < usable ? size : usable);
+    } else {
+        heap_count_stay(&departure);
+    }
+    return usable;
+}
+
+/* Only a product that overflows is left to the allocator's own function, to refuse. */
+static void *reallocate_array(void *block, size_t count, size_t size)
+{
+    struct hook_site *site = hook_site();
+    size_t bytes;
+    if (!leads_to_allocator(site) || __builtin_mul_overflow(count, size, &bytes)) {
+        return ((void *(*)(void *, size_t, size_t))site->real)(block, count, size);
+    }
+    return realloc(block, bytes);
+}
+
+// clang-format off
+#define EACH_NEW(name) \
+    HOOK_TYPED(name, allocate, NULL), \
+    HOOK_TYPED(name "RKSt9nothrow_t", allocate, NULL), \
+    HOOK_TYPED(name "St11align_val_t", allocate, NULL), \
+    HOOK_TYPED(name "St11align_val_tRKSt9nothrow_t", allocate, NULL)
+
+#define EACH_DELETE(name) \
+    HOOK_TYPED(name, release, NULL), \
+    HOOK_TYPED(name "m", release, NULL), \
+    HOOK_TYPED(name "RKSt9nothrow_t", release, NULL), \
+    HOOK_TYPED(name "St11align_val_t", release, NULL), \
+    HOOK_TYPED(name "mSt11align_val_t", release, NULL), \
+    HOOK_TYPED(name "St11align_val_tRKSt9nothrow_t", release, NULL)
+// clang-format on
+
+static const struct hook foreign_hooks[] = {
+    EACH_NEW("_Znwm"),
+    EACH_NEW("_Znam"),
+    EACH_DELETE("_ZdlPv"),
+    EACH_DELETE("_ZdaPv"),
+    HOOK_TYPED("mallocx", allocate, NULL),
+    HOOK_TYPED("rallocx", move_block, NULL),
+    HOOK_TYPED("xallocx", resize_in_place, NULL),
+    HOOK_TYPED("dallocx", release, NULL),
+    HOOK_TYPED("sdallocx", release, NULL),
+    HOOK_TYPED("cfree", release, NULL),
+    HOOK_TYPED("free_sized", release, NULL),
+    HOOK_TYPED("free_aligned_sized", release, NULL),
+    HOOK_TYPED("reallocarray", reallocate_array, NULL),
+    HOOK_TYPED("strdup", copy_text, NULL),
+    HOOK_TYPED("strndup", copy_text, NULL),
+    HOOK_TYPED("realpath", copy_text, "the second argument may be a buffer"),
+};
+
+static const struct hook deep_hooks[] = {
+    HOOK_DEEP_BOUND("malloc"),         HOOK_DEEP_BOUND("free"),
+    HOOK_DEEP_BOUND("calloc"),         HOOK_DEEP_BOUND("realloc"),
+    HOOK_DEEP_BOUND("memalign"),       HOOK_DEEP_BOUND("aligned_alloc"),
+    HOOK_DEEP_BOUND("posix_memalign"), HOOK_DEEP_BOUND("valloc"),
+    HOOK_DEEP_BOUND("pvalloc"),
+};
+
+static const struct hook_table foreign_table = {foreign_hooks, .count = COUNT_OF(foreign_hooks)};
+static const struct hook_table deep_table = {deep_hooks, .count = COUNT_OF(deep_hooks)};
+
+/* The malloc that the host calls may be another's and still lead here, so it is tried. */
+static bool malloc_leads_here(void)
+{
+    void *(*first_malloc)(size_t) = hook_real_dlsym(RTLD_DEFAULT, "malloc");
+    void (*first_free)(void *) = hook_real_dlsym(RTLD_DEFAULT, "free");
+    heap_latest.allocated = NULL;
+    void *probe = first_malloc(1);
+    bool was_seen = !probe || heap_latest.allocated;
+    first_free(probe);
+    return was_seen;
+}
+
+const char *allocator_hooks_start(void)
+{
+    if (!malloc_leads_here()) {
+        return "the program, or a library before perfshim in LD_PRELOAD, has a malloc of its own";
+    }
+    if (next_allocator.hides_sizes) {
+        return "the program's allocator has no malloc_usable_size";
+    }
+    hook_register(&deep_table);
+    if (next_allocator_is_foreign()) {
+        hook_register(&foreign_table);
+    }
+    return NULL;
+}

@@ -1,0 +1,229 @@
+#include "collectors/heap/heap_stacks.h"
+
+#include "collectors/heap/heap_total.h"
+#include "collectors/heap/held_ranges.h"
+#include "collectors/heap/poisson.h"
+#include "report/core/hash.h"
+#include "shim/clock.h"
+#include "shim/options.h"
+#include "shim/stack.h"
+
+#define SHORT_LIFE_BYTES 4096
+
+/* A steady heap never moves the total, so the timeline hears of it each time that a thread has
+ * allocated this much. */
+#define REPORT_BYTES (512 << 10)
+
+_Static_assert(POISSON_WEIGHT_SHIFT == LEDGER_WEIGHT_SHIFT, "weights go into the ledger unchanged");
+
+static struct option_entry sample_bytes = {
+    "PERFSHIM_SAMPLE_BYTES",
+    "Mean bytes between stack samples. A block this large is always taken, so 1 takes them all.",
+    OPTION_BYTES,
+    "512k",
+    .least = 1,
+    .most = POISSON_MAX_MEAN,
+};
+REGISTER(option_entry, sample_bytes);
+
+static struct option_entry sample_seed = {
+    "PERFSHIM_SAMPLE_SEED",
+    "With any number but 0, a program that repeats itself gets the same samples in each run.",
+    OPTION_COUNT,
+    "0",
+    .most = INT64_MAX,
+};
+REGISTER(option_entry, sample_seed);
+
+static const struct column columns[] = {
+    LEDGER_COLUMNS("allocation", "the heap peaked"),
+    {"live_blocks", "", "The blocks that make up live_bytes.",
+     INTEGER_FORMULA("floor(live_weight / 65536 + 0.5)")},
+    {"short_lived", "", "Blocks that their thread freed before it had allocated another 4 KiB.",
+     INTEGER_FORMULA("floor(short_weight / 65536 + 0.5)")},
+    {"at_peak_error_bytes", "bytes", "The standard error of at_peak_bytes.",
+     INTEGER_FORMULA("sqrt(1024 * peak_variance)")},
+    {"live_error_bytes", "bytes", "The standard error of live_bytes.",
+     INTEGER_FORMULA("sqrt(1024 * live_variance)")},
+    {"live_weight", "", "", LEDGER_LEVEL(live_weight), .hidden = true},
+    {"short_weight", "", "", LEDGER_SUM(short_lived_weight), .hidden = true},
+    {"peak_variance", "", "", LEDGER_LEVEL(at_peak.variance), .hidden = true},
+    {"live_variance", "", "", LEDGER_LEVEL(live.variance), .hidden = true},
+};
+
+static const struct table_declaration tables[] = {
+    {"heap_stacks", "A row for each call stack that allocated.", COLUMNS(columns),
+     .order = LEDGER_ORDER, .keep = "samples + at_peak_bytes + live_bytes"},
+};
+
+static struct row_store stack_store = LEDGER_STORE("stacks", tables);
+REGISTER(row_store, stack_store);
+
+struct ledger heap_ledger = {.store = &stack_store};
+static struct held_ranges large_blocks;
+
+/* The few allocations that come before the options are read are all taken. With `stacks` off,
+ * the countdown still runs, for the timeline. */
+static int64_t mean_gap = 1;
+
+static int64_t draw_gap(struct heap_thread *state)
+{
+    if (state->random == 0) {
+        uint64_t seed = (uint64_t)option_number(&sample_seed);
+        seed = seed != 0 ? seed : hash_word((uintptr_t)state, (uint64_t)clock_read(CLOCK_REALTIME));
+        state->random = hash_word(hash_word(seed, generation_now()), state->serial);
+    }
+    return poisson_gap(&state->random, mean_gap);
+}
+
+/* A clock that runs on the thread's allocations. Other threads' read very differently. */
+static uint32_t age_of(const struct heap_thread *state)
+{
+    return (uint32_t)state->row->counted.requested_bytes + state->serial * 0x9e3779b9U;
+}
+
+static void change_live(const struct tracked_block *sample, int64_t usable, int64_t sign)
+{
+    struct ledger_row *row = sample->row;
+    ledger_add(&row->live_weight, sign * (int64_t)sample->weight);
+    ledger_add(&row->live.bytes, sign * poisson_bytes(sample->weight, usable));
+    ledger_add(&row->live.variance,
+               sign * poisson_variance(sample->weight, usable, LEDGER_VARIANCE_SHIFT));
+    ledger_note_change(&heap_ledger, row);
+}
+
+static bool is_large(const struct tracked_block *sample, int64_t usable)
+{
+    return usable >= HELD_RANGE_LARGE_BYTES && sample->weight == POISSON_WEIGHT_ONE;
+}
+
+void heap_stacks_stay(const struct tracked_block *sample, int64_t usable)
+{
+    uintptr_t start = (uintptr_t)sample->address;
+    if (is_large(sample, usable) && lock_take(&large_blocks.lock)) {
+        large_blocks.ledger = &heap_ledger;
+        if (!held_ranges_last_within(&large_blocks, start, start + (uintptr_t)usable)) {
+            held_ranges_add(&large_blocks, start, start + (uintptr_t)usable, sample->row);
+        }
+        lock_release(&large_blocks.lock);
+    }
+}
+
+void heap_stacks_depart(const struct tracked_block *sample, int64_t usable)
+{
+    uintptr_t start = (uintptr_t)sample->address;
+    if (is_large(sample, usable) && lock_take(&large_blocks.lock)) {
+        struct held_range *range = held_ranges_last_within(&large_blocks, start, start + 1);
+        if (range) {
+            held_ranges_remove(&large_blocks, range);
+        }
+        lock_release(&large_blocks.lock);
+    }
+}
+
+/* In a forked child, the row of an inherited block is scratch memory. */
+void heap_stacks_release(const struct heap_thread *state, const struct tracked_block *sample,
+                         int64_t usable)
+{
+    change_live(sample, usable, -1);
+    if (age_of(state) - sample->birth < SHORT_LIFE_BYTES &&
+        collector_is_on(&heap_stacks_collector)) {
+        ledger_add(&sample->row->short_lived_weight, (int64_t)sample->weight);
+    }
+}
+
+static void take(struct heap_thread *state, void *block, int64_t size, int64_t usable,
+                 uint64_t weight)
+{
+    static struct warning untracked;
+    struct ledger_row *row =
+        collector_is_on(&heap_stacks_collector) ? ledger_row_here(&heap_ledger) : NULL;
+    if (!row) {
+        return;
+    }
+    ledger_add(&row->samples, 1);
+    ledger_add(&row->weight, (int64_t)weight);
+    ledger_add(&row->requested_bytes, poisson_bytes(weight, size));
+    ledger_add(&row->requested_variance, poisson_variance(weight, size, LEDGER_VARIANCE_SHIFT));
+    struct tracked_block sample = {block, row, weight, age_of(state)};
+    if (!tracked_blocks_add(&sample)) {
+        warning_repeat(&untracked, 1, "stacks",
+                       "a sampled block could not be followed, and is missing from the live bytes");
+        return;
+    }
+    change_live(&sample, usable, 1);
+    heap_stacks_stay(&sample, usable);
+}
+
+/* It comes before a new block is taken, whose pages cannot have been touched yet. */
+static void report_progress(struct heap_thread *state)
+{
+    int64_t requested = state->row->counted.requested_bytes;
+    if ((uint64_t)(requested - state->requested_at_report) >= REPORT_BYTES) {
+        state->requested_at_report = requested;
+        heap_total_report(state);
+        held_ranges_survey(&large_blocks, false);
+    }
+}
+
+/* The gate holds no more than the mean gap, so that a block of that size always comes here. */
+void heap_stacks_consider(struct heap_thread *state, void *block, size_t size, int64_t usable)
+{
+    report_progress(state);
+    if (mean_gap == 1 && !heap_stacks_collector.selected && !heap_stacks_collector.on) {
+        mean_gap = REPORT_BYTES;
+    }
+    if ((int64_t)size >= mean_gap || mean_gap == 1) {
+        take(state, block, (int64_t)size, usable, POISSON_WEIGHT_ONE);
+        return;
+    }
+    int64_t left = state->gate->bytes_until_sample + state->bytes_beyond_gate;
+    left = (left > 0 ? left : draw_gap(state)) - (int64_t)size;
+    if (left <= 0) {
+        left = draw_gap(state);
+        take(state, block, (int64_t)size, usable, poisson_weight((int64_t)size, mean_gap));
+    }
+    state->gate->bytes_until_sample = left < mean_gap ? left : mean_gap;
+    state->bytes_beyond_gate = left - state->gate->bytes_until_sample;
+}
+
+static void start(void)
+{
+    if (heap_collector.selected && stack_start()) {
+        mean_gap = option_number(&sample_bytes);
+    } else {
+        collector_give_up(&heap_stacks_collector);
+        rows_discard_unwanted(collector_is_selected);
+    }
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    ledger_forget(&heap_ledger);
+    held_ranges_forget(&large_blocks);
+}
+
+static void before_write(const struct write_occasion *occasion)
+{
+    (void)occasion;
+    held_ranges_survey(&large_blocks, true);
+}
+
+static void reset(void)
+{
+    ledger_note_peak(&heap_ledger);
+}
+
+struct collector heap_stacks_collector = {
+    .name = "stacks",
+    .description = "The call stacks that hold the heap, at its peak and at the end.",
+    .on = true,
+    .needs = "heap",
+    .start = start,
+    .after_fork = after_fork,
+    .before_write = before_write,
+    .reset = reset,
+};
+REGISTER(collector, heap_stacks_collector);

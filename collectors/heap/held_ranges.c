@@ -1,0 +1,163 @@
+#include "collectors/heap/held_ranges.h"
+
+#include "shim/clock.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define MAX_RANGES (1 << 20)
+
+/* A range that needs more calls to mincore is estimated from this many pieces, evenly spaced. */
+#define MAX_QUERIES 256
+
+/* The run is this many times longer than all measuring, and than each survey. */
+#define RUN_PER_MEASURING 100
+#define RUN_PER_SURVEY 400
+#define FIRST_ALLOWANCE_NS 2000000
+#define MIN_SURVEY_GAP_NS 5000000
+
+static int64_t bytes_of(const struct held_range *range)
+{
+    return (int64_t)(range->end - range->start.address);
+}
+
+static bool is_large(const struct held_range *range)
+{
+    return range->row && bytes_of(range) >= HELD_RANGE_LARGE_BYTES;
+}
+
+static bool was_held_at_peak(const struct held_ranges *ranges, const struct held_range *range)
+{
+    return ranges->ledger->peaks != range->peaks_before;
+}
+
+static int64_t resident_bytes_of(const struct held_range *range, unsigned char *states)
+{
+    size_t page_bytes = (size_t)getpagesize();
+    uintptr_t first = (range->start.address + page_bytes - 1) / page_bytes;
+    size_t pages = range->end / page_bytes - first;
+    size_t stride =
+        pages / MAX_QUERIES > HELD_RANGE_QUERY_PAGES ? pages / MAX_QUERIES : HELD_RANGE_QUERY_PAGES;
+    size_t seen = 0;
+    size_t resident = 0;
+    for (size_t page = 0; page < pages; page += stride) {
+        size_t count =
+            pages - page < HELD_RANGE_QUERY_PAGES ? pages - page : HELD_RANGE_QUERY_PAGES;
+        if (mincore((void *)((first + page) * page_bytes), count * page_bytes, states) != 0) {
+            return CELL_UNKNOWN;
+        }
+        for (size_t i = 0; i < count; i++) {
+            resident += states[i] & 1;
+        }
+        seen += count;
+    }
+    return seen > 0 ? (int64_t)((wide_sum)bytes_of(range) * resident / seen) : CELL_UNKNOWN;
+}
+
+static void add_to(struct ledger_holding *holding, int64_t large_bytes, int64_t resident_bytes)
+{
+    ledger_add(&holding->large_bytes, large_bytes);
+    ledger_add(&holding->large_resident_bytes, resident_bytes);
+}
+
+static void measure(struct held_ranges *ranges, struct held_range *range)
+{
+    if (range->resident_bytes == bytes_of(range)) {
+        return;
+    }
+    int saved_errno = errno;
+    int64_t resident = resident_bytes_of(range, ranges->page_states);
+    errno = saved_errno;
+    if (resident <= range->resident_bytes) {
+        return;
+    }
+    bool is_first = range->resident_bytes == CELL_UNKNOWN;
+    int64_t more_large = is_first ? bytes_of(range) : 0;
+    int64_t more_resident = is_first ? resident : resident - range->resident_bytes;
+    range->resident_bytes = resident;
+    add_to(&range->row->live, more_large, more_resident);
+    if (was_held_at_peak(ranges, range)) {
+        add_to(&range->row->at_peak, more_large, more_resident);
+    }
+}
+
+bool held_ranges_add(struct held_ranges *ranges, uintptr_t start, uintptr_t end,
+                     struct ledger_row *row)
+{
+    ranges->tree.record_bytes = sizeof(struct held_range);
+    ranges->tree.max_records = MAX_RANGES;
+    struct held_range *range = address_tree_add(&ranges->tree, start);
+    if (!range) {
+        return false;
+    }
+    range->end = end;
+    range->row = row;
+    range->resident_bytes = CELL_UNKNOWN;
+    range->peaks_before = ranges->ledger->peaks;
+    ranges->large_count += is_large(range);
+    return true;
+}
+
+struct held_range *held_ranges_last_within(struct held_ranges *ranges, uintptr_t start,
+                                           uintptr_t end)
+{
+    struct held_range *range = start < end ? address_tree_floor(&ranges->tree, end - 1) : NULL;
+    return range && range->end > start ? range : NULL;
+}
+
+/* The thread's own clock, since time spent waiting for a processor is no cost of measuring. */
+static int64_t work_clock(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void take_last_look(struct held_ranges *ranges, struct held_range *range)
+{
+    if (was_held_at_peak(ranges, range) &&
+        ranges->spent_ns < FIRST_ALLOWANCE_NS + clock_now() / RUN_PER_MEASURING) {
+        int64_t before = work_clock();
+        measure(ranges, range);
+        ranges->spent_ns += work_clock() - before;
+    }
+}
+
+void held_ranges_remove(struct held_ranges *ranges, struct held_range *range)
+{
+    if (is_large(range)) {
+        take_last_look(ranges, range);
+        ranges->large_count--;
+    }
+    if (range->resident_bytes != CELL_UNKNOWN) {
+        add_to(&range->row->live, -bytes_of(range), -range->resident_bytes);
+    }
+    address_tree_remove(&ranges->tree, range->start.address);
+}
+
+void held_ranges_survey(struct held_ranges *ranges, bool at_end)
+{
+    if (atomic_load_explicit(&ranges->large_count, memory_order_relaxed) == 0 ||
+        !(at_end ? lock_take(&ranges->lock)
+                 : clock_now() >= ranges->next_survey_ns && lock_try(&ranges->lock))) {
+        return;
+    }
+    int64_t before = work_clock();
+    for (struct held_range *range = held_ranges_last_within(ranges, 0, UINTPTR_MAX); range;
+         range = held_ranges_last_within(ranges, 0, range->start.address)) {
+        if (is_large(range)) {
+            measure(ranges, range);
+        }
+    }
+    int64_t spent = work_clock() - before;
+    ranges->spent_ns += spent;
+    ranges->next_survey_ns = clock_now() + MIN_SURVEY_GAP_NS + spent * RUN_PER_SURVEY;
+    lock_release(&ranges->lock);
+}
+
+void held_ranges_forget(struct held_ranges *ranges)
+{
+    ranges->tree = (struct address_tree){0};
+    ranges->large_count = 0;
+    ranges->next_survey_ns = 0;
+    ranges->spent_ns = 0;
+}

@@ -1,0 +1,119 @@
+/* What each call stack holds now, and what it held at the peak. The heap has one ledger and the
+ * program's own mappings another.
+ *
+ * Copying every stack's bytes at each new peak would cost too much, so a stack that changes joins a
+ * list, and a peak copies only those. The recording therefore always holds the figures of the
+ * latest peak, whenever the process dies. Everything here is lock-free. */
+#pragma once
+
+#include "shim/rows.h"
+
+#include <sys/single_threaded.h>
+
+/* Counts of blocks are fixed-point numbers, because a sample stands for a fraction more than one.
+ * The formulas below repeat both constants. */
+#define LEDGER_WEIGHT_SHIFT 16
+#define LEDGER_VARIANCE_SHIFT 10
+
+struct ledger_holding {
+    _Atomic cell bytes;
+    _Atomic cell variance;
+    _Atomic cell large_bytes; /* in large blocks whose residency has been measured */
+    _Atomic cell large_resident_bytes;
+};
+
+struct ledger_row {
+    cell stack;
+    _Atomic cell samples;
+    _Atomic cell weight;
+    _Atomic cell requested_bytes;
+    _Atomic cell requested_variance;
+    _Atomic cell short_lived_weight;
+    _Atomic cell live_weight;
+    struct ledger_holding live;
+    struct ledger_holding at_peak;
+    /* No column reads this. It is NULL in a row that has not changed since the last peak. */
+    _Atomic(struct ledger_row *) next_changed;
+};
+
+#define LEDGER_SUM(member) SUM_OF(struct ledger_row, member)
+#define LEDGER_LEVEL(member) SUM_OF(struct ledger_row, member), .level = true
+
+// clang-format off
+#define LEDGER_COLUMNS(block, peak) \
+    {"stack", "", "The calls that led here, from the root.", KEY_NAME(struct ledger_row, stack)}, \
+    {"samples", "", "The " block "s that were seen, from which the rest is estimated.", \
+     LEDGER_SUM(samples)}, \
+    {"error_percent", "percent", "The standard error of requested_bytes; 0 where it is exact.", \
+     REAL_FORMULA("if(requested_bytes, 100 * sqrt(1024 * variance) / requested_bytes, 0)")}, \
+    {"allocations", "", "The " block "s made.", INTEGER_FORMULA("floor(weight / 65536 + 0.5)")}, \
+    {"requested_bytes", "bytes", "The sizes asked for, summed.", LEDGER_SUM(requested_bytes)}, \
+    {"at_peak_bytes", "bytes", "What it held when " peak ".", LEDGER_LEVEL(at_peak.bytes)}, \
+    {"live_bytes", "bytes", "What it held at the end.", LEDGER_LEVEL(live.bytes)}, \
+    {"large_bytes", "bytes", \
+     "Of at_peak_bytes, the " block "s of 1 MiB or more whose residency was measured.", \
+     INTEGER_FORMULA("if(peak_large, peak_large, unknown)")}, \
+    {"large_resident_bytes", "bytes", "The most of large_bytes that was seen to be resident.", \
+     INTEGER_FORMULA("if(peak_large, peak_resident, unknown)")}, \
+    {"live_large_bytes", "bytes", "The same as large_bytes, for live_bytes.", \
+     INTEGER_FORMULA("if(live_large, live_large, unknown)")}, \
+    {"live_large_resident_bytes", "bytes", "The most of that which was seen to be resident.", \
+     INTEGER_FORMULA("if(live_large, live_resident, unknown)")}, \
+    {"weight", "", "", LEDGER_SUM(weight), .hidden = true}, \
+    {"variance", "", "", LEDGER_SUM(requested_variance), .hidden = true}, \
+    {"peak_large", "", "", LEDGER_LEVEL(at_peak.large_bytes), .hidden = true}, \
+    {"peak_resident", "", "", LEDGER_LEVEL(at_peak.large_resident_bytes), .hidden = true}, \
+    {"live_large", "", "", LEDGER_LEVEL(live.large_bytes), .hidden = true}, \
+    {"live_resident", "", "", LEDGER_LEVEL(live.large_resident_bytes), .hidden = true}
+// clang-format on
+
+#define LEDGER_ORDER "-at_peak_bytes,-live_bytes,-requested_bytes"
+
+/* The cap on stacks bounds the rows. */
+#define LEDGER_STORE(collector_name, tables)                                                       \
+    {                                                                                              \
+        collector_name, ROWS_OF(struct ledger_row, tables), .key_cells = 1, .max_rows = UINT32_MAX \
+    }
+
+struct ledger {
+    _Alignas(64) _Atomic(struct ledger_row *) changed;
+    _Atomic uint32_t peaks; /* moves on at the first peak after any change */
+    struct row_store *store;
+};
+
+/* The row of the calling thread's stack, or NULL. */
+struct ledger_row *ledger_row_here(struct ledger *ledger);
+
+void ledger_list_row(struct ledger *ledger, struct ledger_row *row);
+void ledger_copy_changed(struct ledger *ledger);
+
+/* An atomic addition takes twenty cycles, which a process with one thread can save. */
+static inline void ledger_add(_Atomic cell *sum, int64_t amount)
+{
+    if (__libc_single_threaded) {
+        cell before = atomic_load_explicit(sum, memory_order_relaxed);
+        atomic_store_explicit(sum, (cell)((uint64_t)before + (uint64_t)amount),
+                              memory_order_relaxed);
+    } else if (amount != 0) {
+        atomic_fetch_add(sum, amount);
+    }
+}
+
+/* Call it after changing `row->live`. */
+static inline void ledger_note_change(struct ledger *ledger, struct ledger_row *row)
+{
+    if (!atomic_load(&row->next_changed)) {
+        ledger_list_row(ledger, row);
+    }
+}
+
+/* The total is higher than it has ever been. */
+static inline void ledger_note_peak(struct ledger *ledger)
+{
+    if (atomic_load_explicit(&ledger->changed, memory_order_relaxed)) {
+        ledger_copy_changed(ledger);
+    }
+}
+
+/* A forked child starts with no rows. */
+void ledger_forget(struct ledger *ledger);

@@ -1,0 +1,209 @@
+#include "collectors/mmap/mappings.h"
+
+#include "collectors/heap/held_ranges.h"
+#include "collectors/mmap/mmap_hooks.h"
+#include "collectors/timeline/timeline.h"
+#include "shim/stack.h"
+
+static const struct column columns[] = {
+    LEDGER_COLUMNS("mapping", "the program's mappings, taken together, peaked"),
+};
+
+static const struct table_declaration tables[] = {
+    {"mmap_stacks", "A row for each call stack that mapped anonymous memory. Every call is seen.",
+     COLUMNS(columns), .order = LEDGER_ORDER, .keep = "samples + at_peak_bytes + live_bytes"},
+};
+
+static struct row_store mapping_store = LEDGER_STORE("mmap", tables);
+REGISTER(row_store, mapping_store);
+
+static struct ledger ledger = {.store = &mapping_store};
+
+/* The lock of `ranges` guards the totals too. */
+static struct held_ranges ranges;
+static int64_t total_bytes;
+static int64_t peak_bytes;
+static int64_t reported_bytes;
+
+static void charge(struct ledger_row *row, int64_t bytes)
+{
+    if (row) {
+        total_bytes += bytes;
+        ledger_add(&row->live.bytes, bytes);
+        ledger_note_change(&ledger, row);
+    }
+}
+
+static void hold(uintptr_t start, uintptr_t end, struct ledger_row *row)
+{
+    static struct warning too_many;
+    if (start >= end) {
+        return;
+    }
+    if (held_ranges_add(&ranges, start, end, row)) {
+        charge(row, (int64_t)(end - start));
+    } else {
+        warning_repeat(&too_many, 1, "mmap",
+                       "a mapping could not be followed, and is missing from the live bytes");
+    }
+}
+
+/* Takes out the part of `range` that lies in [*start, *end), and narrows those to it. */
+static void cut(struct held_range *range, uintptr_t *start, uintptr_t *end)
+{
+    struct held_range whole = *range;
+    *start = *start > whole.start.address ? *start : whole.start.address;
+    *end = *end < whole.end ? *end : whole.end;
+    held_ranges_remove(&ranges, range);
+    charge(whole.row, -(int64_t)(whole.end - whole.start.address));
+    hold(whole.start.address, *start, whole.row);
+    hold(*end, whole.end, whole.row);
+}
+
+static struct mappings_found cut_all(uintptr_t start, uintptr_t end)
+{
+    struct mappings_found found = {0};
+    for (struct held_range *range; (range = held_ranges_last_within(&ranges, start, end));) {
+        found = (struct mappings_found){true, range->row ? range->row : found.row};
+        cut(range, &(uintptr_t){start}, &(uintptr_t){end});
+    }
+    return found;
+}
+
+static bool begin_change(void)
+{
+    static struct warning missed;
+    if (!thread_current()) {
+        return false;
+    }
+    held_ranges_survey(&ranges, false);
+    if (!lock_take(&ranges.lock)) {
+        warning_repeat(&missed, 1, "mmap", "a call that interrupted another was missed");
+        return false;
+    }
+    return true;
+}
+
+static void end_change(void)
+{
+    bool is_on = collector_is_on(&mappings_collector);
+    if (total_bytes > peak_bytes && is_on) {
+        peak_bytes = total_bytes;
+        ledger_note_peak(&ledger);
+    }
+    if (total_bytes != reported_bytes && is_on) {
+        reported_bytes = total_bytes;
+        timeline_note_mapped(total_bytes);
+    }
+    lock_release(&ranges.lock);
+}
+
+static struct ledger_row *count_call(void)
+{
+    struct ledger_row *row = collector_is_on(&mappings_collector) ? ledger_row_here(&ledger) : NULL;
+    if (row) {
+        ledger_add(&row->samples, 1);
+        ledger_add(&row->weight, 1 << LEDGER_WEIGHT_SHIFT);
+    }
+    return row;
+}
+
+static void hold_new(uintptr_t start, uintptr_t end, struct ledger_row *row)
+{
+    if (row) {
+        ledger_add(&row->requested_bytes, (int64_t)(end - start));
+    }
+    hold(start, end, row);
+}
+
+/* What is still listed there was replaced, or unmapped by a raw system call. */
+void mappings_add(uintptr_t start, uintptr_t end, bool usable)
+{
+    struct ledger_row *row = usable ? count_call() : NULL;
+    if (begin_change()) {
+        cut_all(start, end);
+        hold_new(start, end, row);
+        end_change();
+    }
+}
+
+struct mappings_found mappings_remove(uintptr_t start, uintptr_t end)
+{
+    struct mappings_found found = {0};
+    if (begin_change()) {
+        found = cut_all(start, end);
+        end_change();
+    }
+    return found;
+}
+
+void mappings_restore(uintptr_t start, uintptr_t end, struct mappings_found found)
+{
+    if (found.any && begin_change()) {
+        cut_all(start, end);
+        hold(start, end, found.row);
+        end_change();
+    }
+}
+
+void mappings_protect(uintptr_t start, uintptr_t end, bool usable)
+{
+    if (!begin_change()) {
+        return;
+    }
+    struct ledger_row *row = NULL;
+    for (struct held_range *range; (range = held_ranges_last_within(&ranges, start, end));) {
+        uintptr_t part_start = start;
+        uintptr_t part_end = end;
+        end = range->start.address;
+        if (usable != (range->row != NULL)) {
+            row = usable && !row ? count_call() : row;
+            cut(range, &part_start, &part_end);
+            hold_new(part_start, part_end, row);
+        }
+    }
+    end_change();
+}
+
+static void start(void)
+{
+    ranges.ledger = &ledger;
+    stack_start();
+    mmap_hooks_register();
+}
+
+static void after_fork(struct thread *inherited, struct thread *inherited_newest)
+{
+    (void)inherited;
+    (void)inherited_newest;
+    ledger_forget(&ledger);
+    held_ranges_forget(&ranges);
+    total_bytes = 0;
+    peak_bytes = 0;
+}
+
+static void before_write(const struct write_occasion *occasion)
+{
+    (void)occasion;
+    held_ranges_survey(&ranges, true);
+}
+
+static void reset(void)
+{
+    if (begin_change()) {
+        peak_bytes = total_bytes;
+        ledger_note_peak(&ledger);
+        end_change();
+    }
+}
+
+struct collector mappings_collector = {
+    .name = "mmap",
+    .description = "Anonymous memory that the program maps for itself, by call stack.",
+    .on = true,
+    .start = start,
+    .after_fork = after_fork,
+    .before_write = before_write,
+    .reset = reset,
+};
+REGISTER(collector, mappings_collector);
