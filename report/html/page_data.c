@@ -1,0 +1,207 @@
+#include "report/html/page_data.h"
+
+#include "report/command/cells.h"
+#include "report/command/summary.h"
+#include "report/command/table_json.h"
+#include "report/html/flame_data.h"
+
+#include <math.h>
+
+/* These keep the page quick to open, whatever the size of the run. */
+#define MOST_ROWS 5000
+#define MOST_ROWS_OF_STACKS 200
+#define MOST_GATHERED_ROWS 100000
+#define MOST_TIMELINES 16
+#define MOST_PROBLEMS 5
+
+/* The tiles at the top of the page. */
+static const struct headline {
+    const char *title;
+    const char *table;
+    const char *column;
+    const char *unit;
+    bool is_summed; /* over rows and processes; otherwise the greatest */
+} headlines[] = {
+    {"wall time", "process", "wall_ns", "ns", false},
+    {"peak heap", "heap", "peak_bytes", "bytes", false},
+    {"peak resident", "process", "max_rss_bytes", "bytes", false},
+    {"allocations", "heap", "allocations", "", true},
+    {"kernel launches", "gpu_kernels", "launches", "", true},
+    {"in kernels", "gpu_kernels", "total_ns", "ns", true},
+    {"in the longest compile", "compiles", "wall_ns", "ns", false},
+};
+
+struct kept_timeline {
+    long double peak;
+    json_t *data;
+};
+
+struct gathering {
+    struct totals per_process; /* the tables that the summary does not merge */
+    json_t *rows_left_out;     /* by table */
+    struct kept_timeline timelines[MOST_TIMELINES]; /* the highest peak first */
+    long double figures[G_N_ELEMENTS(headlines)];
+};
+
+static json_t *safe_string(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return json_string(valid);
+}
+
+static long double greatest(const struct table *table, const char *column)
+{
+    return cells_number(table, cells_greatest(table, column), column);
+}
+
+static void keep_timeline(struct gathering *gathering, const struct process *process,
+                          const struct profile *profile)
+{
+    const struct table *timeline = profile_table(profile, "timeline");
+    struct kept_timeline *kept = gathering->timelines;
+    long double peak = fmaxl(greatest(profile_table(profile, "heap"), "peak_bytes"), 0);
+    size_t place = MOST_TIMELINES - 1;
+    if (!cells_row(timeline, 0) || (kept[place].data && peak <= kept[place].peak)) {
+        return;
+    }
+    json_decref(kept[place].data);
+    for (; place > 0 && (!kept[place - 1].data || kept[place - 1].peak < peak); place--) {
+        kept[place] = kept[place - 1];
+    }
+    kept[place] = (struct kept_timeline){peak, table_json_table(timeline, MOST_ROWS)};
+    json_object_set_new(kept[place].data, "process", safe_string(process->name));
+}
+
+static void gather_table(struct gathering *gathering, const struct process *process,
+                         const struct table *table)
+{
+    const char *name = table->declaration->name;
+    const struct table *so_far = profile_table(&gathering->per_process.profile, name);
+    if (!so_far || so_far->index.count < MOST_GATHERED_ROWS) {
+        totals_add(&gathering->per_process, process, table);
+        return;
+    }
+    json_int_t before = json_integer_value(json_object_get(gathering->rows_left_out, name));
+    json_object_set_new(gathering->rows_left_out, name,
+                        json_integer(before + (json_int_t)table->row_count));
+}
+
+static void visit(const struct process *process, const struct profile *profile, void *context)
+{
+    struct gathering *gathering = context;
+    for (size_t i = 0; i < profile->table_count; i++) {
+        if (profile->tables[i]->declaration->per_process) {
+            gather_table(gathering, process, profile->tables[i]);
+        }
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++) {
+        const struct table *table = profile_table(profile, headlines[i].table);
+        long double *figure = &gathering->figures[i];
+        long double sum = cells_sum(table, headlines[i].column);
+        if (!headlines[i].is_summed) {
+            *figure = fmaxl(*figure, greatest(table, headlines[i].column));
+        } else if (!isnan(sum)) {
+            *figure = fmaxl(*figure, 0) + sum;
+        }
+    }
+    keep_timeline(gathering, process, profile);
+}
+
+static json_t *headlines_of(const struct gathering *gathering, size_t process_count)
+{
+    json_t *tiles = json_array();
+    if (process_count > 1) {
+        json_array_append_new(
+            tiles, json_pack("{ss sI}", "title", "processes", "value", (json_int_t)process_count));
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++) {
+        bool of_one = process_count > 1 && g_str_has_prefix(headlines[i].title, "peak");
+        if (isfinite((double)gathering->figures[i])) {
+            json_array_append_new(tiles, json_pack("{ss+ ss sf}", "title", headlines[i].title,
+                                                   of_one ? " of one process" : "", "unit",
+                                                   headlines[i].unit, "value",
+                                                   (double)gathering->figures[i]));
+        }
+    }
+    return tiles;
+}
+
+static json_t *problems_of(const struct run_set *set)
+{
+    json_t *problems = json_array();
+    for (size_t i = 0; i < set->count && json_array_size(problems) < MOST_PROBLEMS; i++) {
+        const struct process *process = &set->processes[i];
+        if (process->problem) {
+            g_autofree char *line = g_strdup_printf("%s: %s.", process->name, process->problem);
+            json_array_append_new(problems, safe_string(line));
+        }
+    }
+    if (set->problem_count > MOST_PROBLEMS) {
+        json_array_append_new(
+            problems, json_sprintf("%zu more are not whole.", set->problem_count - MOST_PROBLEMS));
+    }
+    return problems;
+}
+
+static void add_tables(json_t *tables, const struct profile *profile, const json_t *rows_left_out)
+{
+    for (size_t i = 0; i < profile->table_count; i++) {
+        const struct table *table = profile->tables[i];
+        const char *name = table->declaration->name;
+        if (table->row_count == 0) {
+            continue;
+        }
+        bool has_stacks = table_column(table, "stack") >= 0;
+        json_t *data = table_json_table(table, has_stacks ? MOST_ROWS_OF_STACKS : MOST_ROWS);
+        json_int_t left_out = json_integer_value(json_object_get(rows_left_out, name));
+        json_object_set_new(data, "row_count", json_integer((json_int_t)table->row_count + left_out));
+        json_object_set_new(tables, name, data);
+    }
+}
+
+static json_t *assemble(struct summary *summary, struct gathering *gathering)
+{
+    const struct run_set *set = summary->set;
+    json_t *tables = json_object();
+    add_tables(tables, &summary->totals.profile, NULL);
+    add_tables(tables, &gathering->per_process.profile, gathering->rows_left_out);
+    json_t *timelines = json_array();
+    for (size_t i = 0; i < MOST_TIMELINES && gathering->timelines[i].data; i++) {
+        json_array_append(timelines, gathering->timelines[i].data);
+    }
+    json_t *graphs = flame_data_of(&summary->totals);
+    json_t *more_graphs = flame_data_of(&gathering->per_process);
+    json_array_extend(graphs, more_graphs);
+    json_decref(more_graphs);
+
+    json_t *page = json_pack("{so so so}", "tables", tables, "timelines", timelines, "flame_graphs",
+                             graphs);
+    json_object_set_new(page, "title", safe_string(set->processes[0].program));
+    json_object_set_new(page, "command", safe_string(set->processes[0].command));
+    json_object_set_new(page, "process_count", json_integer((json_int_t)set->count));
+    json_object_set_new(page, "headlines", headlines_of(gathering, set->count));
+    json_object_set_new(page, "problems", problems_of(set));
+    json_object_set_new(page, "findings", table_json_findings(summary));
+    return page;
+}
+
+json_t *page_data_of(struct run_set *set)
+{
+    struct summary *summary = summary_read(set, NAMING_LINES);
+    if (!summary) {
+        return NULL;
+    }
+    struct gathering gathering = {.per_process.set = set, .rows_left_out = json_object()};
+    for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++) {
+        gathering.figures[i] = NAN;
+    }
+    run_set_each(set, &(struct run_pass){NAMING_LINES, .visit = visit, .context = &gathering});
+    json_t *page = totals_finish(&gathering.per_process) ? assemble(summary, &gathering) : NULL;
+    for (size_t i = 0; i < MOST_TIMELINES; i++) {
+        json_decref(gathering.timelines[i].data);
+    }
+    json_decref(gathering.rows_left_out);
+    totals_release(&gathering.per_process);
+    summary_free(summary);
+    return page;
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "report/command/run_set.h"
+
+#include <jansson.h>
+
+/* Everything that the page shows, as page/main.js reads it. NULL after a message. */
+json_t *page_data_of(struct run_set *set);
