@@ -12,7 +12,7 @@
     {"live", "live_bytes", "bytes", what " live at the end", "inuse_space"}, \
     {"allocated", "requested_bytes", "bytes", what " allocated", "alloc_space"}, \
     {"allocations", "allocations", "", what ", count of allocations", "alloc_objects"}, \
-    {"live-blocks", "live_allocations", "", what ", blocks live at the end", "inuse_objects"}}
+    {"live-blocks", "live_blocks", "", what ", blocks live at the end", "inuse_objects"}}
 
 const struct stack_source stack_sources[] = {
     {"heap_stacks", "stack", SAMPLED_MEASURES("Heap")},

@@ -15,7 +15,7 @@
 /* Far enough inside int64_t that a start and a duration can be added. */
 #define LATEST_NS 0x1p61L
 
-static const char *const counter_columns[] = {"heap_bytes", "rss_bytes", "gpu_memory_bytes"};
+static const char *const counter_columns[] = {"heap_bytes", "rss_bytes", "mapped_bytes", "gpu_memory_bytes", "gpu_utilization_percent"};
 
 struct track {
     char *name;

@@ -4,6 +4,7 @@ const MEMORY_SERIES = [
   { column: "heap_bytes", label: "Heap", colour: "#2b74d9", fill: true },
   { column: "heap_peak_bytes", label: "Heap's peak in the window", colour: "#8fb6ee" },
   { column: "rss_bytes", label: "Resident", colour: "#e07b39" },
+  { column: "mapped_bytes", label: "Mapped by the program", colour: "#9467bd" },
   { column: "gpu_memory_bytes", label: "Device memory", colour: "#3a9d6a" },
 ];
 
@@ -37,7 +38,7 @@ function drawTimeline(draw, rows) {
     data: rows
       .filter((row) => typeof row[series.column] === "number")
       .map((row) => ({ x: row.time_ns, y: row[series.column] })),
-  })).filter((dataset) => dataset.data.length > 0);
+  })).filter((dataset) => dataset.data.some((point) => point.y > 0));
   const highest = Math.max(1, ...datasets.flatMap((dataset) => dataset.data.map((point) => point.y)));
   draw("line", { datasets }, {
     interaction: { mode: "nearest", axis: "x", intersect: false },

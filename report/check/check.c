@@ -1,0 +1,215 @@
+/* perfshim check */
+#include "report/check/baseline_gates.h"
+#include "report/check/budget.h"
+#include "report/check/gate.h"
+#include "report/check/junit.h"
+#include "report/command/cells.h"
+#include "report/command/command.h"
+#include "report/command/export.h"
+
+#define DEFAULT_TOLERANCE 5
+
+static char **limit_flags;
+static char **budget_paths;
+static char *baseline_path;
+static char *tolerance_flag;
+static char *junit_path;
+
+static const GOptionEntry flags[] = {
+    FLAG_TEXTS("limit", 'l', &limit_flags, "LIMIT", "A limit, such as 'heap.peak_bytes<=64MiB'"),
+    FLAG_TEXTS("budget", 'b', &budget_paths, "FILE", "A file with a limit on each line"),
+    FLAG_TEXT("baseline", 0, &baseline_path, "RUN", "An earlier run to compare with"),
+    FLAG_TEXT("tolerance", 0, &tolerance_flag, "PERCENT",
+              "The change allowed from the baseline, where a limit states none (5%)"),
+    FLAG_TEXT("junit", 0, &junit_path, "FILE", "Write the results as JUnit XML too"),
+    {0},
+};
+
+struct checking {
+    GPtrArray *gates;
+    GPtrArray *verdicts;
+    bool in_baseline;
+};
+
+static bool read_limits(GPtrArray *limits)
+{
+    bool sound = true;
+    for (char **path = budget_paths; path && *path; path++) {
+        sound &= budget_read(*path, limits);
+    }
+    for (char **text = limit_flags; text && *text; text++) {
+        g_autofree char *problem = NULL;
+        struct limit *limit = limit_parse(*text, &problem);
+        if (limit) {
+            g_ptr_array_add(limits, limit);
+        } else {
+            command_warn("--limit: %s", problem);
+            sound = false;
+        }
+    }
+    return sound;
+}
+
+/* "0.1" could mean a tenth or a thousandth, so a fraction needs its sign. */
+static bool read_tolerance(long double *percent)
+{
+    *percent = DEFAULT_TOLERANCE;
+    if (tolerance_flag && (!condition_amount(tolerance_flag, "percent", percent) || *percent < 0 ||
+                           (*percent > 0 && *percent < 1 && !strchr(tolerance_flag, '%')))) {
+        command_warn("--tolerance takes a percentage such as 10%%, not '%s'", tolerance_flag);
+        return false;
+    }
+    return true;
+}
+
+static bool apply_baseline(GPtrArray *limits)
+{
+    long double percent;
+    if (!read_tolerance(&percent)) {
+        return false;
+    }
+    bool is_mentioned = false;
+    for (size_t i = 0; i < limits->len; i++) {
+        struct limit *limit = limits->pdata[i];
+        if (!limit->bound && !baseline_path) {
+            command_warn("%s needs --baseline RUN", limit->text);
+            return false;
+        }
+        bool is_ordering = limit->comparison != COMPARE_EQUAL && limit->comparison != COMPARE_UNEQUAL;
+        if (!limit->bound && !limit->tolerances && is_ordering) {
+            limit->tolerances = g_new0(char *, 2);
+ limit->tolerances[0] = g_strdup_printf("%Lg%%", percent);
+        }
+        is_mentioned |= !limit->bound;
+    }
+    if (baseline_path && !is_mentioned) {
+        baseline_gates_add(limits, (double)percent);
+    }
+    return true;
+}
+
+static void add_verdicts(GPtrArray *verdicts, const struct process *process,
+                         const struct table *benchmarks)
+{
+    EACH_ROW(benchmarks, row) {
+        const char *verdict = cells_text(benchmarks, row, "verdict");
+        const char *arguments = cells_text(benchmarks, row, "arguments");
+        const struct name *path = cells_name(benchmarks, row, "path");
+        if (!*verdict || !path) {
+            continue;
+        }
+        g_autofree char *name = g_strconcat(name_pool_render(benchmarks->names, path),
+                                            *arguments ? " " : "", arguments, NULL);
+        enum result result = strcmp(verdict, "skipped") == 0 ? RESULT_SKIPPED : RESULT_FAILED;
+        outcome_set(outcome_add(verdicts, "benchmarks", name),
+                    strcmp(verdict, "passed") == 0 ? RESULT_PASSED : result,
+                    "its own verdict is %s, in %s", verdict, process->name);
+    }
+}
+
+static bool wants_table(const char *name, void *context)
+{
+    const struct checking *checking = context;
+    for (size_t i = 0; i < checking->gates->len; i++) {
+        if (strcmp(gate_table(checking->gates->pdata[i]), name) == 0) {
+            return true;
+        }
+    }
+    return strcmp(name, "warnings") == 0 || strcmp(name, "benchmarks") == 0;
+}
+
+static void visit(const struct process *process, const struct profile *profile, void *context)
+{
+    struct checking *checking = context;
+    for (size_t i = 0; i < checking->gates->len; i++) {
+        (checking->in_baseline ? gate_see_baseline : gate_see)(checking->gates->pdata[i], process,
+                                                               profile);
+    }
+    if (profile && !checking->in_baseline) {
+        add_verdicts(checking->verdicts, process, profile_table(profile, "benchmarks"));
+    }
+}
+
+/* Frames are named by function, so that a stack is the same row after a rebuild. */
+static void show_to_gates(struct checking *checking, struct run_set *set, bool is_baseline)
+{
+    checking->in_baseline = is_baseline;
+    run_set_each(set, &(struct run_pass){NAMING_FUNCTIONS, wants_table, .visit = visit,
+                                         .context = checking});
+    for (size_t i = 0; i < set->count; i++) {
+        if (!set->processes[i].is_readable) {
+            visit(&set->processes[i], NULL, checking);
+        }
+    }
+}
+
+static int present(GPtrArray *outcomes)
+{
+    if (outcomes->len == 0) {
+        return command_fail("there is nothing to check: the run has no verdicts, so give --limit, "
+                            "--budget or --baseline");
+    }
+    outcome_print_all(outcomes, stdout);
+    if (junit_path && export_to_file(junit_path, junit_write, outcomes) != STATUS_FINE) {
+        return STATUS_BAD_INPUT;
+    }
+    size_t failed = outcome_count(outcomes, RESULT_FAILED) + outcome_count(outcomes, RESULT_UNPROVEN);
+    return failed > 0 ? STATUS_CHECK_FAILED : STATUS_FINE;
+}
+
+static int check_run(const GPtrArray *limits, struct run_set *run, struct run_set *baseline)
+{
+    g_autoptr(GPtrArray) gates = g_ptr_array_new_with_free_func(gate_free);
+    for (size_t i = 0; i < limits->len; i++) {
+        struct gate *gate = gate_open(limits->pdata[i], run);
+        if (gate) {
+            g_ptr_array_add(gates, gate);
+        }
+    }
+    if (gates->len < limits->len) {
+        return STATUS_BAD_INPUT;
+    }
+    g_autoptr(GPtrArray) outcomes = outcome_list_new();
+    struct checking checking = {gates, outcomes, false};
+    if (baseline) {
+        show_to_gates(&checking, baseline, true);
+    }
+    show_to_gates(&checking, run, false);
+    for (size_t i = 0; i < gates->len; i++) {
+        gate_conclude(gates->pdata[i], outcomes);
+    }
+    int status = present(outcomes);
+    return status == STATUS_FINE ? run_set_status(run) : status;
+}
+
+static int check_main(int count, char **paths)
+{
+    g_autoptr(GPtrArray) limits = g_ptr_array_new_with_free_func(limit_free);
+    if (!read_limits(limits) || !apply_baseline(limits)) {
+        return STATUS_BAD_INPUT;
+    }
+    struct run_set *run = run_set_open(paths, (size_t)count);
+    struct run_set *baseline = run && baseline_path ? run_set_open(&baseline_path, 1) : NULL;
+    int status = run && (baseline || !baseline_path) ? check_run(limits, run, baseline)
+                                                     : STATUS_BAD_INPUT;
+    g_clear_pointer(&baseline, run_set_close);
+    g_clear_pointer(&run, run_set_close);
+    return status;
+}
+
+static struct subcommand check = {
+    "check",
+    "[options] RUN...",
+    "Hold a run to limits or to a baseline, and fail if it breaks one",
+    "A limit is TABLE.COLUMN, a comparison and an amount, and holds for every row:\n"
+    "  heap.peak_bytes <= 64MiB\n"
+    "  sum(gpu_kernels.launches) < 10k\n"
+    "  regions[path=*;step].p99_ns <= baseline + 10% or 1ms\n"
+    "A limit that matches nothing, or rests on incomplete data, fails. So does a region whose own\n"
+    "verdict is failed. With --baseline and no limit that names it, standard limits apply.",
+    .flags = flags,
+    .names_frames = true,
+    .min_operands = 1,
+    .main = check_main,
+};
+REGISTER(subcommand, check);

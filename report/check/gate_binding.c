@@ -1,0 +1,94 @@
+#include "report/check/gate_binding.h"
+
+#include "report/check/row_choice.h"
+#include "report/command/table_json.h"
+#include "report/core/typed_text.h"
+
+#include <math.h>
+
+static char *find_column(struct gate_binding *binding, const struct limit *limit,
+                         const struct run_set *run)
+{
+    const char *nearest = NULL;
+    binding->table = run_set_declaration(run, limit->table);
+    if (!binding->table) {
+        for (size_t i = 0; i < run->declarations->len; i++) {
+            const struct table_declaration *table = run->declarations->pdata[i];
+            nearest = typed_text_nearer(typed_text_of(limit->table), nearest, table->name);
+        }
+        return g_strdup_printf("the run has no table '%s' (the nearest is '%s')", limit->table,
+                               nearest ? nearest : "");
+    }
+    for (size_t i = 0; i < binding->table->column_count; i++) {
+        const struct column *column = &binding->table->columns[i];
+        if (!column->hidden && strcmp(column->name, limit->column) == 0) {
+            binding->column = column;
+        } else if (!column->hidden) {
+            nearest = typed_text_nearer(typed_text_of(limit->column), nearest, column->name);
+        }
+    }
+    if (!binding->column) {
+        return g_strdup_printf("%s has no column '%s' (the nearest is '%s')", limit->table,
+                               limit->column, nearest ? nearest : "");
+    }
+    const char *filter = row_choice_unknown_filter(limit, run, binding->table);
+    return filter ? g_strdup_printf("%s has no column or tag '%s'", limit->table, filter) : NULL;
+}
+
+static char *read_amount(const struct gate_binding *binding, const char *text, const char *unit,
+                         long double *amount)
+{
+    if (g_regex_match_simple("\\d[, ']\\d", text, 0, 0)) {
+        return g_strdup_printf("'%s' could be read in two ways; write 1500 or 1.5, with no "
+                               "separator between digits", text);
+    }
+    if (condition_amount(text, unit, amount)) {
+        return NULL;
+    }
+    const char *expected = "a number";
+    if (strcmp(unit, "ns") == 0) {
+        expected = "a time in ns, us, ms, s or min";
+    } else if (strcmp(unit, "bytes") == 0) {
+        expected = "a size in B, KiB, MiB or GiB";
+    }
+    return g_strdup_printf("%s takes %s, not '%s'", binding->column->name, expected, text);
+}
+
+static char *bind_tolerances(struct gate_binding *binding, const struct limit *limit)
+{
+    for (char **text = limit->tolerances; text && *text; text++) {
+        bool is_relative = g_str_has_suffix(g_strstrip(*text), "%");
+        long double amount = 0;
+        char *problem = read_amount(binding, *text, is_relative ? "percent" : binding->unit, &amount);
+        if (problem || amount < 0) {
+            return problem ? problem : g_strdup("a tolerance cannot be negative");
+        }
+        long double *slack = is_relative ? &binding->slack_percent : &binding->slack;
+        *slack = fmaxl(*slack, amount);
+    }
+    return NULL;
+}
+
+char *gate_bind(struct gate_binding *binding, const struct limit *limit, const struct run_set *run)
+{
+    *binding = (struct gate_binding){.unit = ""};
+    binding->absence = find_column(binding, limit, run);
+    if (!binding->column) {
+        return NULL;
+    }
+    binding->unit = binding->column->unit;
+    binding->is_text = strcmp(table_json_type(binding->column), "text") == 0;
+    bool tests_equality = limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL;
+    if (binding->is_text && (!tests_equality || limit->is_summed || !limit->bound)) {
+        return g_strdup_printf("%s holds text, so it takes only == or != and a text",
+                               limit->column);
+    }
+    if (binding->is_text) {
+        return NULL;
+    }
+    /* Latencies are in each metric's own unit, which is ns unless it says otherwise. */
+    if (g_str_has_prefix(limit->table, "latency") && limit->bound && g_str_has_suffix(limit->bound, "s")) {
+        binding->unit = "ns";
+    }
+    return limit->bound ? read_amount(binding, limit->bound, binding->unit, &binding->bound) : bind_tolerances(binding, limit);
+}

@@ -1,0 +1,163 @@
+#include "report/check/limit.h"
+
+#define LIMIT_MAX_BYTES 4096
+
+#define TARGET "(?<table>\\w+) *(?:\\[(?<filters>.*)\\])? *\\. *(?<column>\\w+)"
+#define OPERATOR "(?<operator>[<>!=] ?=|=[<>]|<>|[<>=\u2264\u2265\u2260])"
+#define LIMIT_PATTERN "^(?<sum>sum *\\( *)?" TARGET "(?(sum) *\\)) *" OPERATOR " *(?<bound>.+)$"
+
+/* The first spelling of each is the standard one. */
+static const char *const spellings[][5] = {
+    [COMPARE_AT_MOST] = {"<=", "< =", "=<", "\u2264"}, [COMPARE_LESS] = {"<"},
+    [COMPARE_AT_LEAST] = {">=", "> =", "=>", "\u2265"}, [COMPARE_GREATER] = {">"},
+    [COMPARE_EQUAL] = {"==", "= =", "="},              [COMPARE_UNEQUAL] = {"!=", "! =", "<>", "\u2260"},
+};
+
+static enum comparison comparison_spelled(const char *spelling)
+{
+    enum comparison comparison = 0;
+    while (comparison + 1 < G_N_ELEMENTS(spellings) && !g_strv_contains(spellings[comparison], spelling)) {
+        comparison++;
+    }
+    return comparison;
+}
+
+/* In place. Quotes are often copied along from a command line, or curled by an editor. */
+static char *unquoted(char *text)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("^(?:\"(.*)\"|'(.*)'|\u201c(.*)\u201d|\u2018(.*)\u2019)$",
+                                               g_strstrip(text), 0, 0);
+    if (g_strv_length(parts) > 1) {
+        g_autofree char *inner = g_strjoinv("", parts);
+        g_strlcpy(text, inner, strlen(text));
+    }
+    return text;
+}
+
+static char *lowered(const GMatchInfo *match, const char *group)
+{
+    g_autofree char *text = g_match_info_fetch_named(match, group);
+    return g_ascii_strdown(text, -1);
+}
+
+static void clear_filter(void *item)
+{
+    struct row_filter *filter = item;
+    g_free(filter->column);
+    g_free(filter->glob);
+}
+
+/* Names hold commas too, so only one that comes before "column=" starts a new filter. */
+static char *parse_filters(const char *list, GArray *filters)
+{
+    g_auto(GStrv) items = g_regex_split_simple(",(?= *\\w+ *=)", list, 0, 0);
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) parts = g_regex_split_simple("^ *(\\w+) *==?(.*)$", *item, 0, 0);
+        if (g_strv_length(parts) < 3) {
+            return g_strdup_printf("'%s' in the brackets is not COLUMN=VALUE", *item);
+        }
+        struct row_filter filter = {g_ascii_strdown(parts[1], -1), g_strdup(unquoted(parts[2]))};
+        g_array_append_val(filters, filter);
+    }
+    return NULL;
+}
+
+static char *parse_bound(const char *bound, struct limit *limit)
+{
+    g_auto(GStrv) parts = g_regex_split_simple("^baseline\\b *(.*)$", bound, G_REGEX_CASELESS, 0);
+    if (g_strv_length(parts) < 2) {
+        limit->bound = unquoted(g_strdup(bound));
+        return NULL;
+    }
+    char sign = limit_is_floor(limit) ? '-' : '+';
+    if (parts[1][0] == '\0') {
+        return NULL;
+    }
+    if (parts[1][0] != sign || parts[1][1] == '\0') {
+        return g_strdup_printf("after '%s baseline' comes nothing, or a tolerance such as '%c 10%%'",
+                               spellings[limit->comparison][0], sign);
+    }
+    limit->tolerances = g_regex_split_simple(" or ", parts[1] + 1, G_REGEX_CASELESS, 0);
+    return NULL;
+}
+
+static char *fill(struct limit *limit, const GMatchInfo *match)
+{
+    g_autofree char *sum = g_match_info_fetch_named(match, "sum");
+    g_autofree char *filters = g_match_info_fetch_named(match, "filters");
+    g_autofree char *spelling = g_match_info_fetch_named(match, "operator");
+    g_autofree char *bound = g_match_info_fetch_named(match, "bound");
+    limit->table = lowered(match, "table");
+    limit->column = lowered(match, "column");
+    limit->is_summed = *sum != '\0';
+    limit->comparison = comparison_spelled(spelling);
+    limit->filters = g_array_new(false, false, sizeof(struct row_filter));
+    g_array_set_clear_func(limit->filters, clear_filter);
+    limit->text = g_strdup_printf("%s%s%s%s%s.%s%s %s %s", *sum ? "sum(" : "", limit->table,
+                                  *filters ? "[" : "", filters, *filters ? "]" : "", limit->column,
+                                  *sum ? ")" : "", spellings[limit->comparison][0], bound);
+    char *problem = parse_filters(filters, limit->filters);
+    return problem ? problem : parse_bound(bound, limit);
+}
+
+/* NFKC turns no-break spaces and full-width signs into the plain ones. */
+static char *plainly_typed(const char *text)
+{
+    g_autofree char *normal = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
+    g_auto(GStrv) words = g_regex_split_simple("\\s+", unquoted(normal), 0, 0);
+    return g_strstrip(g_strjoinv(" ", words));
+}
+
+struct limit *limit_parse(const char *text, char **problem)
+{
+    if (strlen(text) > LIMIT_MAX_BYTES || !g_utf8_validate(text, -1, NULL)) {
+        *problem = g_strdup_printf("a limit is UTF-8 text of at most %d bytes", LIMIT_MAX_BYTES);
+        return NULL;
+    }
+    g_autofree char *plain = plainly_typed(text);
+    g_autoptr(GRegex) pattern = g_regex_new(LIMIT_PATTERN, G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(pattern, plain, 0, &match)) {
+        *problem = g_strdup_printf("'%s' is not a limit such as heap.peak_bytes <= 64MiB", plain);
+        return NULL;
+    }
+    struct limit *limit = g_new0(struct limit, 1);
+    *problem = fill(limit, match);
+    if (*problem) {
+        limit_free(limit);
+        return NULL;
+    }
+    return limit;
+}
+
+void limit_free(void *limit)
+{
+    struct limit *freed = limit;
+    g_free(freed->text);
+    g_free(freed->origin);
+    g_free(freed->table);
+    g_free(freed->column);
+    g_free(freed->bound);
+    g_strfreev(freed->tolerances);
+    g_array_unref(freed->filters);
+    g_free(freed);
+}
+
+bool limit_is_floor(const struct limit *limit)
+{
+    return limit->comparison == COMPARE_AT_LEAST || limit->comparison == COMPARE_GREATER;
+}
+
+static char *folded(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    g_autofree char *normal = g_utf8_normalize(valid, -1, G_NORMALIZE_NFKC);
+    return g_utf8_casefold(normal, -1);
+}
+
+bool limit_glob_matches(const char *glob, const char *text)
+{
+    g_autofree char *folded_glob = folded(glob);
+    g_autofree char *folded_text = folded(text);
+    return g_pattern_match_simple(folded_glob, folded_text);
+}

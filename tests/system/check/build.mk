@@ -1,0 +1,1 @@
+needs-system-check: hosts-exports

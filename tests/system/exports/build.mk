@@ -1,0 +1,1 @@
+needs-system-exports: $(BUILD)/smooth
