@@ -10,18 +10,12 @@ static const struct {
     const char *target;
     const char *floor;
 } gates[] = {
-    {"heap.peak_bytes", "64KiB"},
-    {"heap.live_bytes", "64KiB"},
-    {"sum(heap.allocations)", "100"},
-    {"sum(heap.requested_bytes)", "64KiB"},
-    {"regions.allocations", "100"},
-    {"regions.total_ns", "50ms"},
-    {"sum(gpu_kernels.launches)", "1"},
-    {"gpu_kernels.total_ns", "50ms"},
-    {"sum(gpu_transfers.bytes)", "64KiB"},
-    {"gpu_memory.peak_bytes", "64KiB"},
-    {"kernel_code.registers", "1"},
-    {"kernel_code.spill_store_bytes", "0"},
+    {"heap.peak_bytes", "64KiB"},          {"heap.live_bytes", "64KiB"},
+    {"sum(heap.allocations)", "100"},      {"sum(heap.requested_bytes)", "64KiB"},
+    {"regions.allocations", "100"},        {"regions.total_ns", "50ms"},
+    {"sum(gpu_kernels.launches)", "1"},    {"gpu_kernels.total_ns", "50ms"},
+    {"sum(gpu_transfers.bytes)", "64KiB"}, {"gpu_memory.peak_bytes", "64KiB"},
+    {"kernel_code.registers", "1"},        {"kernel_code.spill_store_bytes", "0"},
 };
 
 void baseline_gates_add(GPtrArray *limits, double tolerance)

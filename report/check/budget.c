@@ -10,26 +10,26 @@
 #define MOST_COMPLAINTS 10
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* The text, or NULL after a message. Reading stops at the cap, since the path may be a device. */
-static char *read_text(const char *path)
+/* False after a message. Reading stops at the cap, since the path may be a device. */
+static bool read_text(const char *path, GString *text)
 {
     FILE *file = fopen(path, "re");
-    g_autofree char *bytes = g_malloc0(BUDGET_MAX_BYTES + 2);
-    size_t length = file ? fread(bytes, 1, BUDGET_MAX_BYTES + 1, file) : 0;
+    g_string_set_size(text, BUDGET_MAX_BYTES + 1);
+    g_string_truncate(text, file ? fread(text->str, 1, text->len, file) : 0);
     int error = !file || ferror(file) ? errno : 0;
     if (file) {
         (void)fclose(file);
     }
     if (error) {
         command_warn("cannot read %s: %s", path, g_strerror(error));
-    } else if (length > BUDGET_MAX_BYTES) {
+    } else if (text->len > BUDGET_MAX_BYTES) {
         command_warn("%s is larger than the 1 MiB that a budget may have", path);
-    } else if (strlen(bytes) < length) {
+    } else if (strlen(text->str) < text->len) {
         command_warn("%s is not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
     } else {
-        return g_steal_pointer(&bytes);
+        return true;
     }
-    return NULL;
+    return false;
 }
 
 /* A # inside a word belongs to it, as in a lambda's name: {lambda()#1}. */
@@ -51,14 +51,13 @@ static bool is_blank(const char *line)
 
 bool budget_read(const char *path, GPtrArray *limits)
 {
-    g_autofree char *text = read_text(path);
-    if (!text) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!read_text(path, text)) {
         return false;
     }
-    size_t skipped = g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    g_autoptr(GString) lines_text = g_string_new(text + skipped);
-    g_string_replace(lines_text, "\r\n", "\n", 0);
-    g_auto(GStrv) lines = g_strsplit_set(lines_text->str, "\r\n", -1);
+    g_string_replace(text, BYTE_ORDER_MARK, "", 0);
+    g_string_replace(text, "\r\n", "\n", 0);
+    g_auto(GStrv) lines = g_strsplit_set(text->str, "\r\n", -1);
     size_t limits_before = limits->len;
     size_t complaints = 0;
     for (size_t i = 0; lines[i] && complaints < MOST_COMPLAINTS; i++) {

@@ -75,10 +75,11 @@ static bool apply_baseline(GPtrArray *limits)
             command_warn("%s needs --baseline RUN", limit->text);
             return false;
         }
-        bool is_ordering = limit->comparison != COMPARE_EQUAL && limit->comparison != COMPARE_UNEQUAL;
+        bool is_ordering =
+            limit->comparison != COMPARE_EQUAL && limit->comparison != COMPARE_UNEQUAL;
         if (!limit->bound && !limit->tolerances && is_ordering) {
             limit->tolerances = g_new0(char *, 2);
- limit->tolerances[0] = g_strdup_printf("%Lg%%", percent);
+            limit->tolerances[0] = g_strdup_printf("%Lg%%", percent);
         }
         is_mentioned |= !limit->bound;
     }
@@ -153,7 +154,8 @@ static int present(GPtrArray *outcomes)
     if (junit_path && export_to_file(junit_path, junit_write, outcomes) != STATUS_FINE) {
         return STATUS_BAD_INPUT;
     }
-    size_t failed = outcome_count(outcomes, RESULT_FAILED) + outcome_count(outcomes, RESULT_UNPROVEN);
+    size_t failed =
+        outcome_count(outcomes, RESULT_FAILED) + outcome_count(outcomes, RESULT_UNPROVEN);
     return failed > 0 ? STATUS_CHECK_FAILED : STATUS_FINE;
 }
 
@@ -190,8 +192,8 @@ static int check_main(int count, char **paths)
     }
     struct run_set *run = run_set_open(paths, (size_t)count);
     struct run_set *baseline = run && baseline_path ? run_set_open(&baseline_path, 1) : NULL;
-    int status = run && (baseline || !baseline_path) ? check_run(limits, run, baseline)
-                                                     : STATUS_BAD_INPUT;
+    int status =
+        run && (baseline || !baseline_path) ? check_run(limits, run, baseline) : STATUS_BAD_INPUT;
     g_clear_pointer(&baseline, run_set_close);
     g_clear_pointer(&run, run_set_close);
     return status;

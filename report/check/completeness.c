@@ -42,8 +42,8 @@ static const char *warning_of_loss(const struct table *warnings, const char *tab
     g_autofree char *capped = g_strdup_printf(" rows in %s,", table);
     EACH_ROW(warnings, row) {
         const char *message = cells_text(warnings, row, "message");
-        bool tells_of_loss = matches("\\b(" LOSS_WORDS ")\\b", message) &&
-                             !strstr(message, "would have lost");
+        bool tells_of_loss =
+            matches("\\b(" LOSS_WORDS ")\\b", message) && !strstr(message, "would have lost");
         bool spoils_times = matches(TIMING_LOSS_WORDS, message) && g_str_has_suffix(column, "_ns");
         if (strstr(message, capped) || ((tells_of_loss || spoils_times) &&
                                         bears_on(cells_text(warnings, row, "collector"), table))) {

@@ -3,7 +3,7 @@
 
 #include "report/command/run_set.h"
 
-/* NULL, or why this process's `column` of `table` may lack something, as a new string. `profile` must
- * have its warnings, and is NULL for a process that cannot be read. */
+/* NULL, or why this process's `column` of `table` may lack something, as a new string. `profile`
+ * must have its warnings, and is NULL for a process that cannot be read. */
 char *completeness_doubt(const struct process *process, const struct profile *profile,
                          const char *table, const char *column);

@@ -132,7 +132,8 @@ static void compare(struct gate *gate, long double figure, long double before, c
     long double slack = fmaxl(binding->slack, fabsl(before) * binding->slack_percent / 100);
     long double bound = limit->bound ? binding->bound : before + direction * slack;
     bool holds = condition_holds_for_number(limit->comparison, figure, bound);
-    if (!limit->bound && (limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL)) {
+    if (!limit->bound &&
+        (limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL)) {
         holds = (fabsl(figure - before) <= slack) == (limit->comparison == COMPARE_EQUAL);
     }
     g_autofree char *now = figure_text(figure, limit->bound ? bound : before, binding->unit);
@@ -187,7 +188,8 @@ typedef void row_handler(struct gate *gate, const struct process *process,
 static bool is_overflow(const struct table *table, const struct row *row)
 {
     for (size_t i = 0; i < table->declaration->column_count; i++) {
-        if (table->declaration->columns[i].role == COLUMN_KEY && row->values[i].kind == VALUE_NAME &&
+        if (table->declaration->columns[i].role == COLUMN_KEY &&
+            row->values[i].kind == VALUE_NAME &&
             strcmp(row->values[i].name->text, "(overflow)") == 0) {
             return true;
         }
@@ -204,6 +206,9 @@ static void see(struct gate *gate, struct tally *tally, const struct process *pr
     }
     note_doubt(tally, completeness_doubt(process, profile, limit->table, limit->column));
     const struct table *table = profile ? profile_table(profile, limit->table) : NULL;
+    if (!table) {
+        return;
+    }
     EACH_ROW(table, row) {
         if (is_overflow(table, row) && (!limit->is_summed || limit->filters->len > 0)) {
             note_doubt(tally, g_strdup_printf("%s has rows past a cap", process->name));
@@ -270,7 +275,8 @@ void gate_conclude(struct gate *gate, GPtrArray *outcomes)
     } else if (gate->run.doubt) {
         outcome_set(outcome, RESULT_UNPROVEN, "the data is incomplete: %s", gate->run.doubt);
     } else if (gate->baseline.doubt) {
-        outcome_set(outcome, RESULT_UNPROVEN, "the baseline is incomplete: %s", gate->baseline.doubt);
+        outcome_set(outcome, RESULT_UNPROVEN, "the baseline is incomplete: %s",
+                    gate->baseline.doubt);
     } else if (gate->compared == 0) {
         outcome_set(outcome, RESULT_UNPROVEN, "it matches no row%s",
                     gate->run.rows > 0 ? " of the baseline" : "");

@@ -1,4 +1,5 @@
-/* A limit being applied: it is shown the baseline's processes, then the run's, and gives an outcome. */
+/* A limit being applied: it is shown the baseline's processes, then the run's, and gives an
+ * outcome. */
 #pragma once
 
 #include "report/check/limit.h"

@@ -40,7 +40,8 @@ static char *read_amount(const struct gate_binding *binding, const char *text, c
 {
     if (g_regex_match_simple("\\d[, ']\\d", text, 0, 0)) {
         return g_strdup_printf("'%s' could be read in two ways; write 1500 or 1.5, with no "
-                               "separator between digits", text);
+                               "separator between digits",
+                               text);
     }
     if (condition_amount(text, unit, amount)) {
         return NULL;
@@ -59,7 +60,8 @@ static char *bind_tolerances(struct gate_binding *binding, const struct limit *l
     for (char **text = limit->tolerances; text && *text; text++) {
         bool is_relative = g_str_has_suffix(g_strstrip(*text), "%");
         long double amount = 0;
-        char *problem = read_amount(binding, *text, is_relative ? "percent" : binding->unit, &amount);
+        char *problem =
+            read_amount(binding, *text, is_relative ? "percent" : binding->unit, &amount);
         if (problem || amount < 0) {
             return problem ? problem : g_strdup("a tolerance cannot be negative");
         }
@@ -78,7 +80,8 @@ char *gate_bind(struct gate_binding *binding, const struct limit *limit, const s
     }
     binding->unit = binding->column->unit;
     binding->is_text = strcmp(table_json_type(binding->column), "text") == 0;
-    bool tests_equality = limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL;
+    bool tests_equality =
+        limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL;
     if (binding->is_text && (!tests_equality || limit->is_summed || !limit->bound)) {
         return g_strdup_printf("%s holds text, so it takes only == or != and a text",
                                limit->column);
@@ -87,8 +90,10 @@ char *gate_bind(struct gate_binding *binding, const struct limit *limit, const s
         return NULL;
     }
     /* Latencies are in each metric's own unit, which is ns unless it says otherwise. */
-    if (g_str_has_prefix(limit->table, "latency") && limit->bound && g_str_has_suffix(limit->bound, "s")) {
+    if (g_str_has_prefix(limit->table, "latency") && limit->bound &&
+        g_str_has_suffix(limit->bound, "s")) {
         binding->unit = "ns";
     }
-    return limit->bound ? read_amount(binding, limit->bound, binding->unit, &binding->bound) : bind_tolerances(binding, limit);
+    return limit->bound ? read_amount(binding, limit->bound, binding->unit, &binding->bound)
+                        : bind_tolerances(binding, limit);
 }

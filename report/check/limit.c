@@ -8,15 +8,19 @@
 
 /* The first spelling of each is the standard one. */
 static const char *const spellings[][5] = {
-    [COMPARE_AT_MOST] = {"<=", "< =", "=<", "\u2264"}, [COMPARE_LESS] = {"<"},
-    [COMPARE_AT_LEAST] = {">=", "> =", "=>", "\u2265"}, [COMPARE_GREATER] = {">"},
-    [COMPARE_EQUAL] = {"==", "= =", "="},              [COMPARE_UNEQUAL] = {"!=", "! =", "<>", "\u2260"},
+    [COMPARE_AT_MOST] = {"<=", "< =", "=<", "\u2264"},
+    [COMPARE_LESS] = {"<"},
+    [COMPARE_AT_LEAST] = {">=", "> =", "=>", "\u2265"},
+    [COMPARE_GREATER] = {">"},
+    [COMPARE_EQUAL] = {"==", "= =", "="},
+    [COMPARE_UNEQUAL] = {"!=", "! =", "<>", "\u2260"},
 };
 
 static enum comparison comparison_spelled(const char *spelling)
 {
     enum comparison comparison = 0;
-    while (comparison + 1 < G_N_ELEMENTS(spellings) && !g_strv_contains(spellings[comparison], spelling)) {
+    while (comparison + 1 < G_N_ELEMENTS(spellings) &&
+           !g_strv_contains(spellings[comparison], spelling)) {
         comparison++;
     }
     return comparison;
@@ -25,8 +29,8 @@ static enum comparison comparison_spelled(const char *spelling)
 /* In place. Quotes are often copied along from a command line, or curled by an editor. */
 static char *unquoted(char *text)
 {
-    g_auto(GStrv) parts = g_regex_split_simple("^(?:\"(.*)\"|'(.*)'|\u201c(.*)\u201d|\u2018(.*)\u2019)$",
-                                               g_strstrip(text), 0, 0);
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "^(?:\"(.*)\"|'(.*)'|\u201c(.*)\u201d|\u2018(.*)\u2019)$", g_strstrip(text), 0, 0);
     if (g_strv_length(parts) > 1) {
         g_autofree char *inner = g_strjoinv("", parts);
         g_strlcpy(text, inner, strlen(text));
@@ -74,8 +78,9 @@ static char *parse_bound(const char *bound, struct limit *limit)
         return NULL;
     }
     if (parts[1][0] != sign || parts[1][1] == '\0') {
-        return g_strdup_printf("after '%s baseline' comes nothing, or a tolerance such as '%c 10%%'",
-                               spellings[limit->comparison][0], sign);
+        return g_strdup_printf(
+            "after '%s baseline' comes nothing, or a tolerance such as '%c 10%%'",
+            spellings[limit->comparison][0], sign);
     }
     limit->tolerances = g_regex_split_simple(" or ", parts[1] + 1, G_REGEX_CASELESS, 0);
     return NULL;

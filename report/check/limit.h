@@ -17,16 +17,16 @@ struct row_filter {
 };
 
 struct limit {
-    char *text; /* in a standard spelling, for messages */
+    char *text;   /* in a standard spelling, for messages */
     char *origin; /* where it was written: "budget.txt, line 3"; NULL for a flag */
     char *table;
     char *column;
     GArray *filters; /* of struct row_filter */
     bool is_summed;
     enum comparison comparison;
-    char *bound; /* an amount, or a glob for a column of text; NULL against the baseline */
+    char *bound;       /* an amount, or a glob for a column of text; NULL against the baseline */
     char **tolerances; /* amounts; a change from the baseline may be within any of them */
-    bool is_optional; /* one of the default gates, which is dropped if the baseline lacks it */
+    bool is_optional;  /* one of the default gates, which is dropped if the baseline lacks it */
 };
 
 /* NULL, with a new message in `*problem`, if `text` is not a limit. */

@@ -20,12 +20,33 @@ enum profile_field {
     PROFILE_TIME = 9,
     PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 };
-enum value_type_field { VALUE_TYPE_NAME = 1, VALUE_TYPE_UNIT = 2 };
-enum sample_field { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES = 2 };
-enum mapping_field { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7 };
-enum location_field { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4 };
-enum line_field { LINE_FUNCTION = 1, LINE_NUMBER = 2 };
-enum function_field { FUNCTION_ID = 1, FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
+enum value_type_field {
+    VALUE_TYPE_NAME = 1,
+    VALUE_TYPE_UNIT = 2
+};
+enum sample_field {
+    SAMPLE_LOCATIONS = 1,
+    SAMPLE_VALUES = 2
+};
+enum mapping_field {
+    MAPPING_ID = 1,
+    MAPPING_FILE = 5,
+    MAPPING_HAS_FUNCTIONS = 7
+};
+enum location_field {
+    LOCATION_ID = 1,
+    LOCATION_MAPPING = 2,
+    LOCATION_LINE = 4
+};
+enum line_field {
+    LINE_FUNCTION = 1,
+    LINE_NUMBER = 2
+};
+enum function_field {
+    FUNCTION_ID = 1,
+    FUNCTION_NAME = 2,
+    FUNCTION_FILE = 4
+};
 
 #define ONLY_MAPPING 1
 
@@ -139,7 +160,8 @@ static void add_heading(struct pprof *pprof, const struct stack_choice *choice)
     protobuf_add_message(pprof->message, PROFILE_MAPPING, mapping);
 }
 
-static void add_sample(struct pprof *pprof, const struct stack_choice *choice, const struct row *row)
+static void add_sample(struct pprof *pprof, const struct stack_choice *choice,
+                       const struct row *row)
 {
     GByteArray *locations = g_byte_array_new();
     const struct name *stack = cells_name(choice->table, row, choice->source->path_column);
@@ -194,6 +216,6 @@ static int write_pprof(struct run_set *set, FILE *file)
 }
 
 static struct export_format pprof_format = {"pprof", ".pprof,.pb.gz,.pprof.gz,.prof",
-                                     .flags = stack_measure_flags, .is_binary = true,
-                                     .write_stream = write_pprof};
+                                            .flags = stack_measure_flags, .is_binary = true,
+                                            .write_stream = write_pprof};
 REGISTER(export_format, pprof_format);

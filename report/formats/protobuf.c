@@ -1,6 +1,9 @@
 #include "report/formats/protobuf.h"
 
-enum wire_type { WIRE_VARINT = 0, WIRE_DELIMITED = 2 };
+enum wire_type {
+    WIRE_VARINT = 0,
+    WIRE_DELIMITED = 2
+};
 
 void protobuf_add_varint(GByteArray *list, uint64_t number)
 {

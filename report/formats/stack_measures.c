@@ -70,8 +70,8 @@ bool stack_choice_read(struct stack_choice *choice, struct run_set *set)
 {
     *choice = (struct stack_choice){.source = chosen_source(), .totals = {.set = set}};
     choice->measure = choice->source ? chosen_measure(choice->source) : NULL;
-    if (!choice->measure ||
-        !totals_read(&choice->totals, NAMING_LINES, (const char *[]){choice->source->table, NULL})) {
+    if (!choice->measure || !totals_read(&choice->totals, NAMING_LINES,
+                                         (const char *[]){choice->source->table, NULL})) {
         return false;
     }
     choice->table = profile_table(&choice->totals.profile, choice->source->table);

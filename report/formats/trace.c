@@ -15,7 +15,8 @@
 /* Far enough inside int64_t that a start and a duration can be added. */
 #define LATEST_NS 0x1p61L
 
-static const char *const counter_columns[] = {"heap_bytes", "rss_bytes", "mapped_bytes", "gpu_memory_bytes", "gpu_utilization_percent"};
+static const char *const counter_columns[] = {"heap_bytes", "rss_bytes", "mapped_bytes",
+                                              "gpu_memory_bytes", "gpu_utilization_percent"};
 
 struct track {
     char *name;
@@ -88,9 +89,9 @@ static int64_t tid_of_lane(struct trace_export *export, struct track *track, int
     for (; track->lanes_named <= lane; track->lanes_named++) {
         int64_t *tid = &track->tids[track->lanes_named];
         *tid = *tid ? *tid : export->next_invented_id++;
-        g_autofree char *name = track->lanes_named == 0
-                                    ? g_strdup(track->name)
-                                    : g_strdup_printf("%s (%d)", track->name, track->lanes_named + 1);
+        g_autofree char *name = track->lanes_named == 0 ? g_strdup(track->name)
+                                                        : g_strdup_printf("%s (%d)", track->name,
+                                                                          track->lanes_named + 1);
         trace_writer_name_thread(&export->writer, *tid, name);
     }
     return track->tids[lane];
@@ -137,7 +138,8 @@ static void write_event(struct trace_export *export, const struct table *events,
 
 static void write_events(struct trace_export *export, const struct table *events)
 {
-    g_autoptr(GHashTable) tracks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_track);
+    g_autoptr(GHashTable) tracks =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_track);
     g_autoptr(GHashTable) calls = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     g_autoptr(GArray) commands = g_array_new(false, false, sizeof(struct linked_spot));
     export->tracks = tracks;

@@ -20,9 +20,9 @@ static void emit(struct trace_writer *writer, const char *phase, struct trace_sp
                  json_t *event)
 {
     double start = ((double)writer->process_start_ns + (double)spot.start_ns) / NS_PER_MICROSECOND;
-    json_object_update_new(event, json_pack("{ss sI sI sf}", "ph", phase, "pid",
-                                            (json_int_t)writer->pid, "tid", (json_int_t)spot.tid,
-                                            "ts", start));
+    json_object_update_new(event,
+                           json_pack("{ss sI sI sf}", "ph", phase, "pid", (json_int_t)writer->pid,
+                                     "tid", (json_int_t)spot.tid, "ts", start));
     (void)fputs(writer->has_events ? ",\n" : "\n", writer->file);
     json_dumpf(event, writer->file, DUMP_FLAGS);
     json_decref(event);
@@ -48,8 +48,8 @@ void trace_writer_name_thread(struct trace_writer *writer, int64_t tid, const ch
 static json_t *span_event(const struct trace_span *span, const char *key, json_t *value)
 {
     json_t *arguments = *span->detail ? json_pack("{ss}", "detail", span->detail) : NULL;
-    return json_pack("{ss ss so so*}", "name", span->name, "cat", span->category, key, value, "args",
-                     arguments);
+    return json_pack("{ss ss so so*}", "name", span->name, "cat", span->category, key, value,
+                     "args", arguments);
 }
 
 void trace_writer_slice(struct trace_writer *writer, const struct trace_span *span)

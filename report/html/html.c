@@ -40,7 +40,8 @@ static int write_html(struct run_set *set, FILE *file)
                   html_page_style);
     json_dump_callback(page, write_escaped, file, TABLE_JSON_FLAGS);
     json_decref(page);
-    (void)fprintf(file, "</script>\n<script>\n%s\n</script>\n<script>\n%s</script>\n</body>\n</html>\n",
+    (void)fprintf(file,
+                  "</script>\n<script>\n%s\n</script>\n<script>\n%s</script>\n</body>\n</html>\n",
                   html_page_chart_library, html_page_script);
     return STATUS_FINE;
 }

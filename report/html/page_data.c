@@ -37,8 +37,8 @@ struct kept_timeline {
 };
 
 struct gathering {
-    struct totals per_process; /* the tables that the summary does not merge */
-    json_t *rows_left_out;     /* by table */
+    struct totals per_process;                      /* the tables that the summary does not merge */
+    json_t *rows_left_out;                          /* by table */
     struct kept_timeline timelines[MOST_TIMELINES]; /* the highest peak first */
     long double figures[G_N_ELEMENTS(headlines)];
 };
@@ -154,7 +154,8 @@ static void add_tables(json_t *tables, const struct profile *profile, const json
         bool has_stacks = table_column(table, "stack") >= 0;
         json_t *data = table_json_table(table, has_stacks ? MOST_ROWS_OF_STACKS : MOST_ROWS);
         json_int_t left_out = json_integer_value(json_object_get(rows_left_out, name));
-        json_object_set_new(data, "row_count", json_integer((json_int_t)table->row_count + left_out));
+        json_object_set_new(data, "row_count",
+                            json_integer((json_int_t)table->row_count + left_out));
         json_object_set_new(tables, name, data);
     }
 }
@@ -174,8 +175,8 @@ static json_t *assemble(struct summary *summary, struct gathering *gathering)
     json_array_extend(graphs, more_graphs);
     json_decref(more_graphs);
 
-    json_t *page = json_pack("{so so so}", "tables", tables, "timelines", timelines, "flame_graphs",
-                             graphs);
+    json_t *page =
+        json_pack("{so so so}", "tables", tables, "timelines", timelines, "flame_graphs", graphs);
     json_object_set_new(page, "title", safe_string(set->processes[0].program));
     json_object_set_new(page, "command", safe_string(set->processes[0].command));
     json_object_set_new(page, "process_count", json_integer((json_int_t)set->count));

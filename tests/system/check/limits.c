@@ -8,8 +8,8 @@
 static void expect_status(const struct run *check, int status, const char *words)
 {
     const char *output = formatted("%s%s", check->out, check->err);
-    cr_expect_eq(check->exit_code, status, "status %d, expecting '%s':\n%s", check->exit_code, words,
-                 output);
+    cr_expect_eq(check->exit_code, status, "status %d, expecting '%s':\n%s", check->exit_code,
+                 words, output);
     cr_expect_not_null(strstr(output, words), "'%s' is not in:\n%s", words, output);
 }
 
@@ -73,7 +73,8 @@ Test(limits, a_damaged_recording_beside_a_whole_one_does_not_pass)
     const char *whole = WORKSHOP("1");
     const char *damaged = WORKSHOP("1");
     cr_assert_eq(truncate(formatted("%s/recording", process_folder(damaged, NULL)), 10), 0);
-    expect_status(PERFSHIM("check", whole, damaged, "-l", "heap.peak_bytes<=1GiB"), 1, "incomplete");
+    expect_status(PERFSHIM("check", whole, damaged, "-l", "heap.peak_bytes<=1GiB"), 1,
+                  "incomplete");
 }
 
 Test(limits, regions_own_verdicts_count)
@@ -92,7 +93,8 @@ Test(baseline, standard_limits_pass_the_same_run_and_fail_a_larger_one)
     expect_status(PERFSHIM("check", WORKSHOP("8"), "--baseline", before), 0, " 0 failed");
     expect_status(PERFSHIM("check", before, "--baseline", larger), 0, " 0 failed");
     expect_status(PERFSHIM("check", larger, "--baseline", before), 1, "against 10.0 MiB (+20.0%)");
-    expect_status(PERFSHIM("check", larger, "--baseline", before, "--tolerance", "25%"), 0, " 0 failed");
+    expect_status(PERFSHIM("check", larger, "--baseline", before, "--tolerance", "25%"), 0,
+                  " 0 failed");
     expect_status(PERFSHIM("check", larger, "--baseline", before, "--tolerance", "0.25"), 2, "10%");
 }
 
@@ -130,17 +132,19 @@ Test(budget, reads_the_same_however_it_was_saved)
         "'heap.peak_bytes\xc2\xa0\xe2\x89\xa4 64MiB'\n\xc2\xa0\n\"sum(regions.hits)<=5\"\n",
     };
     for (size_t i = 0; i < sizeof forms / sizeof forms[0]; i++) {
-        cr_expect_str_eq(PERFSHIM("check", run, "--budget", budget_file(forms[i]))->out, plain->out);
+        cr_expect_str_eq(PERFSHIM("check", run, "--budget", budget_file(forms[i]))->out,
+                         plain->out);
     }
 }
 
 Test(budget, a_bad_line_is_named_by_its_number)
 {
     const char *run = WORKSHOP("1");
-    expect_status(PERFSHIM("check", run, "--budget", budget_file("heap.frees >= 0\r\n\r\nheap frees\r\n")),
-                  2, "line 3");
-    expect_status(PERFSHIM("check", run, "--budget", budget_file("#\nheap.peak_bytes < 3 parsecs")), 2,
-                  "line 2");
+    expect_status(
+        PERFSHIM("check", run, "--budget", budget_file("heap.frees >= 0\r\n\r\nheap frees\r\n")), 2,
+        "line 3");
+    expect_status(PERFSHIM("check", run, "--budget", budget_file("#\nheap.peak_bytes < 3 parsecs")),
+                  2, "line 2");
     expect_status(PERFSHIM("check", run, "--budget", budget_file("# nothing\n")), 2, "no limits");
     expect_status(PERFSHIM("check", run, "--budget", "/dev/zero"), 2, "larger than");
     expect_status(PERFSHIM("check", run, "--budget", "absent.txt"), 2, "cannot read");
