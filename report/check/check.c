@@ -6,6 +6,7 @@
 #include "report/command/cells.h"
 #include "report/command/command.h"
 #include "report/command/export.h"
+#include "report/command/skipped.h"
 
 #define DEFAULT_TOLERANCE 5
 
@@ -137,6 +138,11 @@ static void show_to_gates(struct checking *checking, struct run_set *set, bool i
     checking->in_baseline = is_baseline;
     run_set_each(set, &(struct run_pass){NAMING_FUNCTIONS, wants_table, .visit = visit,
                                          .context = checking});
+    const struct process skipped = {.name = "some processes",
+                                    .problem = "skipped at PERFSHIM_MAX_PROCESSES"};
+    if (skipped_processes(set) > 0) {
+        visit(&skipped, NULL, checking);
+    }
     for (size_t i = 0; i < set->count; i++) {
         if (!set->processes[i].is_readable) {
             visit(&set->processes[i], NULL, checking);
