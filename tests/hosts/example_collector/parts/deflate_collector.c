@@ -1,0 +1,71 @@
+/* A whole collector, as an example: it times zlib's deflate, by flush mode. In a folder under
+ * collectors/ it would be part of the library, with no other change. */
+#include "shim/clock.h"
+#include "shim/collector.h"
+#include "shim/distribution.h"
+#include "shim/hook.h"
+#include "shim/rows.h"
+
+#include <zlib.h>
+
+/* A row is a struct of cells, keys first. */
+struct deflate_row {
+    cell flush;
+    cell bytes;
+    struct distribution time;
+};
+
+static const struct column columns[] = {
+    {"flush", "", "The flush mode that was passed.", KEY_INTEGER(struct deflate_row, flush)},
+    {"calls", "", "Calls of deflate.", INTEGER_FORMULA("time.count")},
+    {"bytes", "bytes", "Input that they consumed.", SUM_OF(struct deflate_row, bytes)},
+    {"gb_per_s", "GB/s", "That input over their time.", REAL_FORMULA("bytes / total_ns")},
+    TIME_STATS(struct deflate_row, time, "Time in the call"),
+};
+
+static const struct table_declaration tables[] = {
+    {"deflate", "A row for each flush mode.", COLUMNS(columns), .order = "-total_ns"},
+};
+
+/* The cap bounds the cost, whatever the host passes. */
+static struct row_store store = {
+    "deflate",
+    ROWS_OF(struct deflate_row, tables),
+    .key_cells = 1,
+    .max_rows = 1024,
+};
+REGISTER(row_store, store);
+
+static struct collector deflate_collector;
+
+/* The thread is entered only after the real call, which may come back into other hooks. */
+static int timed_deflate(z_stream *stream, int flush)
+{
+    int (*real)(z_stream *, int) = hook_site()->real;
+    uLong consumed_before = stream ? stream->total_in : 0;
+    int64_t start = clock_now();
+    int result = real(stream, flush);
+    int64_t end = clock_now();
+
+    struct thread *thread = collector_is_on(&deflate_collector) ? thread_enter() : NULL;
+    if (thread) {
+        struct deflate_row *row = rows_find(thread, &store, (cell[]){flush});
+        if (row) {
+            row->bytes += stream ? (cell)(stream->total_in - consumed_before) : 0;
+            distribution_add(&row->time, (uint64_t)(end - start));
+        }
+        thread_leave(thread);
+    }
+    return result;
+}
+
+static void start(void)
+{
+    static const struct hook hooks[] = {HOOK_TYPED("deflate", timed_deflate, NULL)};
+    static const struct hook_table table = {.hooks = hooks, .count = COUNT_OF(hooks)};
+    hook_register(&table);
+}
+
+/* Without `.on = true`, it is off until PERFSHIM_COUNTERS names it. */
+static struct collector deflate_collector = {"deflate", "Calls of zlib's deflate.", .start = start};
+REGISTER(collector, deflate_collector);
