@@ -7,27 +7,27 @@
 
 /* Samples fall on a stack's bytes as a Poisson process, so any part of them has a variance in
  * proportion to its size. */
-static long double variance_per_unit(struct sampled_amount amount)
+static long double variance_of_part(struct sampled_amount whole, long double part)
 {
-    return amount.error * amount.error * amount.allocated;
+    return whole.value > 0 ? whole.variance * fminl(1, fmaxl(0, part) / whole.value) : 0;
 }
 
 long double diff_noise_of_samples(struct sampled_amount before, struct sampled_amount after,
                                   enum sample_overlap overlap)
 {
     if (overlap == SAMPLES_INDEPENDENT) {
-        return before.value * variance_per_unit(before) + after.value * variance_per_unit(after);
+        return before.variance + after.variance;
     }
+    if (overlap == SAMPLES_RUNNING_SUM) {
+        return fabsl(after.variance - before.variance);
+    }
+    /* Only the blocks that came or went in between can differ. */
     bool is_reversed = before.allocated > after.allocated;
     struct sampled_amount earlier = is_reversed ? after : before;
     struct sampled_amount later = is_reversed ? before : after;
     long double allocated = later.allocated - earlier.allocated;
-    if (overlap == SAMPLES_RUNNING_SUM) {
-        return allocated * variance_per_unit(later);
-    }
-    /* Only the blocks that came or went in between can differ. */
-    long double freed = fmaxl(0, allocated - (later.value - earlier.value));
-    return (fminl(later.value, allocated) + fminl(earlier.value, freed)) * variance_per_unit(later);
+    long double freed = allocated - (later.value - earlier.value);
+    return variance_of_part(later, allocated) + variance_of_part(earlier, freed);
 }
 
 long double diff_noise_of_timings(long double count, long double stdev)

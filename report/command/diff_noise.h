@@ -7,8 +7,8 @@
 /* A stack's estimate of some amount in one run. All zeros where the run has no such stack. */
 struct sampled_amount {
     long double value;
+    long double variance;
     long double allocated; /* all that the stack ever allocated, in the same unit */
-    long double error;     /* the standard error of `allocated`, as a fraction of it */
 };
 
 enum sample_overlap {

@@ -6,8 +6,9 @@
 
 #include <math.h>
 
-/* A leak's first few samples already show its sign, since a sampled block is a real one. */
-#define GROWTH_THRESHOLD 1.9L
+/* In a steady stack, a sampled block is as likely to go as to come. Seven that came and none that
+ * went, which is this many standard deviations, happen by chance once in 128. */
+#define GROWTH_THRESHOLD 2.6L
 
 enum side {
     BEFORE,
@@ -170,6 +171,20 @@ static long double timing_variance(const struct table *table, const struct row *
     return strcmp(column, "total_ns") == 0 || strcmp(column, "self_ns") == 0 ? variance : NAN;
 }
 
+/* From the column's own error, such as live_error_bytes, or else from that of all it allocated. */
+static long double sampling_variance(const struct table *table, const struct row *row,
+                                     const char *column, long double allocated)
+{
+    const char *unit = strrchr(column, '_');
+    g_autofree char *own =
+        g_strdup_printf("%.*s_error%s", unit ? (int)(unit - column) : 0, column, unit ? unit : "");
+    long double error = cells_number(table, row, own);
+    long double fraction = cells_number(table, row, "error_percent") / 100;
+    return or_zero(!isnan(error)
+                       ? error * error
+                       : fraction * fraction * allocated * cells_number(table, row, column));
+}
+
 static void add_side(struct comparison *comparison, const struct table *table, enum side side)
 {
     if (!table) {
@@ -189,7 +204,7 @@ static void add_side(struct comparison *comparison, const struct table *table, e
         if (comparison->measure == MEASURE_SAMPLED) {
             amount->allocated =
                 or_zero(cells_number(table, row, is_bytes ? "requested_bytes" : "allocations"));
-            amount->error = or_zero(cells_number(table, row, "error_percent")) / 100;
+            amount->variance += sampling_variance(table, row, column->name, amount->allocated);
         } else if (comparison->measure == MEASURE_VARYING) {
             pair->variance += timing_variance(table, row, column->name);
         } else if (strcmp(column->name, "peak_bytes") == 0) {

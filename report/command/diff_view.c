@@ -1,6 +1,7 @@
 #include "report/command/diff_view.h"
 
 #include "report/command/command.h"
+#include "report/command/frame_text.h"
 #include "report/command/grid.h"
 #include "report/command/human.h"
 #include "report/command/stack_fold.h"
@@ -9,7 +10,7 @@
 
 #include <math.h>
 
-#define FRAMES_SHOWN 4
+#define FRAMES_SHOWN 5
 
 static const struct diff_row *row_at(const struct diff_section *section, size_t position)
 {
@@ -53,24 +54,45 @@ static struct grid *new_grid(const char *last_heading)
     return grid_new(headings);
 }
 
-/* A frame to a line, from the leaf. Under a script, its own line matters more than the native
- * frames beneath it, so only the leaf of those is shown. */
+/* The innermost Python frame, or else the innermost frame that is not a layer over malloc. */
+static const struct name *caller_of_note(struct name_pool *pool, const struct name *stack)
+{
+    for (const struct name *frame = stack; frame; frame = frame->parent) {
+        if (stack_fold_is_python(frame)) {
+            return frame;
+        }
+    }
+    while (stack->parent && frame_text_of(pool, stack->label).is_allocator) {
+        stack = stack->parent;
+    }
+    return stack;
+}
+
+static void print_frame(struct screen *screen, enum style style, const struct name *text)
+{
+    g_autofree char *safe = screen_safe_text(text ? text->text : "");
+    int room = MAX(screen->width - 12, 20);
+    screen_put(screen, style, "      %.*s%s", (int)screen_bytes_within(safe, room), safe,
+               screen_width_of(safe) > room ? "..." : "");
+    screen_end_line(screen);
+}
+
+/* A frame to a line, from the inside. Of the frames under the caller of note, only its callee. */
 static void print_frames(struct screen *screen, const struct name *stack)
 {
-    const struct name *python = stack;
-    while (python && !stack_fold_is_python(python)) {
-        python = python->parent;
+    struct name_pool pool = {0};
+    const struct name *caller = caller_of_note(&pool, stack);
+    while (stack != caller && stack->parent != caller) {
+        stack = stack->parent;
     }
-    const struct name *frame = stack;
-    for (int shown = 0; frame && shown < FRAMES_SHOWN; shown++) {
-        g_autofree char *safe = screen_safe_text(frame->text);
-        int room = MAX(screen->width - 12, 20);
-        bool is_cut = screen_width_of(safe) > room;
-        screen_put(screen, shown == 0 || frame == python ? STYLE_STRONG : STYLE_PLAIN,
-                   "      %.*s%s", (int)screen_bytes_within(safe, room), safe, is_cut ? "..." : "");
-        screen_end_line(screen);
-        frame = shown == 0 && python && python != frame ? python : frame->parent;
+    for (int shown = 0; stack && shown < FRAMES_SHOWN; stack = stack->parent) {
+        struct frame_text frame = frame_text_of(&pool, stack->label);
+        if (shown == 0 || stack == caller || !frame.is_start_up) {
+            print_frame(screen, stack == caller ? STYLE_STRONG : STYLE_PLAIN, frame.with_line);
+            shown++;
+        }
     }
+    name_pool_release(&pool);
 }
 
 static void print_stack_row(struct screen *screen, const struct diff_row *row, const char *unit)

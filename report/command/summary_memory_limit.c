@@ -2,7 +2,7 @@
  * kills with SIGKILL and leaves no word in the process, so this is evidence and not proof. */
 #include "report/command/cells.h"
 #include "report/command/human.h"
-#include "report/command/stack_fold.h"
+#include "report/command/sites.h"
 #include "report/command/summary.h"
 
 #include <math.h>
@@ -22,11 +22,6 @@ struct member {
     long double allocated; /* heap and mappings, which are up to date when `resident` may not be */
     long double last_seen_unix_ns;
     bool may_be_killed;
-};
-
-struct holder {
-    const struct name *stack;
-    long double bytes;
 };
 
 struct state {
@@ -94,42 +89,17 @@ static long double resident_beside(const GArray *members, const struct member *v
     return sum;
 }
 
-static int by_bytes(const void *left, const void *right)
-{
-    long double gap = ((const struct holder *)right)->bytes - ((const struct holder *)left)->bytes;
-    return (gap > 0) - (gap < 0);
-}
-
-static void add_holders(GArray *holders, const struct table *table)
-{
-    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
-    EACH_ROW(table, row) {
-        struct holder holder = {stack_fold(table->names, cells_name(table, row, "stack")),
-                                cells_number(table, row, "live_bytes")};
-        size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, holder.stack));
-        if (!holder.stack || !(holder.bytes > 0)) {
-            continue;
-        }
-        if (position > 0) {
-            g_array_index(holders, struct holder, position - 1).bytes += holder.bytes;
-        } else {
-            g_array_append_val(holders, holder);
-            g_hash_table_insert(positions, (void *)holder.stack, GSIZE_TO_POINTER(holders->len));
-        }
-    }
-}
-
 static void show_holders(const struct process *process, const struct profile *profile,
                          void *finding)
 {
     (void)process;
-    g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(struct holder));
-    add_holders(holders, profile_table(profile, "heap_stacks"));
-    add_holders(holders, profile_table(profile, "mmap_stacks"));
-    g_array_sort(holders, by_bytes);
-    for (size_t i = 0; i < holders->len && i < HOLDERS_SHOWN; i++) {
-        const struct holder *holder = &g_array_index(holders, struct holder, i);
-        finding_evidence(finding, "%s held by %s", BYTES(holder->bytes), holder->stack->text);
+    const struct table *heap = profile_table(profile, "heap_stacks");
+    const struct table *mappings = profile_table(profile, "mmap_stacks");
+    const struct table *tables[] = {heap ? heap : mappings, heap ? mappings : NULL, NULL};
+    g_autoptr(GPtrArray) sites = sites_rank(tables, (const char *[]){"live_bytes", NULL});
+    for (size_t i = 0; i < sites->len && i < HOLDERS_SHOWN; i++) {
+        const struct site *site = sites->pdata[i];
+        finding_evidence(finding, "%s held by %s", BYTES(site->sums[0]), site->text);
     }
 }
 

@@ -1,0 +1,1 @@
+$(HOSTS)/python/stranger: private EXTRA_FLAGS += -rdynamic

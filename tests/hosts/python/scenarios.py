@@ -1,0 +1,182 @@
+"""Usage: scenarios.py NAME. Allocates large blocks from many kinds of Python frame.
+
+Each block's size comes from `size()`, which prints the stack that Python itself sees there.
+"""
+
+import asyncio
+import ctypes
+import functools
+import json
+import mmap
+import multiprocessing
+import os
+import sys
+import threading
+
+BLOCK_BYTES = 24 << 20
+held = []
+libc = ctypes.CDLL(None)
+
+
+def size():
+    frames = []
+    frame = sys._getframe(1)
+    while frame:
+        frames.insert(0, [frame.f_code.co_name, frame.f_code.co_filename, frame.f_lineno])
+        frame = frame.f_back
+    os.write(1, (json.dumps({"pid": os.getpid(), "frames": frames}) + "\n").encode())
+    return BLOCK_BYTES
+
+
+def allocate():
+    held.append(bytes(size()))
+
+
+class Buffer:
+    def __init__(self):
+        self.data = bytes(size())
+
+    @property
+    def copy(self):
+        return bytes(size())
+
+    def __del__(self):
+        allocate()
+
+
+def calls():
+    allocate()
+    allocate()
+    held.extend([bytes(size()) for _ in range(1)])
+    sorted([1], key=lambda _: allocate())
+    functools.partial(allocate)()
+    # Often enough for the interpreter to specialise the calls.
+    for _ in range(40):
+        held[:] = [Buffer().copy]
+    try:
+        raise ValueError
+    except ValueError:
+        allocate()
+
+
+def generators():
+    def inner():
+        yield bytes(size())
+        try:
+            yield None
+        except KeyError:
+            yield bytes(size())
+
+    def outer():
+        yield from inner()
+
+    generator = outer()
+    held.extend([next(generator), next(generator)])
+    held.append(generator.throw(KeyError()))
+    held.extend(bytes(size()) for _ in range(1))
+
+
+def coroutines():
+    async def leaf():
+        await asyncio.sleep(0)
+        allocate()
+
+    async def stream():
+        yield bytes(size())
+
+    async def main():
+        await asyncio.gather(leaf(), asyncio.to_thread(allocate))
+        async for block in stream():
+            held.append(block)
+
+    asyncio.run(main())
+
+
+def threads():
+    def work(depth):
+        return work(depth - 1) if depth else allocate()
+
+    workers = [threading.Thread(target=work, args=(depth,)) for depth in range(4)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join()
+
+
+def processes():
+    for method in ("fork", "spawn"):
+        child = multiprocessing.get_context(method).Process(target=allocate)
+        child.start()
+        child.join()
+
+
+def without_the_gil():
+    """ctypes lets go of the GIL for the call, and the other thread takes it."""
+    done = threading.Event()
+
+    def spin():
+        while not done.is_set():
+            sum(range(100))
+
+    def work():
+        libc.malloc(size())
+
+    spinner, worker = threading.Thread(target=spin), threading.Thread(target=work)
+    spinner.start()
+    worker.start()
+    libc.calloc(1, size())
+    worker.join()
+    done.set()
+    spinner.join()
+
+
+def mappings():
+    held.append(mmap.mmap(-1, size(), flags=mmap.MAP_PRIVATE))
+
+
+def odd_code():
+    """Wide names, lines far apart, and code objects that take over one another's memory."""
+    for name in ("größe", "大小", "𠀀"):
+        source = f"def {name}():\n" + "\n" * 70000 + " held.append(bytes(size()))\n" + f"{name}()"
+        exec(compile(source, f"/nowhere/{name}.py", "exec"), globals())
+    for number in range(10, 20):
+        exec(compile("bytes(size())", f"/nowhere/cell{number}.py", "exec"), globals())
+        exec(compile("\n" * number + "bytes(size())", "<cell>", "exec"), globals())
+    exec(compile("bytes(size())", "/nowhere/package/__init__.py", "exec"), globals())
+
+
+def traced():
+    def trace(*_):
+        return trace
+
+    sys.settrace(trace)
+    allocate()
+    sys.settrace(None)
+
+
+def deep():
+    def descend(depth):
+        return descend(depth - 1) if depth else allocate()
+
+    descend(600)
+
+
+def daemons():
+    """Threads that allocate without the GIL, deep in Python frames, while the interpreter ends."""
+    churn = ctypes.CDLL(sys.argv[2]).churn_forever
+    started = threading.Barrier(5)
+
+    def descend(depth):
+        if depth:
+            descend(depth - 1)
+        started.wait()
+        churn()
+
+    for _ in range(4):
+        threading.Thread(target=descend, args=(200,), daemon=True).start()
+    started.wait()
+    threading.Event().wait(0.02)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,106 @@
+"""The checks that every supported interpreter must pass. The answer is Python's own traceback."""
+
+import json
+import tempfile
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path, PurePath
+
+from profiling import HOSTS, ROOT, SCRIPTS, output_of, profile, python_frames, rows_of
+
+BLOCK_BYTES = 24 << 20
+
+
+def label_of(function, file, line):
+    path = PurePath(file)
+    shown = PurePath(*path.parts[-2:]) if path.name.startswith("__") else path.name
+    return f"{function} ({shown}:{line})"
+
+
+class InterpreterChecks:
+    """Mixed into a TestCase that sets `python`."""
+
+    python = ""
+
+    def run_scenario(self, *arguments, **variables):
+        return profile(self.python, SCRIPTS / "scenarios.py", *arguments, **variables)
+
+    def check_scenario(self, name, blocks, table="heap_stacks", **variables):
+        folder, output = self.run_scenario(name, **variables)
+        noted = [json.loads(line) for line in output.splitlines()]
+        self.assertEqual(len(noted), blocks)
+        expected = Counter(
+            (note["pid"], *(label_of(*frame) for frame in note["frames"])) for note in noted
+        )
+        recorded = Counter()
+        for pid in {note["pid"] for note in noted}:
+            for row in rows_of(folder, table, pid):
+                if int(row["requested_bytes"]) >= BLOCK_BYTES:
+                    count = round(int(row["requested_bytes"]) / BLOCK_BYTES)
+                    recorded[pid, *python_frames(row)] += count
+                    self.check_places(row["stack"])
+        self.assertEqual(recorded, expected)
+        self.assertEqual([w for w in rows_of(folder, "warnings") if w["collector"] == "python"], [])
+
+    def check_places(self, stack):
+        """A run of Python frames stands just inside the interpreter's loop."""
+        frames = stack.split(";")
+        python = set(python_frames({"stack": stack}))
+        self.assertNotIn(frames[0], python)
+        for outer, inner in pairwise(frames):
+            if inner in python and outer not in python:
+                # A stripped interpreter has no name for the rarely run part of its loop.
+                self.assertRegex(outer, r"^(_PyEval_EvalFrameDefault|python[\d.]*\+0x\w+)$", stack)
+
+    def test_offsets_agree_with_the_headers(self):
+        include = output_of(
+            self.python, "-c", "import sysconfig as s; print(s.get_path('include'))"
+        )
+        program = Path(tempfile.mkdtemp()) / "layout"
+        source = Path(__file__).with_name("layout.c.in")
+        output_of("cc", "-w", f"-I{ROOT}", f"-I{include.strip()}", "-xc", source, "-o", program)
+        self.assertRegex(output_of(program), r"\Achecked 2\d\n\Z")
+
+    def test_calls(self):
+        self.check_scenario("calls", 126)
+
+    def test_calls_with_dense_samples_of_every_object(self):
+        self.check_scenario("calls", 126, PERFSHIM_SAMPLE_BYTES="8k", PYTHONMALLOC="malloc")
+
+    def test_generators(self):
+        self.check_scenario("generators", 3)
+
+    def test_asyncio(self):
+        self.check_scenario("coroutines", 3)
+
+    def test_threads(self):
+        self.check_scenario("threads", 4)
+
+    def test_multiprocessing(self):
+        self.check_scenario("processes", 2)
+
+    def test_without_the_gil(self):
+        self.check_scenario("without_the_gil", 2)
+
+    def test_mappings(self):
+        self.check_scenario("mappings", 1, "mmap_stacks")
+
+    def test_odd_code(self):
+        self.check_scenario("odd_code", 24)
+
+    def test_under_a_tracer(self):
+        self.check_scenario("traced", 1)
+
+    def test_a_deep_stack_keeps_its_innermost_frames(self):
+        folder, output = self.run_scenario("deep")
+        expected = [label_of(*frame) for frame in json.loads(output)["frames"]]
+        row = max(rows_of(folder, "heap_stacks"), key=lambda row: int(row["requested_bytes"]))
+        self.assertIn("(truncated)", row["stack"])
+        self.assertEqual(python_frames(row), expected[-255:])
+
+    def test_daemon_threads_allocate_through_shutdown(self):
+        for _ in range(3):
+            plugin = HOSTS / "churn_plugin.so"
+            folder, _ = self.run_scenario("daemons", plugin, PERFSHIM_SAMPLE_BYTES="100")
+            stacks = [row["stack"] for row in rows_of(folder, "heap_stacks")]
+            self.assertTrue(any("descend (" in s and "churn_forever" in s for s in stacks))

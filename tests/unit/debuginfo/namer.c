@@ -1,0 +1,243 @@
+/* The namer against real builds. Lines and inlining are checked against addr2line. */
+#include "report/core/file_stamp.h"
+#include "report/debuginfo/debuginfo.h"
+#include "tests/support/support.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NESTED_MALLOC "outer (nested.c:23);middle (nested.c:17);innermost (nested.c:10)"
+
+static const char *folder;
+static struct name_pool pool;
+
+static char *shell(const char *commands)
+{
+    folder = folder ? folder : scratch_folder();
+    return RUN_OK(.argv = LIST("sh", "-ec", commands), .alone = true, .cwd = folder,
+                  .env = LIST(formatted("SOURCES=%s", source_path("tests/hosts/debuginfo/sources")),
+                              "DEBUGINFOD_URLS"))
+        ->out;
+}
+
+static void build(const char *compiler_and_flags)
+{
+    shell(formatted("%s -O2 $SOURCES/nested.c -o program", compiler_and_flags));
+}
+
+static char *in_folder(const char *name)
+{
+    return formatted("%s/%s", folder, name);
+}
+
+/* As the library records the program. */
+static struct recorded_module *record_program(void)
+{
+    const char *path = in_folder("program");
+    struct recorded_module *module = calloc(1, sizeof *module + strlen(path) + 1);
+    stpcpy(module->path, path);
+    const char *id = shell("readelf -n program | sed -n 's/.*Build ID: //p'");
+    for (; strlen(id) >= 2; id += 2) {
+        module->build_id[module->build_id_bytes++] = strtoul(formatted("%.2s", id), NULL, 16);
+    }
+    struct stat status;
+    if (module->build_id_bytes == 0 && stat(path, &status) == 0) {
+        struct file_stamp stamp = file_stamp_of(&status);
+        module->build_id_bytes = sizeof stamp;
+        memcpy(module->build_id, &stamp, sizeof stamp);
+    }
+    return module;
+}
+
+static uint64_t call_of_malloc(void)
+{
+    return strtoull(shell("objdump -d program | grep -E '(call|bl).*<malloc@plt>'"), NULL, 16);
+}
+
+static struct frame_namer *namer_with(const char *sysroot, const char *debug_dir)
+{
+    static const char *debug_dirs[1];
+    debug_dirs[0] = debug_dir ? in_folder(debug_dir) : NULL;
+    return debuginfo_open(&(struct debuginfo_options){
+        sysroot ? in_folder(sysroot) : NULL, debug_dirs, .debug_dir_count = debug_dir != NULL});
+}
+
+static const char *name_of(struct frame_namer *namer, const struct recorded_module *module,
+                           uint64_t address)
+{
+    const struct name *name = namer->name(namer, &pool, module, address);
+    return formatted("%s", name ? name_pool_render(&pool, name) : "(none)");
+}
+
+/* Records the program, runs the commands, and names its call of malloc. */
+static const char *name_after(const char *commands, const char *sysroot, const char *debug_dir)
+{
+    struct recorded_module *module = record_program();
+    uint64_t address = call_of_malloc();
+    shell(commands);
+    struct frame_namer *namer = namer_with(sysroot, debug_dir);
+    const char *name = name_of(namer, module, address);
+    const char *problem = debuginfo_problem(namer, 0);
+    name = problem ? formatted("%s %s", name, problem) : name;
+    debuginfo_close(namer);
+    free(module);
+    return name;
+}
+
+Test(namer, reads_every_flavour_of_dwarf)
+{
+    const char *const *builds =
+        LIST("gcc -g", "gcc -gdwarf-4", "gcc -gdwarf-3", "gcc -g -gz", "gcc -g -gsplit-dwarf",
+             "gcc -g -flto", "gcc -g -no-pie", "gcc -g -Wl,--build-id=none",
+             "gcc -g -ffunction-sections -Wl,--gc-sections", "clang -g", "clang -gdwarf-4",
+             "clang -gline-tables-only");
+    for (; *builds; builds++) {
+        build(*builds);
+        cr_expect_str_eq(name_after("", NULL, NULL), NESTED_MALLOC, "%s gave %s", *builds,
+                         name_after("", NULL, NULL));
+    }
+}
+
+Test(namer, agrees_with_addr2line_on_every_call_of_a_real_program)
+{
+    shell(formatted("gcc -std=c11 -D_GNU_SOURCE -O2 -g -shared -fPIC -I%s %s %s -o program",
+                    source_path(""), source_path("report/core/formula.c"),
+                    source_path("report/core/table_order.c")));
+    char *addresses = shell("objdump -d -j .text program | awk '/\\t(call|bl)/ { print $1 }' | "
+                            "tr -d : | tee addresses");
+    /* One line for each address: its places, from the outermost. */
+    char *answers = shell("addr2line -ais -e program <addresses | awk '"
+                          "/^0x/ { if (NR > 1) print places; places = \"\"; next } "
+                          "{ places = \"(\" $1 \")\" places } END { print places }'");
+    struct recorded_module *module = record_program();
+    struct frame_namer *namer = namer_with(NULL, NULL);
+    size_t inlined = 0;
+    for (char *line; *(line = strsep(&addresses, "\n"));) {
+        const char *places = "";
+        const struct name *frame = namer->name(namer, &pool, module, strtoull(line, NULL, 16));
+        inlined += frame && frame->parent;
+        for (; frame && frame->label->place->line; frame = frame->parent) {
+            places = formatted("%s%s", strrchr(frame->text, '('), places);
+        }
+        const char *answer = strsep(&answers, "\n");
+        cr_expect_str_eq(places, strchr(answer, '?') ? "" : answer, "%s: %s, not %s", line, places,
+                         answer);
+    }
+    cr_assert_gt(inlined, 20);
+    free(module);
+}
+
+Test(namer, finds_cpp_functions_in_any_scope)
+{
+    for (const char *const *compiler = LIST("g++", "clang++"); *compiler; compiler++) {
+        shell(formatted("%s -O2 -g $SOURCES/scoped.cpp -o program", *compiler));
+        cr_expect_str_eq(name_after("", NULL, NULL),
+                         "store::fill(int)::Local::stock(int) (scoped.cpp:20);"
+                         "store::Shelf<long>::grow(int) (scoped.cpp:11)");
+    }
+}
+
+Test(namer, gives_the_whole_path_in_the_place)
+{
+    shell("cp $SOURCES/nested.c . && gcc -g -O2 nested.c -o program");
+    struct frame_namer *namer = namer_with(NULL, NULL);
+    struct recorded_module *module = record_program();
+    const struct frame_place *place =
+        namer->name(namer, &pool, module, call_of_malloc())->label->place;
+    debuginfo_close(namer);
+    free(module);
+    cr_assert_str_eq(place->function->text, "innermost");
+    cr_assert_str_eq(place->file->text, in_folder("nested.c"));
+    cr_assert_str_eq(place->module->text, in_folder("program"));
+}
+
+Test(namer, uses_symbols_without_dwarf_and_guesses_nothing_without_symbols)
+{
+    build("gcc");
+    cr_assert_str_eq(name_after("", NULL, NULL), "outer");
+    cr_assert_str_eq(name_after("mkdir kept; cp program kept/other; strip program", NULL, "kept"),
+                     "outer");
+    cr_assert_str_eq(name_after("", NULL, NULL), "(none)");
+}
+
+#define SPLIT(name) \
+    "objcopy --only-keep-debug program " name "; objcopy -S --add-gnu-debuglink=" name " program;"
+
+Test(namer, follows_a_debug_link)
+{
+    for (const char *const *id = LIST("sha1", "none"); *id; id++) {
+        build(formatted("gcc -g -Wl,--build-id=%s", *id));
+        shell(SPLIT("program.debug"));
+        cr_assert_str_eq(name_after("", NULL, NULL), NESTED_MALLOC);
+        cr_assert_str_eq(name_after("mkdir .debug; mv program.debug .debug", NULL, NULL),
+                         NESTED_MALLOC);
+        cr_assert_str_eq(name_after("mkdir -p far/away; mv .debug/* far/away", NULL, "far"),
+                         NESTED_MALLOC);
+        cr_assert_str_eq(
+            name_after("rm -r far .debug; gcc -g -O1 $SOURCES/nested.c -o program.debug", NULL,
+                       NULL),
+            "(none)");
+    }
+}
+
+Test(namer, needs_only_the_debug_file_of_a_program_that_is_gone)
+{
+    build("gcc -g");
+    cr_assert_str_eq(name_after("id=$(readelf -n program | sed -n 's/.*Build ID: //p');"
+                                "to=root/usr/lib/debug/.build-id/$(echo $id | cut -c-2);"
+                                "mkdir -p $to;"
+                                "objcopy --only-keep-debug program $to/${id#??}.debug; rm program",
+                                "root", NULL),
+                     NESTED_MALLOC);
+}
+
+Test(namer, resolves_absolute_links_inside_the_sysroot)
+{
+    build("gcc -g");
+    cr_assert_str_eq(name_after("mkdir -p root$PWD root/opt; mv program root/opt/real;"
+                                "ln -s /opt/real root$PWD/program;"
+                                "gcc -g -O1 $SOURCES/nested.c -o program",
+                                "root", NULL),
+                     NESTED_MALLOC);
+}
+
+Test(namer, reads_what_dwz_shared_and_only_of_the_same_build)
+{
+    build("gcc -g");
+    shell("cp program twin; dwz -m shared -M $PWD/shared program twin");
+    cr_assert_str_eq(name_after("", NULL, NULL), NESTED_MALLOC);
+    cr_assert_str_eq(name_after("mkdir kept; mv shared kept", NULL, "kept"), NESTED_MALLOC);
+    cr_assert_str_eq(name_after("g++ -g $SOURCES/scoped.cpp -o shared", NULL, NULL), "outer");
+}
+
+Test(namer, never_names_from_a_rebuilt_or_missing_file)
+{
+    for (const char *const *id = LIST("sha1", "none"); *id; id++) {
+        const char *compiler = formatted("gcc -g -Wl,--build-id=%s", *id);
+        build(compiler);
+        const char *name = name_after(
+            formatted("%s -O2 -Douter=other $SOURCES/nested.c -o program", compiler), NULL, NULL);
+        cr_assert_eq(occurrences(name, formatted("(none) %s/program has been rebuilt", folder)), 1);
+        name = name_after("rm program; mkfifo program", NULL, NULL);
+        cr_assert_eq(occurrences(name, formatted("(none) %s/program cannot be found", folder)), 1);
+        shell("rm program");
+    }
+}
+
+Test(namer, opens_a_module_once)
+{
+    build("gcc -g");
+    struct recorded_module *module = record_program();
+    uint64_t address = call_of_malloc();
+    struct frame_namer *namer = namer_with(NULL, NULL);
+    int lowest_free = fcntl(0, F_DUPFD, 0);
+    cr_assert_str_eq(name_of(namer, module, address), NESTED_MALLOC);
+    cr_assert_eq(fcntl(0, F_DUPFD, lowest_free), lowest_free + 1, "a descriptor was kept");
+    shell("rm program");
+    name_pool_release(&pool);
+    cr_assert_str_eq(name_of(namer, module, address), NESTED_MALLOC);
+    cr_assert_str_eq(name_of(namer, module, address + 1), NESTED_MALLOC);
+    free(module);
+}
