@@ -53,6 +53,8 @@ static void append(struct opencl_lane *lane, struct opencl_flight *flight)
     atomic_init(&flight->state, OPENCL_FLIGHT_ENQUEUING);
     /* It is no later than now, and saves reading the clock. */
     flight->not_before = atomic_load_explicit(&flights.collected_at, memory_order_relaxed);
+    bool races = lane->last && (lane->raced || lane->last->state == OPENCL_FLIGHT_ENQUEUING);
+    atomic_store_explicit(&lane->raced, races, memory_order_relaxed);
     atomic_store_explicit(lane->last ? &lane->last->next : &lane->first, flight,
                           memory_order_release);
     lane->last = flight;
@@ -77,7 +79,8 @@ struct opencl_flight *opencl_flight_reserve(struct opencl_lane *lane)
     if (!flight) {
         static struct warning warning;
         warning_repeat(&warning, 1, "opencl",
-                       "more than %d commands were in flight: the rest are counted but not timed",
+                       "more than %d commands were in flight: the rest are counted but not timed, "
+                       "so their time shows as idle",
                        OPENCL_MAX_IN_FLIGHT);
     }
     return flight;
@@ -176,7 +179,6 @@ static struct landed collect_lane(struct opencl_lane *lane, bool thorough)
     const struct opencl_driver *driver = lane->site->state;
     const size_t patience = patience_with(lane, thorough);
     size_t unfinished = 0;
-    bool overtaken = false;
     struct landed landed = {0};
     struct opencl_flight *before = NULL;
     for (size_t left = opencl_lane_length(lane); left > 0 && unfinished <= patience; left--) {
@@ -189,13 +191,9 @@ static struct landed collect_lane(struct opencl_lane *lane, bool thorough)
                     (state == OPENCL_FLIGHT_FLYING && land(driver, lane, flight));
         if (!over || !take_out(lane, before, flight, &landed)) {
             unfinished += state == OPENCL_FLIGHT_FLYING;
-            overtaken |= state == OPENCL_FLIGHT_ENQUEUING;
             before = flight;
         }
     }
-    /* A command whose enqueue has not returned may have run before those that were just recorded.
-     */
-    lane->last_end = overtaken ? 0 : lane->last_end;
     size_t waiting = opencl_lane_length(lane);
     if (patience == SIZE_MAX || waiting < lane->left_by_sweep) {
         lane->left_by_sweep = waiting;
@@ -210,7 +208,7 @@ static int64_t watermark(const struct opencl_device *device)
     for (const struct opencl_lane *lane = flights.active; lane; lane = lane->next_active) {
         const struct opencl_flight *flight = lane->first;
         if (flight && lane->device == device) {
-            bool follows = lane->in_order && lane->last_end > flight->not_before;
+            bool follows = lane->in_order && !lane->raced && lane->last_end > flight->not_before;
             int64_t start = follows ? lane->last_end : flight->not_before;
             earliest = start < earliest ? start : earliest;
         }

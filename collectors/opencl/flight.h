@@ -37,6 +37,7 @@ struct opencl_lane {
 
     /* The rest is flight.c's. */
     bool active;
+    _Atomic bool raced; /* two enqueues overlapped, so the driver's order may not be the lane's */
     _Atomic(struct opencl_lane *) next_active;
     _Atomic(struct opencl_flight *) first;
     struct opencl_flight *last;

@@ -2,6 +2,9 @@
 
 #include "collectors/opencl/handles.h"
 #include "report/core/hash.h"
+#include "shim/memory.h"
+
+#define UNIT_BYTES 120
 
 /* Positions among the arguments of clBuildProgram, clCompileProgram and clLinkProgram. The inputs
  * are the headers of a compile, and the programs of a link. */
@@ -173,6 +176,26 @@ static enum compile_status status_of(const struct opencl_call *call, cl_int erro
     return opencl_pointer(call, callback) ? COMPILE_UNREPORTED : COMPILE_OK;
 }
 
+/* A program has no name, so its kernels stand for one. */
+static void finish(const struct opencl_call *call, struct compile *compile, cl_program built,
+                   enum compile_status status, cl_int error)
+{
+    size_t bytes = 0;
+    if (built && status == COMPILE_OK && compile->id != CELL_UNKNOWN) {
+        call->driver->clGetProgramInfo(built, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &bytes);
+    }
+    char *names = bytes > 1 ? memory_map(bytes) : NULL;
+    if (names) {
+        call->driver->clGetProgramInfo(built, CL_PROGRAM_KERNEL_NAMES, bytes, names, NULL);
+        if (bytes > UNIT_BYTES) {
+            memcpy(names + UNIT_BYTES - sizeof "...", "...", sizeof "...");
+        }
+        compile_name_unit(compile, names);
+        memory_unmap(names, bytes);
+    }
+    compile_end(compile, status, error);
+}
+
 static void build(struct opencl_call *call, size_t callback, uint64_t headers)
 {
     struct opencl_program *program = opencl_program_find(opencl_pointer(call, 0));
@@ -185,7 +208,9 @@ static void build(struct opencl_call *call, size_t callback, uint64_t headers)
     }
     opencl_call_forward(call);
     cl_int error = (cl_int)call->hooked->result[0];
-    compile_end(&compile, status_of(call, error, callback), error);
+    /* What clCompileProgram makes has no kernels until it is linked. */
+    cl_program built = callback == BUILD_CALLBACK ? opencl_pointer(call, 0) : NULL;
+    finish(call, &compile, built, status_of(call, error, callback), error);
 }
 
 void opencl_program_build(struct opencl_call *call)
@@ -218,5 +243,5 @@ void opencl_program_link(struct opencl_call *call)
         program->source = request.source;
         program->compile_id = compile.id;
     }
-    compile_end(&compile, status_of(call, *error, LINK_CALLBACK), *error);
+    finish(call, &compile, opencl_returned(call), status_of(call, *error, LINK_CALLBACK), *error);
 }

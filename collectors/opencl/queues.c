@@ -139,8 +139,8 @@ void opencl_queue_create_from_list(struct opencl_call *call)
     }
 }
 
-/* The driver's list is at least as long as the host's. So a request with too little room goes to the
- * driver to be refused in its own way, and any other only asks it for the size. */
+/* The driver's list is at least as long as the host's. So a request with too little room goes to
+ * the driver to be refused in its own way, and any other only asks it for the size. */
 static void answer_with_own_list(struct opencl_call *call, const struct opencl_queue *queue)
 {
     void *value = opencl_pointer(call, INFO_VALUE);

@@ -15,6 +15,7 @@ Test(builds, one_source_has_one_hash_however_it_is_cut)
     cr_expect_str_eq(csv_text(builds, 0, "source_hash"), csv_text(builds, 1, "source_hash"));
     cr_expect_str_eq(csv_text(builds, 0, "options"), "'-DSETUP=1");
     cr_expect_str_eq(csv_text(builds, 0, "status"), "ok");
+    cr_expect_str_eq(csv_text(builds, 0, "unit"), "empty;other;tick;spin");
     cr_expect_eq(csv_where(builds, "repeat_of", "")->row_count, 1);
 }
 

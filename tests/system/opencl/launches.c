@@ -1,6 +1,7 @@
 #include "tests/system/opencl/pocl.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define LAUNCHES(...) POCL(HOST("launches", __VA_ARGS__), NULL)
@@ -178,4 +179,19 @@ Test(launches, command_buffers_through_extension_functions)
     struct run *run = LAUNCHES("command-buffer", "4");
     EXPECT(rows_of(run, "launches", "gpu_kernels", "kernel", "(command buffer)"), "launches", 4);
     EXPECT(calls_of(run, "clCommandNDRangeKernelKHR"), "calls", 1);
+}
+
+static int64_t peak_kib_after(const char *launches)
+{
+    struct run *run = POCL(HOST("empty_loop", "paced", launches), "PERFSHIM_COUNTERS=opencl");
+    EXPECT(run_table(run, "empty_loop", "gpu_kernels"), "launches", strtol(launches, NULL, 10));
+    return strtol(strchr(run->out, ' '), NULL, 10);
+}
+
+/* Keeping even 32 bytes for each launch would show. The first run fills PoCL's cache. */
+Test(launches, memory_is_flat_in_a_program_that_never_waits)
+{
+    peak_kib_after("2000");
+    int64_t short_run = peak_kib_after("20000");
+    cr_expect_lt(peak_kib_after("300000") - short_run, 8192);
 }

@@ -14,7 +14,9 @@ Test(programs, clpeak_gives_heap_launches_and_its_build)
     struct csv *build = rows_of(run, "clpeak", "compiles", "entry", "clBuildProgram");
     cr_assert_eq(build->row_count, 1);
     cr_expect_gt(csv_integer(build, 0, "wall_ns"), 0);
-    cr_expect_gt(csv_sum(run_table(run, "clpeak", "heap"), "allocations"), 20002);
+    cr_expect_gt(csv_integer(build, 0, "heap_rise_bytes"), 0);
+    cr_expect_gt(csv_sum(run_table(run, "clpeak", "heap"), "allocations"),
+                 csv_integer(build, 0, "allocations"));
 }
 
 Test(programs, clblast_passes_its_own_tests)

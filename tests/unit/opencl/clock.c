@@ -6,7 +6,12 @@
 
 #include <stdlib.h>
 
-enum { CALL_NS = 4000, RUN_NS = 7777, COMMANDS = 20000, PERIOD_NS = 500000 };
+enum {
+    CALL_NS = 4000,
+    RUN_NS = 7777,
+    COMMANDS = 20000,
+    PERIOD_NS = 500000
+};
 
 static void follow_clock(int64_t origin, int64_t drift_ppm)
 {
