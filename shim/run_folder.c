@@ -122,12 +122,21 @@ const char *run_folder_path(void)
     return run_path;
 }
 
+static int open_with_status(int run, const char *name, struct stat *status)
+{
+    int folder = openat(run, name, FOLDER_FLAGS | O_NOFOLLOW);
+    if (folder >= 0 && fstat(folder, status) != 0) {
+        close(folder);
+        return -1;
+    }
+    return folder;
+}
+
 static int reopen_own(int run)
 {
-    int own = openat(run, own_name, FOLDER_FLAGS | O_NOFOLLOW);
     struct stat status;
-    if (own >= 0 && (fstat(own, &status) != 0 || status.st_dev != own_status.st_dev ||
-                     status.st_ino != own_status.st_ino)) {
+    int own = open_with_status(run, own_name, &status);
+    if (own >= 0 && (status.st_dev != own_status.st_dev || status.st_ino != own_status.st_ino)) {
         close(own);
         errno = ENOENT;
         return -1;
@@ -174,10 +183,13 @@ static int create_own(int run)
     if (!make_own_within_cap(run, name)) {
         return -1;
     }
-    int own = openat(run, name, FOLDER_FLAGS | O_NOFOLLOW);
+    int own = open_with_status(run, name, &own_status);
     if (own >= 0) {
-        fstat(own, &own_status);
         stpcpy(own_name, name);
+    } else {
+        int error = errno;
+        unlinkat(run, name, AT_REMOVEDIR);
+        errno = error;
     }
     return own;
 }
