@@ -1,0 +1,1 @@
+$(HOSTS)/awkward/loader: private EXTRA_LIBS += -Wl,-rpath,'$$ORIGIN'

@@ -1,0 +1,1 @@
+needs-system-life: hosts-awkward
