@@ -1,0 +1,1 @@
+needs-system-install: man
