@@ -1,0 +1,53 @@
+# The same tests on other builds of the product, and many times over. Each build has a folder of its
+# own under $(BUILD); the system tests stay the ordinary ones, and TEST_BUILD points them at it.
+
+.PHONY: test-sanitizers test-clang test-aarch64 test-soak
+
+system_suites = $(foreach area,$(1),$(call suites_of,system,$(area)))
+run_suites_on = TEST_BUILD=$(abspath $(1)) tests/support/run-suites
+
+# The unit tests and the command get AddressSanitizer and UBSan. The library stands where
+# AddressSanitizer's allocator would, so it gets UBSan alone, in the form that needs no run time.
+SANITIZED_AREAS ?= awkward life
+ASAN := $(BUILD)/asan
+UBSAN := $(BUILD)/ubsan
+SANITIZED_UNITS := $(patsubst $(BUILD)/%,$(ASAN)/%,$(call suites_of_kind,unit))
+
+test-sanitizers: private SHELL := bash
+test-sanitizers: $(addprefix needs-system-,$(SANITIZED_AREAS))
+	$(MAKE) BUILD=$(ASAN) CFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
+		$(ASAN)/perfshim $(SANITIZED_UNITS)
+	$(MAKE) BUILD=$(UBSAN) CFLAGS='-O1 -g1 -fsanitize=undefined -fsanitize-undefined-trap-on-error' \
+		$(UBSAN)/libperfshim.so
+	cp $(ASAN)/perfshim $(UBSAN)/
+	ln -sfn $(abspath $(TESTS)) $(UBSAN)/tests
+	@ASAN_OPTIONS=detect_leaks=0 $(call run_suites_on,$(UBSAN)) $(SANITIZED_UNITS) \
+		$(call system_suites,$(SANITIZED_AREAS)) 2> >(grep -v "fully support makecontext" >&2)
+
+test-clang:
+	$(MAKE) BUILD=$(BUILD)/clang CC=clang CXX=clang++ WERROR=1 test
+
+# The library and the hosts are built for aarch64, and run under qemu-user. The tests that
+# compare this machine's own programs with Valgrind are left out.
+AARCH64 := $(BUILD)/aarch64
+AARCH64_AREAS ?= heap_counts hooks
+ARM64_ROOT := $(abspath $(AARCH64))/root
+
+$(ARM64_ROOT)/unpacked: tests/variants/unpack-arm64
+	$< $(@D) && touch $@
+
+test-aarch64: $(ARM64_ROOT)/unpacked $(addprefix needs-system-,$(AARCH64_AREAS))
+	@scripts/install-packages scripts/packages/slow/aarch64.txt
+	$(MAKE) BUILD=$(AARCH64) CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ WERROR=1 \
+		CPPFLAGS='-isystem $(ARM64_ROOT)/usr/include/aarch64-linux-gnu' \
+		LDFLAGS=-L$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu \
+		$(AARCH64)/libperfshim.so $(addprefix hosts-,$(AARCH64_AREAS))
+	cp $(BUILD)/perfshim $(AARCH64)/
+	@TEST_EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=$(ARM64_ROOT) FILTER='!(*valgrind*)' \
+		$(call run_suites_on,$(AARCH64)) $(call system_suites,$(AARCH64_AREAS))
+
+ROUNDS ?= 20
+
+test-soak: needs-system-awkward needs-system-life
+	@$(RUN_SUITES) $(foreach round,$(shell seq $(ROUNDS)),$(TESTS)/system/awkward)
+	@KILLS=1000 FILTER='recovery/sigkill*' $(RUN_SUITES) $(TESTS)/system/life
