@@ -37,8 +37,8 @@ struct kept_timeline {
 };
 
 struct gathering {
-    struct totals per_process;                      /* the tables that the summary does not merge */
-    json_t *rows_left_out;                          /* by table */
+    struct totals per_process; /* the tables whose rows belong to one process each */
+    json_t *rows_left_out;     /* by table */
     struct kept_timeline timelines[MOST_TIMELINES]; /* the highest peak first */
     long double figures[G_N_ELEMENTS(headlines)];
 };
@@ -90,7 +90,8 @@ static void visit(const struct process *process, const struct profile *profile, 
 {
     struct gathering *gathering = context;
     for (size_t i = 0; i < profile->table_count; i++) {
-        if (profile->tables[i]->declaration->per_process) {
+        const struct table_declaration *declaration = profile->tables[i]->declaration;
+        if (declaration->per_process || strcmp(declaration->name, "heap") == 0) {
             gather_table(gathering, process, profile->tables[i]);
         }
     }
@@ -192,7 +193,8 @@ json_t *page_data_of(struct run_set *set)
     if (!summary) {
         return NULL;
     }
-    struct gathering gathering = {.per_process.set = set, .rows_left_out = json_object()};
+    struct gathering gathering = {.per_process = {.set = set, .gathers_all = true},
+                                  .rows_left_out = json_object()};
     for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++) {
         gathering.figures[i] = NAN;
     }

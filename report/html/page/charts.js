@@ -33,6 +33,7 @@ function drawTimeline(draw, rows) {
     borderColor: series.colour,
     backgroundColor: series.colour + "33",
     fill: Boolean(series.fill),
+    stepped: true, // an idle window has no row, and the level holds through it
     borderWidth: 1.5,
     pointRadius: rows.length < 30 ? 2 : 0,
     data: rows

@@ -63,7 +63,7 @@ function fillTable(parent, table) {
 
 function showTables(run) {
   const parent = section("tables", "Tables");
-  for (const [name, table] of Object.entries(run.tables)) {
+  for (const [name, table] of Object.entries(run.tables).sort(([left], [right]) => naturalOrder(left, right))) {
     const summary = element("summary", {}, element("b", {}, name), " ",
       element("span", { className: "note" }, table.description));
     const details = element("details", { id: "table-" + name }, summary);
