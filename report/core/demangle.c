@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
+#define LONG_SYMBOL_BYTES 3072
 
 struct sink {
     char *text;
@@ -21,7 +22,7 @@ static void append(const char *piece, size_t bytes, void *context)
     sink->length += bytes;
 }
 
-bool demangle(const char *symbol, char *text, size_t capacity)
+static bool demangle_with(const char *symbol, int options, char *text, size_t capacity)
 {
     if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R')) {
         return false;
@@ -30,7 +31,7 @@ bool demangle(const char *symbol, char *text, size_t capacity)
     struct sink sink = {text, capacity, 0};
     if (!rust_demangle_callback(symbol, OPTIONS, append, &sink)) {
         sink.length = 0;
-        if (!cplus_demangle_v3_callback(symbol, OPTIONS, append, &sink)) {
+        if (!cplus_demangle_v3_callback(symbol, options, append, &sink)) {
             return false;
         }
     }
@@ -40,6 +41,17 @@ bool demangle(const char *symbol, char *text, size_t capacity)
         memcpy(text + capacity - sizeof "...", "...", sizeof "...");
     }
     return true;
+}
+
+bool demangle(const char *symbol, char *text, size_t capacity)
+{
+    return demangle_with(symbol, OPTIONS, text, capacity);
+}
+
+bool demangle_long(const char *symbol, char *text, size_t capacity)
+{
+    return strlen(symbol) <= LONG_SYMBOL_BYTES &&
+           demangle_with(symbol, OPTIONS | DMGL_NO_RECURSE_LIMIT, text, capacity);
 }
 
 void demangle_drop_clone_suffix(char *symbol)

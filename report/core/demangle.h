@@ -15,6 +15,9 @@
  * aside_run. It calls malloc only for a Rust identifier that is not ASCII. */
 bool demangle(const char *symbol, char *text, size_t capacity);
 
+/* The same for C++ names of up to 3,072 bytes, as GPU kernels have. It needs aside_run's stack. */
+bool demangle_long(const char *symbol, char *text, size_t capacity);
+
 /* Cuts off what compilers append to the copies and parts of a function: ".cold", ".part.0"... */
 void demangle_drop_clone_suffix(char *symbol);
 
