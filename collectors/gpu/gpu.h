@@ -23,6 +23,7 @@
 enum gpu_api {
     GPU_OPENCL,
     GPU_CUDA,
+    GPU_APIS,
 };
 
 /* Devices and queues */

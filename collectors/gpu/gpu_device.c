@@ -76,7 +76,7 @@ static _Atomic unsigned device_count;
 
 name_id gpu_api_name(enum gpu_api api)
 {
-    static _Atomic name_id names[2];
+    static _Atomic name_id names[GPU_APIS];
     if (UNLIKELY(names[api] == NAME_NONE)) {
         names[api] = names_string(NULL, api == GPU_CUDA ? "cuda" : "opencl");
     }
@@ -174,20 +174,11 @@ struct gpu_queue_row *gpu_queue_find_row(struct gpu_queue *queue)
     return queue->state.row;
 }
 
-void gpu_resume(enum gpu_api api)
-{
-    for (unsigned i = 0; i < device_count; i++) {
-        if (devices[i]->api == api && gpu_device_lock(devices[i])) {
-            devices[i]->state.sweep.resumed_at = clock_now();
-            gpu_device_unlock(devices[i]);
-        }
-    }
-}
-
 static void after_fork(struct thread *inherited, struct thread *inherited_newest)
 {
     (void)inherited;
     (void)inherited_newest;
+    gpu_idle_forget_pauses();
     for (unsigned i = 0; i < device_count; i++) {
         gpu_order_clear(&devices[i]->order);
         devices[i]->state = (struct gpu_device_state){0};

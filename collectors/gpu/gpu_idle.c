@@ -6,11 +6,13 @@
 #include "collectors/gpu/gpu_math.h"
 #include "collectors/gpu/gpu_work.h"
 #include "collectors/timeline/timeline.h"
+#include "shim/clock.h"
 #include "shim/names.h"
 #include "shim/rows.h"
 
 /* No launch takes this long to start on an idle device unless its code has to be made or loaded. */
 #define FIRST_LAUNCH_COMPILE_NS 5000000
+#define REMEMBERED_PAUSES 256
 
 struct gpu_idle_row {
     cell api;
@@ -52,6 +54,12 @@ static struct row_store idle_store = {
     .overflow_keeps = 3,
 };
 REGISTER(row_store, idle_store);
+
+/* Commands are swept late, so several pauses may lie ahead of them. */
+static struct resumptions {
+    _Atomic uint64_t count;
+    _Atomic int64_t times[REMEMBERED_PAUSES];
+} resumptions[GPU_APIS];
 
 static const char *const cause_names[GPU_CAUSES] = {
     [GPU_CAUSE_HOST] = "host_code",       [GPU_CAUSE_LAUNCH] = "launch_overhead",
@@ -183,17 +191,39 @@ static void explain_transfers(struct gpu_sweep *sweep, int64_t until)
     }
 }
 
-static bool was_paused_between(const struct gpu_sweep *sweep, int64_t from, int64_t to)
+void gpu_resume(enum gpu_api api)
 {
-    return sweep->resumed_at != 0 && sweep->resumed_at > from && sweep->resumed_at <= to;
+    resumptions[api].times[resumptions[api].count % REMEMBERED_PAUSES] = clock_now();
+    resumptions[api].count++;
+}
+
+void gpu_idle_forget_pauses(void)
+{
+    for (enum gpu_api api = 0; api < GPU_APIS; api++) {
+        if (resumptions[api].count > 0) {
+            resumptions[api].count = 0;
+        }
+    }
+}
+
+static inline bool was_paused_between(const struct gpu_device *device, int64_t from, int64_t to)
+{
+    const struct resumptions *known = &resumptions[device->api];
+    uint64_t count = known->count;
+    for (uint64_t age = 0; UNLIKELY(age < count) && age < REMEMBERED_PAUSES; age++) {
+        int64_t time = known->times[(count - 1 - age) % REMEMBERED_PAUSES];
+        if (time <= to) {
+            return time > from;
+        }
+    }
+    return false;
 }
 
 static void sweep_queue(struct gpu_queue *queue, struct gpu_queue_row *row,
                         const struct gpu_span *span)
 {
     struct gpu_queue_state *state = &queue->state;
-    if (!state->has_run ||
-        was_paused_between(&queue->device->state.sweep, state->busy_until, span->start)) {
+    if (!state->has_run || was_paused_between(queue->device, state->busy_until, span->start)) {
         state->has_run = true;
         state->busy_until = span->start;
     }
@@ -222,7 +252,7 @@ void gpu_idle_sweep(struct gpu_device *device, const struct gpu_span *span)
     }
     sweep_queue(span->command.queue, row, span);
     explain_transfers(sweep, span->start);
-    if (UNLIKELY(!sweep->has_run || was_paused_between(sweep, sweep->busy_until, span->start))) {
+    if (UNLIKELY(!sweep->has_run || was_paused_between(device, sweep->busy_until, span->start))) {
         sweep->has_run = true;
         sweep->last_start = sweep->busy_until = sweep->explained_until = span->start;
     }

@@ -17,7 +17,6 @@ struct gpu_sweep {
     int64_t last_start;
     int64_t busy_until;
     int64_t explained_until; /* before it, a kernel ran or the time has its cause */
-    int64_t resumed_at;
     /* The gap since the last kernel. Until another ends it, it shows with no next kernel. */
     struct gpu_gap {
         int64_t ns[GPU_CAUSES];
@@ -33,3 +32,6 @@ void gpu_idle_sweep(struct gpu_device *device, const struct gpu_span *span);
 
 /* Likewise, when no command is left to sweep that starts before `time`. */
 void gpu_idle_catch_up(struct gpu_device *device, int64_t time);
+
+/* In a forked child, whose clock starts again. */
+void gpu_idle_forget_pauses(void);

@@ -130,7 +130,8 @@ static bool change(const struct gpu_block *block, bool allocated, int64_t time)
         change_row(rows_find_shared(&stack_store, key), block->bytes, allocated);
     }
     if (block->kind == GPU_MEMORY_DEVICE) {
-        timeline_note_gpu_memory(time, device_bytes += allocated ? block->bytes : -block->bytes);
+        int64_t delta = allocated ? block->bytes : -block->bytes;
+        timeline_note_gpu_memory(time, atomic_fetch_add(&device_bytes, delta) + delta);
     }
     gpu_device_unlock(device);
     return true;

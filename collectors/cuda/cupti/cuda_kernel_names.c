@@ -30,7 +30,7 @@ static void name_demangled(void *context)
 {
     struct request *request = context;
     char text[NAME_MAX_TEXT_BYTES];
-    bool is_mangled = demangle(request->mangled, text, sizeof text);
+    bool is_mangled = demangle_long(request->mangled, text, sizeof text);
     request->name = gpu_kernel_name(is_mangled ? text : request->mangled);
 }
 

@@ -52,7 +52,11 @@ static void flush_buffers(uint32_t flag)
  * to the driver, whose context may be gone by now. */
 static void drain(void)
 {
-    int64_t deadline = clock_now() + DRAIN_NS;
+    /* The handlers of one exit share one wait. */
+    static int64_t deadline;
+    if (deadline == 0 || clock_now() > deadline + DRAIN_NS) {
+        deadline = clock_now() + DRAIN_NS;
+    }
     while (cuda_buffers_are_out() && clock_now() < deadline) {
         cuda_nap();
         flush_buffers(0);
