@@ -1,0 +1,35 @@
+# A test double of the driver, of CUPTI's production of records and of NVML, and a program that
+# plays scenes on it.
+ifneq ($(CUDA_FOUND),)
+REAL_CUPTI := $(firstword $(wildcard $(CUDA_HOME)/lib64/libcupti.so \
+	$(CUDA_HOME)/extras/CUPTI/lib64/libcupti.so))
+DOUBLE := $(HOSTS)/cuda/double
+DOUBLE_SOURCES := tests/hosts/cuda/double
+DOUBLE_OBJECTS := $(BUILD)/obj/tests/hosts/cuda
+DOUBLE_LINK = mkdir -p $(@D) && $(CC) -pthread -o $@ $(filter %.o,$^) $(filter %.so.1,$^) \
+	-Wl,-rpath,$(abspath $(DOUBLE))
+DOUBLE_LIBRARY = $(DOUBLE_LINK) -shared -Wl,-soname,$(@F)
+
+$(DOUBLE_OBJECTS)/%.o: EXTRA_FLAGS += $(CUDA_FLAGS) -Ishim/include -fno-optimize-sibling-calls \
+	-DREAL_CUPTI='"$(REAL_CUPTI)"'
+
+$(DOUBLE)/libcuda.so.1: $(call objects_of,$(DOUBLE_SOURCES)/driver.c $(DOUBLE_SOURCES)/lanes.c)
+	$(DOUBLE_LIBRARY)
+
+$(DOUBLE)/libnvidia-ml.so.1: $(call objects_of,$(DOUBLE_SOURCES)/nvml.c)
+	$(DOUBLE_LIBRARY)
+
+$(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12: $(DOUBLE)/libcuda.so.1 \
+		$(call objects_of,$(DOUBLE_SOURCES)/cupti.c $(DOUBLE_SOURCES)/sampling.c)
+	$(DOUBLE_LIBRARY)
+
+$(HOSTS)/cuda/play: $(DOUBLE)/libcuda.so.1 \
+		$(call objects_of,$(wildcard tests/hosts/cuda/scenes/*.c))
+	$(DOUBLE_LINK)
+
+hosts-cuda: $(HOSTS)/cuda/play $(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12 \
+	$(DOUBLE)/libnvidia-ml.so.1
+else ifndef WERROR
+# CI builds with WERROR, and there a missing toolkit must fail.
+TEST_SUITES := $(filter-out $(TESTS)/system/cuda,$(TEST_SUITES))
+endif
