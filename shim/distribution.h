@@ -4,38 +4,61 @@
 
 #include "shim/recording.h"
 
-/* Gives a group its buckets, and returns its new entry in `groups`: 0 if the recording is full. */
-COLD uint32_t distribution_open_group(struct distribution *distribution, unsigned group);
+#include <stdatomic.h>
 
 static inline uint64_t *distribution_buckets_at(uint32_t group_entry)
 {
     return recording_address((uint64_t)group_entry * RECORD_ALIGNMENT);
 }
 
-/* A value above INT64_MAX counts as INT64_MAX. */
-static inline void distribution_add(struct distribution *distribution, uint64_t value)
+static inline void distribution_add_moments(struct moments *moments, uint64_t value)
 {
-    if (UNLIKELY(value > INT64_MAX)) {
-        value = INT64_MAX;
+    moments->sum += value;
+    moments->squares += (wide_sum)value * value;
+    moments->count++;
+}
+
+/* The bucket of a value that lies between the extremes so far, or NULL if it takes
+ * distribution_add_slowly. */
+static inline uint64_t *distribution_ready_bucket(const struct distribution *distribution,
+                                                  uint64_t value)
+{
+    if (UNLIKELY(value < distribution->moments.min || value > distribution->moments.max)) {
+        return NULL;
     }
     unsigned group = bucket_group_of(value);
     uint32_t entry = distribution->groups[group];
     if (UNLIKELY(entry == 0)) {
-        entry = distribution_open_group(distribution, group);
+        return NULL;
     }
-    if (LIKELY(entry != 0)) {
-        distribution_buckets_at(entry)[bucket_within_group(value, group)]++;
+    uint64_t *bucket = distribution_buckets_at(entry) + bucket_within_group(value, group);
+    if (!bucket) {
+        __builtin_unreachable();
     }
-    struct moments *moments = &distribution->moments;
-    if (UNLIKELY(value < moments->min || moments->count == 0)) {
-        moments->min = value;
+    return bucket;
+}
+
+/* The bucket is written last. Its address takes longest to work out, and where speculative store
+ * bypass is disabled, as on many cloud machines, every later load waits for it. */
+static inline void distribution_add_ready(struct distribution *distribution, uint64_t *bucket,
+                                          uint64_t value)
+{
+    distribution_add_moments(&distribution->moments, value);
+    atomic_signal_fence(memory_order_seq_cst);
+    ++*bucket;
+}
+
+void distribution_add_slowly(struct distribution *distribution, uint64_t value);
+
+/* A value above INT64_MAX counts as INT64_MAX. */
+static inline void distribution_add(struct distribution *distribution, uint64_t value)
+{
+    uint64_t *bucket = distribution_ready_bucket(distribution, value);
+    if (LIKELY(bucket)) {
+        distribution_add_ready(distribution, bucket, value);
+    } else {
+        distribution_add_slowly(distribution, value);
     }
-    if (UNLIKELY(value > moments->max)) {
-        moments->max = value;
-    }
-    moments->sum += value;
-    moments->squares += (wide_sum)value * value;
-    moments->count++;
 }
 
 /* Empties it, and keeps its buckets for reuse. */

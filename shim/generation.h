@@ -24,5 +24,11 @@ static inline bool generation_is_current(uint32_t generation)
     return generation != 0 && generation == generation_now();
 }
 
+/* The next word of that page, for a collector to check its own changes and forks in one test. */
+static inline _Atomic uint32_t *generation_spare_word(void)
+{
+    return generation_word + 1;
+}
+
 /* Starts a new generation. False if there is no memory for the page. */
 bool generation_advance(void);

@@ -22,8 +22,12 @@ static inline unsigned recording_segment_of(uint64_t offset)
     return (unsigned)(63 - __builtin_clzll((offset >> RECORDING_FIRST_SEGMENT_SHIFT) + 1));
 }
 
+/* Most recordings fit the first segment, and a predicted branch has its base at hand sooner. */
 static inline void *recording_address(uint64_t offset)
 {
+    if (LIKELY(offset >> RECORDING_FIRST_SEGMENT_SHIFT == 0)) {
+        return (void *)(recording_segment_bases[0] + offset);
+    }
     return (void *)(recording_segment_bases[recording_segment_of(offset)] + offset);
 }
 
