@@ -67,19 +67,44 @@ static uint32_t find_counter(const char *category, const char *name)
 
 static struct text_pair_cache counter_cache = {{.bytes = sizeof(struct text_pairs)}, find_counter};
 
-EXPORT void perfshim_count(const char *category, const char *name, int64_t delta)
+static void add_and_arm(counter_id counter, int64_t amount, uint32_t epoch)
 {
-    if (UNLIKELY(!is_on())) {
+    counter_add(counter, amount);
+    struct thread *thread = thread_current();
+    struct counter_cells *cells = thread ? counter_cells_of(thread) : NULL;
+    if (cells) {
+        fast_gates.counters = cells;
+        fast_gate_arm(&fast_gates.counters_epoch, epoch, thread);
+    }
+}
+
+__attribute__((noinline)) static void count_slowly(const char *category, const char *name,
+                                                   int64_t delta)
+{
+    uint32_t epoch = atomic_load(generation_spare_word());
+    if (!is_on()) {
         return;
     }
     struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread)) {
-        counter_add(find_counter(category, name), delta);
-        return;
+    counter_id counter = thread ? text_pairs_find(thread, &counter_cache, category, name)
+                                : find_counter(category, name);
+    if (thread) {
+        thread_leave(thread);
     }
-    counter_id counter = text_pairs_find(thread, &counter_cache, category, name);
-    thread_leave(thread);
-    counter_add_for(thread, counter, delta);
+    add_and_arm(counter, delta, epoch);
+}
+
+EXPORT void perfshim_count(const char *category, const char *name, int64_t delta)
+{
+    struct thread *thread = fast_gate_enter(fast_gates.counters_epoch);
+    if (LIKELY(thread)) {
+        counter_id counter = text_pairs_recall(thread, &counter_cache, category, name);
+        thread_leave(thread);
+        if (LIKELY(counter_try_add(fast_gates.counters, counter, delta))) {
+            return;
+        }
+    }
+    count_slowly(category, name, delta);
 }
 
 EXPORT int64_t perfshim_count_value(const char *category, const char *name)
@@ -100,21 +125,19 @@ static counter_id id_of(struct perfshim_counter *counter)
     return id;
 }
 
-COLD static void add_slowly(struct perfshim_counter *counter, int64_t amount)
+__attribute__((noinline)) static void add_slowly(struct perfshim_counter *counter, int64_t amount)
 {
-    counter_add(id_of(counter), amount);
+    uint32_t epoch = atomic_load(generation_spare_word());
+    if (is_on()) {
+        add_and_arm(id_of(counter), amount, epoch);
+    }
 }
 
 static inline void add(struct perfshim_counter *counter, int64_t amount)
 {
-    if (UNLIKELY(!is_on() || !counter)) {
-        return;
-    }
-    struct thread *thread = thread_locals.self;
-    counter_id id = __atomic_load_n(&counter->id, __ATOMIC_RELAXED);
-    if (LIKELY(id != 0 && thread && thread->ready_in == generation_now())) {
-        counter_add_for(thread, id, amount);
-    } else {
+    if (UNLIKELY(fast_gates.counters_epoch != fast_epoch() || !counter ||
+                 !counter_try_add(fast_gates.counters,
+                                  __atomic_load_n(&counter->id, __ATOMIC_RELAXED), amount))) {
         add_slowly(counter, amount);
     }
 }
@@ -159,7 +182,9 @@ EXPORT void perfshim_latency(const char *metric, const char *path, uint64_t valu
 {
     struct thread *thread = enter_if_on();
     if (LIKELY(thread)) {
-        latency_add(thread, text_pairs_find(thread, &key_cache, metric, path), value);
+        perfshim_key key = text_pairs_recall(thread, &key_cache, metric, path);
+        latency_add(thread, key != 0 ? key : text_pairs_find(thread, &key_cache, metric, path),
+                    value);
         thread_leave(thread);
     }
 }
@@ -176,23 +201,45 @@ EXPORT perfshim_key perfshim_latency_key(const char *metric, const char *path)
     return region_collector.selected ? find_key(metric, path) : 0;
 }
 
+__attribute__((noinline)) static void record_slowly(perfshim_key key, uint64_t value, int64_t time,
+                                                    enum latency_clock clock)
+{
+    uint32_t epoch = atomic_load(generation_spare_word());
+    struct thread *thread = enter_if_on();
+    if (!thread) {
+        return;
+    }
+    /* The time was read before a fork could be noticed, which moves the clock's origin. */
+    latency_record(thread, key, value, clock == LATENCY_WALL_CLOCK ? latency_now() : time, clock);
+    fast_gates.latency = thread_peek(thread, &latency_slot);
+    fast_gate_arm(&fast_gates.latency_epoch, fast_gates.latency ? epoch : 0, thread);
+    thread_leave(thread);
+}
+
+__attribute__((always_inline)) static inline void record(perfshim_key key, uint64_t value,
+                                                         int64_t time, enum latency_clock clock)
+{
+    struct latency_target target;
+    struct thread *thread = fast_gates.thread;
+    if (LIKELY(fast_gates.latency_epoch == fast_epoch() &&
+               latency_aim(fast_gates.latency, key, value, clock, &target) && fast_enter(thread))) {
+        bool is_recorded = latency_hit(&target, value, time);
+        thread_leave(thread);
+        if (LIKELY(is_recorded)) {
+            return;
+        }
+    }
+    record_slowly(key, value, time, clock);
+}
+
 EXPORT void perfshim_latency_add(perfshim_key key, uint64_t value)
 {
-    struct thread *thread = enter_if_on();
-    if (LIKELY(thread)) {
-        latency_add(thread, key, value);
-        thread_leave(thread);
-    }
+    record(key, value, latency_now(), LATENCY_WALL_CLOCK);
 }
 
 EXPORT void perfshim_latency_add_at(perfshim_key key, uint64_t value, uint64_t when)
 {
-    struct thread *thread = enter_if_on();
-    if (LIKELY(thread)) {
-        latency_record(thread, key, value, when < INT64_MAX ? (int64_t)when : INT64_MAX,
-                       LATENCY_OWN_CLOCK);
-        thread_leave(thread);
-    }
+    record(key, value, when < INT64_MAX ? (int64_t)when : INT64_MAX, LATENCY_OWN_CLOCK);
 }
 
 EXPORT int perfshim_region_stats(const char *path, struct perfshim_stats *stats)
@@ -256,7 +303,9 @@ static const struct perfshim_functions functions = {
 /* The caller keeps the answer, so a library that cannot start yet still hands its functions out. */
 EXPORT const struct perfshim_functions *perfshim_connect(uint32_t version)
 {
-    life_start();
+    if (life_start()) {
+        fast_clock_find();
+    }
     if (version > PERFSHIM_API_VERSION) {
         warning_add("regions", "calls through a perfshim.h newer than this library were ignored");
         return NULL;

@@ -59,7 +59,7 @@ static struct name_pair pairs[COUNTERS_MAX];
 static struct pair_numbers numbers = {.pairs = pairs};
 static struct counter counters[COUNTERS_MAX];
 
-struct thread_slot counter_slot = {.bytes = sizeof(struct counter_cells)};
+static struct thread_slot counter_slot = {.bytes = sizeof(struct counter_cells)};
 
 static struct counter_row *shared_row_of(counter_id id)
 {
@@ -101,7 +101,7 @@ counter_id counter_find(const char *category, const char *name, const char *desc
 }
 
 /* A signal handler that finds its thread's rows in use adds to the shared row instead. */
-void counter_add_first(counter_id counter, int64_t amount)
+COLD static void add_first(counter_id counter, int64_t amount)
 {
     struct counter_row *shared = shared_row_of(counter);
     if (!shared) {
@@ -124,11 +124,17 @@ void counter_add_first(counter_id counter, int64_t amount)
     }
 }
 
+struct counter_cells *counter_cells_of(const struct thread *thread)
+{
+    return thread_peek(thread, &counter_slot);
+}
+
 void counter_add(counter_id counter, int64_t amount)
 {
     struct thread *thread = thread_current();
-    if (thread) {
-        counter_add_for(thread, counter, amount);
+    const struct counter_cells *cells = thread ? counter_cells_of(thread) : NULL;
+    if (!cells || !counter_try_add(cells, counter, amount)) {
+        add_first(counter, amount);
     }
 }
 

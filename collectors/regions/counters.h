@@ -14,25 +14,24 @@ typedef uint32_t counter_id;
  * it is the counter "(overflow)", with a warning. */
 counter_id counter_find(const char *category, const char *name, const char *description);
 
-/* Where each thread adds. */
+/* Where each thread adds. One addition cannot be torn by a signal handler's, so it needs no
+ * thread_enter. */
 struct counter_cells {
     cell *added[COUNTERS_MAX];
 };
 
-extern INTERNAL struct thread_slot counter_slot;
+/* NULL until the thread has added to some counter. */
+struct counter_cells *counter_cells_of(const struct thread *thread);
 
-COLD void counter_add_first(counter_id counter, int64_t amount);
-
-/* One addition cannot be torn by a signal handler's, so it needs no thread_enter. */
-static inline void counter_add_for(struct thread *thread, counter_id counter, int64_t amount)
+/* False if it takes counter_add, as a thread's first addition does. */
+static inline bool counter_try_add(const struct counter_cells *cells, counter_id counter,
+                                   int64_t amount)
 {
-    const struct counter_cells *cells = thread_peek(thread, &counter_slot);
-    cell *added = LIKELY(cells && counter < COUNTERS_MAX) ? cells->added[counter] : NULL;
+    uint64_t *added = (uint64_t *)cells->added[counter % COUNTERS_MAX];
     if (LIKELY(added)) {
-        *added = (cell)((uint64_t)*added + (uint64_t)amount);
-    } else {
-        counter_add_first(counter, amount);
+        *added += (uint64_t)amount;
     }
+    return added;
 }
 
 void counter_add(counter_id counter, int64_t amount);

@@ -285,21 +285,20 @@ COLD static void open_place(struct thread *thread, struct latency_places *places
     show_levels(key, row_key);
     struct latency_row *row = rows_find(thread, &latency_store, row_key);
     if (row) {
-        uint32_t metric = key_pairs[key].first;
-        row->unit = unit_of(metric);
-        places->places[key] = (struct latency_place){&row->values, places->windows[metric]};
+        row->unit = unit_of(key_pairs[key].first);
+        places->places[key].values = &row->values;
     }
 }
 
-void latency_record_slowly(struct thread *thread, latency_key key, uint64_t value, int64_t time,
-                           enum latency_clock clock)
+void latency_record(struct thread *thread, latency_key key, uint64_t value, int64_t time,
+                    enum latency_clock clock)
 {
     struct latency_places *places =
         pair_numbers_has(&key_numbers, key) ? thread_state(thread, &latency_slot) : NULL;
     if (!places) {
         return;
     }
-    const struct latency_place *place = &places->places[key];
+    struct latency_place *place = &places->places[key];
     if (!place->values) {
         open_place(thread, places, key);
     }
@@ -314,10 +313,13 @@ void latency_record_slowly(struct thread *thread, latency_key key, uint64_t valu
     }
     distribution_add(place->values, value);
     struct window_series *series = series_of(key_pairs[key].first, clock);
-    if (series && !place->windows[clock]) {
-        place->windows[clock] = window_series_join(series);
+    struct window_row **own = &places->windows[key_pairs[key].first][clock];
+    if (series && !*own) {
+        *own = window_series_join(series);
     }
-    struct window_row *window = place->windows[clock];
+    struct window_row *window = *own;
+    place->windows[clock] = window;
+    time = time > 0 ? time : 0;
     if (window) {
         if (!window_row_covers(window, time)) {
             window_series_move(series, window, time);

@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "collectors/regions/fast_path.h"
 #include "collectors/regions/latency_windows.h"
-#include "shim/clock.h"
 #include "shim/distribution.h"
 
 #define LATENCY_MAX_METRICS 256
@@ -31,7 +31,7 @@ void latency_declare(const char *metric, const char *unit, uint64_t window_lengt
 /* What one thread keeps at hand for one key. */
 struct latency_place {
     struct distribution *values;
-    struct window_row **windows; /* its metric's, one for each clock */
+    struct window_row *windows[LATENCY_CLOCKS]; /* its metric's; set after `values` */
 };
 
 struct latency_places {
@@ -41,35 +41,60 @@ struct latency_places {
 
 extern INTERNAL struct thread_slot latency_slot;
 
-void latency_record_slowly(struct thread *thread, latency_key key, uint64_t value, int64_t time,
-                           enum latency_clock clock);
+/* Where one value goes. None of it moves, so it can be found before thread_enter. */
+struct latency_target {
+    struct distribution *values;
+    struct window_row *window;
+    uint64_t *bucket;
+};
 
-/* In each of these, `thread` comes from thread_enter. */
-static inline void latency_record(struct thread *thread, latency_key key, uint64_t value,
-                                  int64_t time, enum latency_clock clock)
+/* False if it takes latency_record. */
+static inline bool latency_aim(const struct latency_places *places, latency_key key, uint64_t value,
+                               enum latency_clock clock, struct latency_target *target)
 {
-    const struct latency_places *places = thread_peek(thread, &latency_slot);
-    if (LIKELY(places && key < LATENCY_MAX_KEYS && value <= INT64_MAX)) {
-        const struct latency_place *place = &places->places[key];
-        struct window_row *window = LIKELY(place->values) ? place->windows[clock] : NULL;
-        if (LIKELY(window && window_row_covers(window, time))) {
-            window_row_add(window, (int64_t)value);
-            distribution_add(place->values, value);
-            return;
-        }
+    if (UNLIKELY(key >= LATENCY_MAX_KEYS || !places->places[key].windows[clock])) {
+        return false;
     }
-    latency_record_slowly(thread, key, value, time, clock);
+    target->values = places->places[key].values;
+    target->window = places->places[key].windows[clock];
+    target->bucket = distribution_ready_bucket(target->values, value);
+    return target->bucket;
 }
+
+/* False, with nothing changed, if it takes latency_record. */
+static inline bool latency_hit(const struct latency_target *target, uint64_t value, int64_t time)
+{
+    if (UNLIKELY(!window_row_covers(target->window, time))) {
+        return false;
+    }
+    window_row_add(target->window, (int64_t)value);
+    distribution_add_ready(target->values, target->bucket, value);
+    return true;
+}
+
+/* In each of these, `thread` comes from thread_enter. A time before 0 counts as 0. */
+void latency_record(struct thread *thread, latency_key key, uint64_t value, int64_t time,
+                    enum latency_clock clock);
 
 /* `time_ns`, on the clock of shim/clock.h, chooses the window. */
 static inline void latency_add_at(struct thread *thread, latency_key key, uint64_t value,
                                   int64_t time_ns)
 {
-    latency_record(thread, key, value, time_ns > 0 ? time_ns : 0, LATENCY_WALL_CLOCK);
+    const struct latency_places *places = thread_peek(thread, &latency_slot);
+    struct latency_target target;
+    if (UNLIKELY(!places || !latency_aim(places, key, value, LATENCY_WALL_CLOCK, &target) ||
+                 !latency_hit(&target, value, time_ns))) {
+        latency_record(thread, key, value, time_ns, LATENCY_WALL_CLOCK);
+    }
 }
 
-/* The kernel's last tick is a fifth of the cost of the exact time, and enough to pick a window. */
+/* The kernel's last tick costs a fraction of the exact time, and is enough to pick a window. */
+static inline int64_t latency_now(void)
+{
+    return fast_clock_now(CLOCK_MONOTONIC_COARSE);
+}
+
 static inline void latency_add(struct thread *thread, latency_key key, uint64_t value)
 {
-    latency_add_at(thread, key, value, clock_read(CLOCK_MONOTONIC_COARSE) - clock_origin);
+    latency_add_at(thread, key, value, latency_now());
 }

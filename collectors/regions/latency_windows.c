@@ -35,8 +35,9 @@ static const struct column window_columns[] = {
     {"window_length", "", "Its length, which doubles when a metric has over 256 windows.",
      KEY_INTEGER(struct window_row, length)},
     {"count", "", "Values recorded in it.", SUM_OF(struct window_row, count)},
-    {"summed", "", "Their sum.", REAL_SUM_OF(struct window_row, sum), .hidden = true},
-    {"mean", "", "Their mean.", REAL_FORMULA("summed / count")},
+    {"summed", "", "Their sum.", SUM_OF(struct window_row, sum), .hidden = true},
+    {"carried", "", "More of it.", REAL_SUM_OF(struct window_row, carried), .hidden = true},
+    {"mean", "", "Their mean.", REAL_FORMULA("(summed + carried) / count")},
     {"max", "", "The greatest.", MAX_OF(struct window_row, max)},
 };
 
@@ -52,7 +53,8 @@ static const struct column means_columns[] = {
 
 static const struct table_declaration window_tables[] = {
     {"latency_windows", "A row for each metric and window of time that has values.",
-     COLUMNS(window_columns), .order = "metric,clock,window_start", .keep = "count"},
+     COLUMNS(window_columns), .order = "metric,clock,window_start", .keep = "count",
+     .per_process = true},
 };
 
 static const struct table_declaration means_tables[] = {
@@ -152,9 +154,11 @@ static void pour(struct window_row *into, struct window_row *from)
     struct window_row poured = *from;
     from->count = 0;
     from->sum = 0;
+    from->carried = 0;
     from->max = CELL_UNKNOWN;
     into->count += poured.count;
-    into->sum += poured.sum;
+    into->carried += poured.carried;
+    window_row_add_to_sum(into, poured.sum);
     cell_raise(&into->max, poured.max);
 }
 
@@ -200,11 +204,12 @@ static void count_means(struct window_series *series)
         for (const struct member *member = series->members; member; member = member->next) {
             if (member->row->start == whole.start) {
                 whole.count += member->row->count;
-                whole.sum += member->row->sum;
+                whole.carried += member->row->carried + (double)member->row->sum;
             }
         }
         if (whole.count > 0) {
-            means->windows[bucket_of_mean(whole.sum / (double)whole.count)]++;
+            means->windows[bucket_of_mean((whole.carried + (double)whole.sum) /
+                                          (double)whole.count)]++;
         }
     }
 }
@@ -262,7 +267,7 @@ void window_series_move(struct window_series *series, struct window_row *own, in
     if (left) {
         pour(left, own);
     }
-    time = time > 0 ? time : 0;
+
     if (window_around(series, time)) {
         aim(own, time, series->length);
     }

@@ -7,6 +7,9 @@
 
 #define LATENCY_MAX_WINDOWS 256
 
+/* It leaves room to merge thousands of threads' rows. */
+#define WINDOW_SUM_BITS 50
+
 enum latency_clock {
     LATENCY_WALL_CLOCK, /* shim/clock.h */
     LATENCY_OWN_CLOCK,  /* the program's, such as simulated cycles */
@@ -20,7 +23,8 @@ struct window_row {
     cell length;
     cell count;
     cell max;
-    double sum;
+    cell sum;
+    double carried; /* what would have let `sum` overflow */
 };
 
 struct window_series;
@@ -42,9 +46,19 @@ static inline bool window_row_covers(const struct window_row *row, int64_t time)
     return (uint64_t)time - (uint64_t)row->start < (uint64_t)row->length;
 }
 
+static inline void window_row_add_to_sum(struct window_row *row, int64_t value)
+{
+    uint64_t sum = (uint64_t)row->sum + (uint64_t)value;
+    if (UNLIKELY(sum >> WINDOW_SUM_BITS)) {
+        row->carried += (double)sum;
+        sum = 0;
+    }
+    row->sum = (cell)sum;
+}
+
 static inline void window_row_add(struct window_row *row, int64_t value)
 {
     row->count++;
-    row->sum += (double)value;
+    window_row_add_to_sum(row, value);
     cell_raise(&row->max, value);
 }

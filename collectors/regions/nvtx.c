@@ -219,6 +219,7 @@ EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
         warning_add("regions", "a module's NVTX is not recognised, so its ranges are left out");
         return 0;
     }
+    fast_clock_find();
     fill_module(callbacks, INJECTION_DOMAIN_MODULE, domain_functions, COUNT_OF(domain_functions));
     return 1;
 }

@@ -10,7 +10,7 @@ void (*_Atomic region_listener)(region_ticket current);
 void region_listen(void (*changed)(region_ticket current))
 {
     region_listener = changed;
-    region_epoch++;
+    fast_epoch_advance();
 }
 
 COLD static void issue_tickets(struct region_thread *state)

@@ -9,7 +9,6 @@
 #define ROOT_DOMAIN (REGION_NVTX_DOMAIN + 1)
 
 struct thread_slot region_slot = {.bytes = sizeof(struct region_thread)};
-_Atomic uint32_t region_epoch = 1;
 
 static _Atomic int64_t reset_ns;
 
@@ -72,7 +71,8 @@ struct region_thread *region_thread_prepare(struct thread *thread)
     if (!state || (!state->open_count && !set_up(thread, state))) {
         return NULL;
     }
-    state->epoch = region_epoch;
+    state->epoch = fast_epoch();
+    atomic_thread_fence(memory_order_acquire);
     if (state->serial != thread->serial) {
         pass_to_new_thread(thread, state);
     }
@@ -89,9 +89,10 @@ struct region_thread *region_thread_prepare(struct thread *thread)
     return state;
 }
 
-static void look_again(void)
+static void start(void)
 {
-    region_epoch++;
+    fast_epoch_advance();
+    nvtx_start();
 }
 
 static struct region_thread *state_with_open_regions(const struct thread *thread)
@@ -122,7 +123,7 @@ static void begin_stretch(struct thread *thread, struct region_thread *state)
 static void reset(void)
 {
     reset_ns = clock_now();
-    look_again();
+    fast_epoch_advance();
     with_own_state(begin_stretch);
 }
 
@@ -130,6 +131,7 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
 {
     (void)inherited_newest;
     reset_ns = 0;
+    fast_epoch_advance();
     ranges_after_fork();
     const struct region_thread *parent = state_with_open_regions(inherited);
     struct thread *thread = parent ? thread_enter() : NULL;
@@ -171,11 +173,11 @@ struct collector region_collector = {
     .name = "regions",
     .description = "The program's own regions, NVTX ranges, snapshots, counters and latencies.",
     .on = true,
-    .start = nvtx_start,
+    .start = start,
     .after_fork = after_fork,
     .thread_end = thread_end,
     .before_write = before_write,
     .reset = reset,
-    .switched = look_again,
+    .switched = fast_epoch_advance,
 };
 REGISTER(collector, region_collector);

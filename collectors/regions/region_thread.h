@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collectors/regions/benchmarks.h"
+#include "collectors/regions/fast_path.h"
 #include "collectors/regions/region_credit.h"
 #include "collectors/regions/region_history.h"
 #include "collectors/regions/region_rows.h"
@@ -56,12 +57,13 @@ struct region_frame {
 /* Finds a node by the address of its name, which spares hashing the name. */
 struct region_shortcut {
     const char *address;
+    const struct region_node *parent;
     const char *text; /* to compare with what is there now; NULL if that cannot change */
     struct region_node *node;
 };
 
 struct region_thread {
-    /* The rest is up to date while these equal region_epoch and the buffer's serial. */
+    /* The rest is up to date while these equal fast_epoch and the buffer's serial. */
     uint32_t epoch;
     uint32_t serial;
     struct region_frame *innermost; /* frames[0], which holds the root, if nothing is open */
@@ -84,8 +86,6 @@ struct region_thread {
 extern INTERNAL struct collector region_collector;
 extern INTERNAL struct thread_slot region_slot;
 
-/* It changes whenever threads must look again at what they have cached, and is never 0. */
-extern INTERNAL _Atomic uint32_t region_epoch;
 extern INTERNAL void (*_Atomic region_listener)(region_ticket current);
 
 /* When everything was last reset, or 0. */
@@ -113,8 +113,7 @@ COLD struct region_thread *region_thread_prepare(struct thread *thread);
 static inline struct region_thread *region_thread_of(struct thread *thread)
 {
     struct region_thread *state = thread_peek(thread, &region_slot);
-    uint32_t epoch = atomic_load_explicit(&region_epoch, memory_order_relaxed);
-    bool is_ready = state && state->epoch == epoch && state->serial == thread->serial;
+    bool is_ready = state && state->epoch == fast_epoch() && state->serial == thread->serial;
     return LIKELY(is_ready) ? state : region_thread_prepare(thread);
 }
 

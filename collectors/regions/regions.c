@@ -47,16 +47,19 @@ static inline struct region_frame *push_frame(struct region_thread *state, struc
     return frame;
 }
 
-static inline void start_timer(struct region_thread *state, const struct region_node *node)
+/* The gate is for threads that have nothing to do but run timers. */
+static void arm_and_leave(struct thread *thread, struct region_thread *state)
 {
-    ++*state->open_count;
-    timer_tree_enter(&state->tree, &node->row->timer, clock_now());
+    bool is_plain = !state->has_extras && state->untimed == 0;
+    fast_gates.regions = state;
+    fast_gate_arm(&fast_gates.regions_epoch, is_plain ? state->epoch : 0, thread);
+    thread_leave(thread);
+    region_announce(thread);
 }
 
 /* `node` is NULL for a region that only has to be matched with its end. */
-__attribute__((noinline)) static void begin_in_full(struct thread *thread,
-                                                    struct region_thread *state,
-                                                    struct region_node *node, region_domain domain)
+static void begin_in_full(struct thread *thread, struct region_thread *state,
+                          struct region_node *node, region_domain domain)
 {
     if (!node) {
         state->untimed++;
@@ -74,90 +77,110 @@ __attribute__((noinline)) static void begin_in_full(struct thread *thread,
         frame->flags |= REGION_SAMPLED;
         resources_begin(thread, &frame->sample);
     }
-    start_timer(state, node);
+    ++*state->open_count;
+    timer_tree_enter(&state->tree, &node->row->timer, fast_clock_now(CLOCK_MONOTONIC));
 }
 
-static inline struct region_shortcut *shortcut_for(struct region_thread *state, const char *name)
+/* A registered name has no address, and goes by its number. */
+static inline struct region_shortcut *shortcut_for(struct region_thread *state, const char *address)
 {
-    uint64_t mixed = ((uintptr_t)name ^ (uintptr_t)state->innermost->node) * 0x9e3779b97f4a7c15ULL;
+    uint64_t mixed =
+        ((uintptr_t)address ^ (uintptr_t)state->innermost->node) * 0x9e3779b97f4a7c15ULL;
     return &state->shortcuts[mixed >> (64 - REGION_SHORTCUT_BITS)];
 }
 
 /* A shortcut is made only where there was room, and its parent bounds the depth. */
 static inline struct region_node *node_by_shortcut(struct region_thread *state,
-                                                   region_domain domain, const char *name)
+                                                   region_domain domain, const char *address)
 {
-    const struct region_shortcut *shortcut = shortcut_for(state, name);
-    struct region_node *node = shortcut->node;
-    bool fits = shortcut->address == name && node && node->place.parent == state->innermost->node &&
-                node->place.domain == domain && state->untimed == 0;
-    return LIKELY(fits && (!shortcut->text || strcmp(shortcut->text, name) == 0)) ? node : NULL;
+    const struct region_shortcut *shortcut = shortcut_for(state, address);
+    if (UNLIKELY(shortcut->address != address || shortcut->parent != state->innermost->node ||
+                 shortcut->node->place.domain != domain)) {
+        return NULL;
+    }
+    return !shortcut->text || strcmp(shortcut->text, address) == 0 ? shortcut->node : NULL;
 }
 
-__attribute__((noinline)) static struct region_node *node_by_text(struct thread *thread,
-                                                                  struct region_thread *state,
-                                                                  region_domain domain,
-                                                                  const char *text)
+static inline const char *address_for(const char *text, name_id name)
+{
+    return name != NAME_NONE ? (const char *)~(uintptr_t)name : text;
+}
+
+/* By `name`, or by `text` if that is NAME_NONE. */
+static struct region_node *find_node(struct thread *thread, struct region_thread *state,
+                                     region_domain domain, const char *text, name_id name)
 {
     if (!has_room(state)) {
         return NULL;
     }
+    const char *address = address_for(text, name);
+    struct region_node *node = node_by_shortcut(state, domain, address);
+    if (node) {
+        return node;
+    }
     struct region_place place = {state->innermost->node, domain,
-                                 names_string(&region_name_quota, text)};
-    struct region_node *node = region_node_find(thread, state, place);
-    if (node && text && node->label != NAME_OVERFLOW) {
-        *shortcut_for(state, text) = (struct region_shortcut){
-            text,
-            constant_text_is(text) ? NULL : names_text_of(place.name),
-            node,
-        };
+                                 name != NAME_NONE ? name : names_string(&region_name_quota, text)};
+    node = region_node_find(thread, state, place);
+    if (node && node->label != NAME_OVERFLOW) {
+        bool can_change = text && !constant_text_is(text);
+        *shortcut_for(state, address) = (struct region_shortcut){
+            address, place.parent, can_change ? names_text_of(place.name) : NULL, node};
     }
     return node;
 }
 
-static inline void begin_and_leave(struct thread *thread, struct region_thread *state,
-                                   struct region_node *node, region_domain domain)
-{
-    if (LIKELY(node && !state->has_extras)) {
-        push_frame(state, node, domain);
-        start_timer(state, node);
-        thread_leave(thread);
-        return;
-    }
-    begin_in_full(thread, state, node, domain);
-    thread_leave(thread);
-    region_announce(thread);
-}
-
 /* The state, after thread_enter; or NULL, outside it. */
-static inline struct region_thread *enter_state(struct thread **thread)
+static struct region_thread *enter_state(struct thread **thread)
 {
     *thread = region_enter();
-    struct region_thread *state = LIKELY(*thread) ? region_thread_of(*thread) : NULL;
-    if (UNLIKELY(*thread && !state)) {
+    struct region_thread *state = *thread ? region_thread_of(*thread) : NULL;
+    if (*thread && !state) {
         thread_leave(*thread);
     }
     return state;
 }
 
-void region_begin(region_domain domain, const char *name)
+__attribute__((noinline)) static void begin_slowly(region_domain domain, const char *text,
+                                                   name_id name)
 {
     struct thread *thread;
     struct region_thread *state = enter_state(&thread);
-    if (LIKELY(state)) {
-        struct region_node *node = node_by_shortcut(state, domain, name);
-        begin_and_leave(thread, state,
-                        LIKELY(node) ? node : node_by_text(thread, state, domain, name), domain);
+    if (state) {
+        begin_in_full(thread, state, find_node(thread, state, domain, text, name), domain);
+        arm_and_leave(thread, state);
     }
+}
+
+__attribute__((always_inline)) static inline void begin(region_domain domain, const char *text,
+                                                        name_id name)
+{
+    struct thread *thread = fast_gate_enter(fast_gates.regions_epoch);
+    if (UNLIKELY(!thread)) {
+        begin_slowly(domain, text, name);
+        return;
+    }
+    struct region_thread *state = fast_gates.regions;
+    struct region_node *node = node_by_shortcut(state, domain, address_for(text, name));
+    if (UNLIKELY(!node)) {
+        thread_leave(thread);
+        begin_slowly(domain, text, name);
+        return;
+    }
+    push_frame(state, node, domain);
+    ++*state->open_count;
+    struct timer_frame *frame = timer_tree_open(&state->tree, &node->row->timer);
+    timer_tree_start(&state->tree, frame, fast_clock_now(CLOCK_MONOTONIC));
+    thread_leave(thread);
+}
+
+void region_begin(region_domain domain, const char *name)
+{
+    begin(domain, name, NAME_NONE);
 }
 
 void region_begin_named(region_domain domain, name_id name)
 {
-    struct thread *thread;
-    struct region_thread *state = enter_state(&thread);
-    if (LIKELY(state)) {
-        begin_and_leave(thread, state, node_if_room(thread, state, domain, name), domain);
-    }
+    begin(domain, NULL, name);
 }
 
 static void end_in_full(struct thread *thread, struct region_thread *state, int64_t now)
@@ -215,10 +238,15 @@ static bool lift_domain(struct region_thread *state, region_domain domain)
     return true;
 }
 
-__attribute__((noinline)) static void
-end_and_leave(struct thread *thread, struct region_thread *state, region_domain domain, int64_t now)
+__attribute__((noinline)) static void end_slowly(region_domain domain)
 {
     static struct warning unmatched;
+    struct thread *thread;
+    struct region_thread *state = enter_state(&thread);
+    if (!state) {
+        return;
+    }
+    int64_t now = fast_clock_now(CLOCK_MONOTONIC);
     if (state->untimed > 0) {
         state->untimed--;
     } else if (lift_domain(state, domain)) {
@@ -227,24 +255,24 @@ end_and_leave(struct thread *thread, struct region_thread *state, region_domain 
         warning_repeat(&unmatched, 1, "regions",
                        "an end without a begin on its thread was ignored");
     }
-    thread_leave(thread);
-    region_announce(thread);
+    arm_and_leave(thread, state);
 }
 
 void region_end(region_domain domain)
 {
-    struct thread *thread;
-    struct region_thread *state = enter_state(&thread);
-    if (UNLIKELY(!state)) {
+    struct thread *thread = fast_gate_enter(fast_gates.regions_epoch);
+    if (UNLIKELY(!thread)) {
+        end_slowly(domain);
         return;
     }
-    int64_t now = clock_now();
+    struct region_thread *state = fast_gates.regions;
     const struct region_frame *frame = state->innermost;
-    if (UNLIKELY(frame->domain != domain || (frame->flags | state->untimed) != 0 ||
-                 state->has_extras)) {
-        end_and_leave(thread, state, domain, now);
+    if (UNLIKELY(frame->domain != domain || frame->flags != 0)) {
+        thread_leave(thread);
+        end_slowly(domain);
         return;
     }
+    int64_t now = fast_clock_now(CLOCK_MONOTONIC);
     state->innermost--;
     --*state->open_count;
     struct timer_hit hit = timer_tree_leave(&state->tree, now);

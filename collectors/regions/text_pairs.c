@@ -24,14 +24,19 @@ static void remember(struct text_pair *entry, const char *first, const char *sec
     entry->is_constant = is_constant;
 }
 
-uint32_t text_pairs_find_slowly(struct thread *thread, struct text_pair_cache *cache,
-                                const char *first, const char *second)
+static bool is_unchanged(const struct text_pair *entry)
+{
+    return (!entry->first || strcmp(entry->copies, entry->first) == 0) &&
+           (!entry->second || strcmp(entry->copies + entry->second_offset, entry->second) == 0);
+}
+
+uint32_t text_pairs_find(struct thread *thread, struct text_pair_cache *cache, const char *first,
+                         const char *second)
 {
     struct text_pairs *pairs = thread_state(thread, &cache->slot);
     struct text_pair *entry = pairs ? text_pair_place(pairs, first, second) : NULL;
     if (entry && entry->handle != 0 && entry->first == first && entry->second == second &&
-        (!first || strcmp(entry->copies, first) == 0) &&
-        (!second || strcmp(entry->copies + entry->second_offset, second) == 0)) {
+        (entry->is_constant || is_unchanged(entry))) {
         return entry->handle;
     }
     uint32_t handle = cache->find(first, second);

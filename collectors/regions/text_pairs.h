@@ -33,17 +33,16 @@ static inline struct text_pair *text_pair_place(struct text_pairs *pairs, const 
     return &pairs->entries[mixed >> (64 - TEXT_PAIR_BITS)];
 }
 
-uint32_t text_pairs_find_slowly(struct thread *thread, struct text_pair_cache *cache,
-                                const char *first, const char *second);
-
 /* `thread` comes from thread_enter. Either string may be NULL. */
-static inline uint32_t text_pairs_find(struct thread *thread, struct text_pair_cache *cache,
-                                       const char *first, const char *second)
+uint32_t text_pairs_find(struct thread *thread, struct text_pair_cache *cache, const char *first,
+                         const char *second);
+
+/* The same for two constant strings that are remembered; otherwise 0. */
+static inline uint32_t text_pairs_recall(struct thread *thread, struct text_pair_cache *cache,
+                                         const char *first, const char *second)
 {
     struct text_pairs *pairs = thread_peek(thread, &cache->slot);
     const struct text_pair *entry = LIKELY(pairs) ? text_pair_place(pairs, first, second) : NULL;
-    if (LIKELY(entry && entry->first == first && entry->second == second && entry->is_constant)) {
-        return entry->handle;
-    }
-    return text_pairs_find_slowly(thread, cache, first, second);
+    bool fits = entry && entry->first == first && entry->second == second && entry->is_constant;
+    return LIKELY(fits) ? entry->handle : 0;
 }

@@ -72,6 +72,14 @@ void timer_tree_share_sizes(struct timer_tree *tree)
     }
 }
 
+void timer_tree_close_heap(struct timer_tree *tree, struct heap_usage *usage)
+{
+    struct timer_frame *frame = &tree->frames[tree->depth - 1];
+    timer_tree_share_sizes(tree);
+    *usage = heap_span_end(tree->heap, &frame->heap);
+    timer_row_add_heap(frame->row, usage);
+}
+
 static int64_t greater(int64_t left, int64_t right)
 {
     return left > right ? left : right;

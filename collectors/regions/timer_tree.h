@@ -132,10 +132,6 @@ struct timer_row *timer_row_find(struct thread *thread, const struct timer_tree 
 
 static inline void timer_row_add_heap(struct timer_row *row, const struct heap_usage *usage)
 {
-    bool is_idle = (usage->allocations | usage->frees) == 0;
-    if (is_idle && row->allocations != CELL_UNKNOWN) {
-        return;
-    }
     cell_add(&row->allocations, usage->allocations);
     cell_add(&row->frees, usage->frees);
     cell_add(&row->requested_bytes, usage->requested_bytes);
@@ -166,7 +162,8 @@ void timer_tree_lift(struct timer_tree *tree, unsigned position);
 /* Lets the open spans start again at `now`, after their rows were reset. */
 void timer_tree_restart(struct timer_tree *tree, int64_t now);
 
-static inline void timer_tree_enter(struct timer_tree *tree, struct timer_row *row, int64_t now)
+/* The two halves of timer_tree_enter, for a caller that reads the clock between them. */
+static inline struct timer_frame *timer_tree_open(struct timer_tree *tree, struct timer_row *row)
 {
     struct timer_frame *frame = &tree->frames[tree->depth];
     if (tree->heap) {
@@ -175,14 +172,26 @@ static inline void timer_tree_enter(struct timer_tree *tree, struct timer_row *r
         }
         heap_span_begin(tree->heap, &frame->heap);
     }
-    if (tree->depth > 0) {
-        frame[-1].row->open_ns = now - frame[-1].start_ns;
-    }
     row->open++;
     frame->row = row;
-    frame->start_ns = now;
-    tree->depth++;
+    return frame;
 }
+
+static inline void timer_tree_start(struct timer_tree *tree, struct timer_frame *frame, int64_t now)
+{
+    frame->start_ns = now;
+    if (tree->depth++ > 0) {
+        frame[-1].row->open_ns = now - frame[-1].start_ns;
+    }
+}
+
+static inline void timer_tree_enter(struct timer_tree *tree, struct timer_row *row, int64_t now)
+{
+    timer_tree_start(tree, timer_tree_open(tree, row), now);
+}
+
+/* Ends the innermost span's heap reading, and adds it to its row. */
+void timer_tree_close_heap(struct timer_tree *tree, struct heap_usage *usage);
 
 __attribute__((always_inline)) static inline struct timer_hit
 timer_tree_leave(struct timer_tree *tree, int64_t now)
@@ -190,21 +199,21 @@ timer_tree_leave(struct timer_tree *tree, int64_t now)
     struct timer_frame *frame = &tree->frames[tree->depth - 1];
     struct timer_row *row = frame->row;
     struct timer_hit hit = {row, frame->start_ns, now - frame->start_ns, {0}};
-    if (tree->heap) {
-        if (tree->heap->allocations != tree->allocations_seen) {
-            timer_tree_share_sizes(tree);
-        }
-        hit.heap = heap_span_end(tree->heap, &frame->heap);
-        timer_row_add_heap(row, &hit.heap);
+    struct heap_reading *heap = tree->heap;
+    if (heap && heap->allocations == frame->heap.allocations && heap->frees == frame->heap.frees &&
+        row->allocations != CELL_UNKNOWN) {
+        heap_span_end(heap, &frame->heap);
+    } else if (heap) {
+        struct heap_usage usage;
+        timer_tree_close_heap(tree, &usage);
+        hit.heap = usage;
     }
-    if (UNLIKELY(hit.wall_ns < 0)) {
-        hit.wall_ns = 0;
-    }
-    row->open--;
-    row->open_ns = 0;
-    distribution_add(&row->time, (uint64_t)hit.wall_ns);
     if (--tree->depth > 0) {
         frame[-1].row->open_ns = now - frame[-1].start_ns;
     }
+    row->open--;
+    row->open_ns = 0;
+    hit.wall_ns = hit.wall_ns > 0 ? hit.wall_ns : 0;
+    distribution_add(&row->time, (uint64_t)hit.wall_ns);
     return hit;
 }

@@ -5,7 +5,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <perfshim.h>
 
-#define ROUNDS 20
+#define ROUNDS 400
 #define MAX_THREADS 64
 
 PERFSHIM_COUNTER(counter, "costs", "counter", "A static counter");
