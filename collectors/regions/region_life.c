@@ -17,17 +17,24 @@ int64_t region_reset_time(void)
     return reset_ns;
 }
 
-void region_count_interruption(void)
+static void count_interruptions(int64_t times)
 {
     static struct warning interrupted;
+    warning_repeat(&interrupted, times, "regions",
+                   "calls from a signal handler that had interrupted perfshim were dropped");
+}
+
+void region_count_interruption(void)
+{
     if (thread_current()) {
-        warning_repeat(&interrupted, 1, "regions",
-                       "calls from a signal handler that had interrupted perfshim were dropped");
+        count_interruptions(1);
     }
 }
 
 static bool set_up(struct thread *thread, struct region_thread *state)
 {
+    /* A handler could not make the warning's row while the interrupted code holds a lock. */
+    count_interruptions(0);
     state->frames[0].node = &state->root;
     state->frames[0].domain = ROOT_DOMAIN;
     state->innermost = state->frames;

@@ -190,18 +190,19 @@ static void end_in_full(struct thread *thread, struct region_thread *state, int6
         return;
     }
     cell used[RESOURCE_COUNT];
-    if (frame->flags & REGION_SAMPLED) {
+    bool is_sampled = frame->flags & REGION_SAMPLED;
+    if (is_sampled) {
         resources_end(thread, &frame->sample, used);
     }
     struct timer_hit hit = timer_tree_leave(&state->tree, now);
     *state->open_count -= !(frame->flags & REGION_INHERITED);
     struct history_entry *entry =
         region_history_add(&frame->node->history, thread->tid, &hit, state->tree.heap);
-    if (frame->flags & REGION_SAMPLED) {
+    if (is_sampled) {
         resources_record(thread, (name_id)hit.row->path, used);
     }
     for (size_t i = 0; entry && resource_collector.selected && i < RESOURCE_COUNT; i++) {
-        entry->resources[i] = frame->flags & REGION_SAMPLED ? used[i] : CELL_UNKNOWN;
+        entry->resources[i] = is_sampled ? used[i] : CELL_UNKNOWN;
     }
     if (frame->flags & REGION_HAS_TICKET) {
         gpu_hits_close(region_ticket_hit(frame->ticket), entry);

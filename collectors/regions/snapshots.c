@@ -70,10 +70,17 @@ static struct name_quota name_quota = {
     .max_names = MAX_SNAPSHOT_NAMES,
 };
 
+static int64_t live_blocks(const struct heap_reading *reading)
+{
+    return reading->allocations - reading->frees;
+}
+
 void snapshots_begin_stretch(struct stretch *stretch, struct heap_reading *reading)
 {
     stretch->has_begun = reading != NULL;
     if (reading) {
+        reading->stretch_high_bytes = reading->live_bytes;
+        reading->stretch_high_blocks = live_blocks(reading);
         stretch->before = *reading;
     }
 }
@@ -93,6 +100,8 @@ static void add_stretch(struct snapshot_row *row, const struct heap_reading *bef
     add_counts(row, now->allocations - before->allocations, now->frees - before->frees,
                now->requested_bytes - before->requested_bytes);
     cell_add(&row->usage.delta_bytes, now->live_bytes - before->live_bytes);
+    cell_raise(&row->usage.rise_bytes, now->stretch_high_bytes - before->live_bytes);
+    cell_raise(&row->usage.rise_blocks, now->stretch_high_blocks - live_blocks(before));
     for (size_t i = 0; i < HEAP_SIZE_CLASSES; i++) {
         row->size_classes[i] += now->size_classes[i] - before->size_classes[i];
     }

@@ -388,6 +388,7 @@ static void on_timer(int number)
 
 static void signals(void)
 {
+    perfshim_count("signals", "handled", 0);
     hit("first");
     signal(SIGALRM, on_timer);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);

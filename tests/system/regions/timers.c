@@ -120,6 +120,9 @@ Test(region_heap, a_snapshot_covers_the_stretch_since_the_last_whatever_regions_
     ASSERT_IS(one(linked, "heap_bytes"), first + second);
     ASSERT_NEAR(one(linked, "heap_peak_bytes"), first + 100000, 32);
     ASSERT_IS(one(linked, "heap_delta_bytes"), second);
+    ASSERT_IS(one(linked, "heap_rise_bytes"), second);
+    ASSERT_IS(one(linked, "heap_rise_blocks"), 1);
+    ASSERT_NEAR(one(row_of(snapshots, "name", "parsed"), "heap_rise_bytes"), 100000, 32);
     ASSERT_NEAR(one(table_of(run, "regions"), "heap_rise_bytes"), 100000, 32);
     ASSERT_IS(one(row_of(snapshots, "name", "again"), "hits"), 3);
     struct csv *sizes = row_of(table_of(run, "snapshot_sizes"), "name", "again");
