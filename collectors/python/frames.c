@@ -78,6 +78,18 @@ static void walk_with_entry_frames(struct walk *walk, const char *frame)
     }
 }
 
+/* Whether `frame` is the innermost of the call that `cframe` belongs to. In 3.10 each frame has a call
+ * of its own, but for a suspended generator that an exception is being thrown through: that one
+ * still has its value stack's depth saved. */
+static bool is_run_by(const struct python_layout *layout, const char *frame, const char *cframe)
+{
+    if (layout->style == PYTHON_CFRAMES) {
+        return python_pointer_at(cframe, layout->cframe_frame) == frame;
+    }
+    return !python_pointer_at(frame, layout->frame_generator) ||
+           python_int_at(frame, layout->frame_depth) < 0;
+}
+
 /* A CFrame is followed only if it was found on the native stack. */
 static void walk_with_cframes(struct walk *walk, const char *frame, const char *cframe)
 {
@@ -89,8 +101,7 @@ static void walk_with_cframes(struct walk *walk, const char *frame, const char *
             continue;
         }
         const char *outer = python_pointer_at(cframe, layout->cframe_previous);
-        if (layout->style == PYTHON_FRAME_OBJECTS ||
-            (outer && python_pointer_at(outer, layout->cframe_frame) == frame)) {
+        if (frame && outer && is_run_by(layout, frame, outer)) {
             cframe = outer;
         }
     }

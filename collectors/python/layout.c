@@ -8,6 +8,7 @@ static const struct python_layout layouts[] = {
         PYTHON_FRAME_OBJECTS,
         .thread_cframe = 48, .thread_frame = 24, .cframe_previous = 8,
         .frame_previous = 24, .frame_code = 32, .frame_instruction = 96,
+        .frame_generator = 88, .frame_depth = 80,
         .code_first_line = 40, .code_file = 104, .code_name = 112, .code_lines = 120,
         .code_bytes = 176, .ascii_data = 48, .unicode_data = 72,
     },

@@ -42,6 +42,8 @@ struct python_layout {
     uint16_t frame_code;
     uint16_t frame_instruction; /* an index in a frame object, and otherwise a pointer */
     uint16_t frame_owner;
+    uint16_t frame_generator; /* these two in a frame object only */
+    uint16_t frame_depth;
     uint16_t code_first_line;
     uint16_t code_file;
     uint16_t code_name;

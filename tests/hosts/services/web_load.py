@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 SERVER = Path(__file__).with_name("web_server.py")
-REQUESTS_PER_CONNECTION = 200
+REQUESTS_PER_CONNECTION = 5
 
 
 class Service:

@@ -37,6 +37,13 @@ class Programs(unittest.TestCase):
         self.assertIn(f"distances (arrays.py:{line})", summary)
         self.assertNotIn("_PyEval_EvalFrameDefault", summary)
 
+    def test_device_allocations_and_compiles(self):
+        folder, _ = profile(sys.executable, SCRIPTS / "device.py", PYOPENCL_NO_CACHE="1")
+        (buffer,) = rows_of(folder, "gpu_memory_stacks")
+        self.assertEqual(python_frames(buffer), ["<module> (device.py:6)"])
+        (build,) = (row for row in rows_of(folder, "compiles") if row["entry"] == "clBuildProgram")
+        self.assertEqual(python_frames(build)[0], "<module> (device.py:7)")
+
     def test_a_virtual_environment(self):
         environment = Path(tempfile.mkdtemp())
         output_of(sys.executable, "-m", "venv", "--without-pip", environment)
