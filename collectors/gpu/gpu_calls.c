@@ -56,7 +56,7 @@ static inline void take_origin(struct thread *thread, struct caller *caller,
     origin->region = region_current(thread);
     origin->gated = false;
     origin->story = caller->story;
-    caller->story.brief_calls.inside = 0;
+    caller->story.other_calls.inside = 0;
     caller->story.compiles.inside = 0;
     for (int i = 0; i < GPU_STORY_BLOCKS; i++) {
         caller->story.blocks[i].inside = 0;

@@ -181,7 +181,7 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
     gpu_idle_forget_pauses();
     for (unsigned i = 0; i < device_count; i++) {
         gpu_order_clear(&devices[i]->order);
-        devices[i]->state = (struct gpu_device_state){0};
+        devices[i]->state = (struct gpu_device_state){.reset_at = 0};
         for (struct gpu_queue *queue = devices[i]->newest_queue; queue; queue = queue->older) {
             queue->state = (struct gpu_queue_state){0};
         }

@@ -15,12 +15,29 @@ static void extend(struct gpu_stint *stint, int64_t start, int64_t end)
     stint->inside += end - start;
 }
 
+static void absorb(struct gpu_stint *stint, const struct gpu_stint *other)
+{
+    if (stint->inside == 0) {
+        *stint = *other;
+    } else if (other->inside > 0) {
+        stint->start = gpu_min(stint->start, other->start);
+        stint->end = gpu_max(stint->end, other->end);
+        stint->inside += other->inside;
+    }
+}
+
 static void add_block(struct gpu_story *story, enum gpu_cause cause, int64_t start, int64_t end)
 {
     struct gpu_stint *newest = &story->blocks[0];
     bool joins = newest->inside > 0 && story->block_causes[0] == cause &&
                  start - newest->end < (end - start) / JOINING_RATIO;
     if (!joins) {
+        /* A much longer call was probably waiting for the device, as cudaFree does. */
+        const struct gpu_stint *oldest = &story->blocks[GPU_STORY_BLOCKS - 1];
+        if (story->block_causes[GPU_STORY_BLOCKS - 1] == GPU_CAUSE_LAUNCH &&
+            oldest->inside / JOINING_RATIO < end - start) {
+            absorb(&story->other_calls, oldest);
+        }
         for (int i = GPU_STORY_BLOCKS - 1; i > 0; i--) {
             story->blocks[i] = story->blocks[i - 1];
             story->block_causes[i] = story->block_causes[i - 1];
@@ -36,7 +53,7 @@ void gpu_story_add(struct gpu_story *story, enum gpu_cause cause, int64_t start,
     if (cause == GPU_CAUSE_COMPILE) {
         extend(&story->compiles, start, end);
     } else if (cause == GPU_CAUSE_LAUNCH && end - start < BRIEF_CALL_NS) {
-        extend(&story->brief_calls, start, end);
+        extend(&story->other_calls, start, end);
     } else {
         add_block(story, cause, start, end);
     }
@@ -60,7 +77,7 @@ void gpu_story_explain(const struct gpu_story *story, int64_t from, int64_t to,
     for (int i = 0; i < GPU_STORY_BLOCKS; i++) {
         ns[story->block_causes[i]] += gpu_take(&left, time_within(&story->blocks[i], from, to));
     }
-    ns[GPU_CAUSE_LAUNCH] += gpu_take(&left, time_within(&story->brief_calls, from, to));
+    ns[GPU_CAUSE_LAUNCH] += gpu_take(&left, time_within(&story->other_calls, from, to));
     ns[GPU_CAUSE_HOST] += left;
 }
 

@@ -26,10 +26,11 @@ struct gpu_stint {
 
 /* A stint with nothing inside is not there. */
 struct gpu_story {
-    struct gpu_stint brief_calls;
+    struct gpu_stint other_calls;
     struct gpu_stint compiles;
     /* The latest waits, copies and slow calls, newest first. They are kept apart because such a
-     * call often began while the device was busy, and only its tail belongs to the gap. */
+     * call often began while the device was busy, and only its tail belongs to the gap. A slow
+     * call that is pushed out joins `other_calls`; an old wait or copy is forgotten. */
     struct gpu_stint blocks[GPU_STORY_BLOCKS];
     uint8_t block_causes[GPU_STORY_BLOCKS];
 };
