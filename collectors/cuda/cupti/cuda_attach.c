@@ -21,7 +21,7 @@ _Atomic uint32_t cuda_attached_in;
 
 static struct option_entry submit_times_option = {
     "PERFSHIM_CUDA_SUBMIT_TIMES",
-    "Also time when each CUDA kernel was queued and submitted. CUPTI before 13.4 can deadlock "
+    "Also time when each CUDA kernel was queued and submitted. CUPTI before 13.4.1 can deadlock "
     "with this on.",
     OPTION_SWITCH, .fallback = "off"};
 REGISTER(option_entry, submit_times_option);

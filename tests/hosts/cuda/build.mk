@@ -1,6 +1,7 @@
 # A test double of the driver, of CUPTI's production of records and of NVML, and a program that
-# plays scenes on it.
-ifneq ($(CUDA_FOUND),)
+# plays scenes on it. It knows the record sizes of CUDA 13.0's CUPTI, so it needs that toolkit.
+ifneq ($(shell grep -s 'define CUPTI_API_VERSION 1300' /dev/null \
+	$(addsuffix /cupti_version.h,$(CUDA_HEADER_FOLDERS))),)
 REAL_CUPTI := $(firstword $(wildcard $(CUDA_HOME)/lib64/libcupti.so \
 	$(CUDA_HOME)/extras/CUPTI/lib64/libcupti.so))
 DOUBLE := $(HOSTS)/cuda/double
@@ -27,6 +28,13 @@ $(HOSTS)/cuda/play: $(DOUBLE)/libcuda.so.1 \
 		$(call objects_of,$(wildcard tests/hosts/cuda/scenes/*.c))
 	$(DOUBLE_LINK)
 
+# The library as it is built where there is no toolkit.
+$(HOSTS)/cuda/no_toolkit/libperfshim.so: $(call objects_of,collectors/cuda/cuda_absent.c \
+		$(filter-out collectors/cuda/cupti/%,$(LIBRARY_SOURCES)))
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LIBRARY_LIBS) -Wl,-z,now,-z,defs
+
+hosts-cuda: $(HOSTS)/cuda/no_toolkit/libperfshim.so
 hosts-cuda: $(HOSTS)/cuda/play $(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12 \
 	$(DOUBLE)/libnvidia-ml.so.1
 else ifndef WERROR

@@ -72,6 +72,14 @@ Test(attach, lets_go_if_kernels_cannot_be_traced)
     cr_assert_eq(warned(run, "*cuptiActivityEnable failed with CUPTI_ERROR_NOT_COMPATIBLE"), 1);
 }
 
+Test(attach, without_the_toolkit_gives_a_warning_and_keeps_the_names)
+{
+    char *preload = formatted("LD_PRELOAD=%s", host_path("cuda/no_toolkit/libperfshim.so"));
+    struct run *run = play("attach", NULL, LIST(preload, "PERFSHIM_COUNTERS=cuda,gpu-counters"));
+    cr_assert_str_eq(run->out, "free\n");
+    cr_assert_eq(warned(run, "*built without the CUDA toolkit*"), 1);
+}
+
 Test(attach, records_calls_made_without_a_context)
 {
     struct csv *calls = table(play("no-context", NULL, NULL), "gpu_calls");

@@ -68,8 +68,8 @@ Test(order, memory_is_flat_over_a_flood)
     cr_assert_eq(csv_sum(table(large, "gpu_kernels"), "launches"), 600000);
     int64_t growth = csv_sum(table(large, "process"), "max_rss_bytes") -
                      csv_sum(table(small, "process"), "max_rss_bytes");
-    /* Pages of the fixed rings are touched over time, in an amount that depends on scheduling. */
-    cr_assert_lt(growth, 16 << 20);
+    /* The index of notes is 4 MiB, and only the longer run touches all of it. */
+    cr_assert_lt(growth, 8 << 20);
 }
 
 Test(order, streams_and_shapes_past_their_caps_still_add_up)

@@ -13,6 +13,13 @@ Test(nvml, samples_each_device_by_its_bus_id)
     cr_assert_str_eq(text_at(table(run, "gpu_devices"), "device", DEVICE_0, "skew"), "1.5");
 }
 
+Test(nvml, reaches_the_resources_of_regions)
+{
+    struct run *run = play("linger", NULL, LIST("PERFSHIM_COUNTERS=+resources"));
+    struct csv *resources = csv_where(table(run, "region_resources"), "path", "linger");
+    cr_assert_eq(number_at(resources, "resource", "gpu_utilization_percent", "max"), 80);
+}
+
 Test(nvml, leaves_memory_unknown_when_it_does_not_list_the_process)
 {
     struct csv *usage = table(play("linger", NULL, LIST("DOUBLE_CONTAINER=1")), "gpu_usage");

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define COMMANDS 600
 #define HORIZON_NS 200000
@@ -152,9 +153,13 @@ static void *launch_many(void *count)
     return NULL;
 }
 
+/* Prints the peak resident size, in KiB. */
 static void flood(const char *count)
 {
     launch_many(&(long){strtol(count, NULL, 10)});
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld\n", usage.ru_maxrss);
 }
 
 static void flood_from_threads(const char *count)

@@ -250,7 +250,9 @@ static void two_devices(const char *unused)
 static void linger(const char *unused)
 {
     (void)unused;
+    perfshim_begin("linger");
     await_flush();
+    perfshim_end();
 }
 
 const struct scene record_scenes[] = {
