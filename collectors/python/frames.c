@@ -20,27 +20,35 @@ struct walk {
     size_t placed; /* the inserts that have their position */
 };
 
-/* Gives the inserts that wait for a position the native frame whose locals hold `mark`. If the
- * native stack was not followed that far, they go to the root, and the result is false. */
-static bool place_at(struct walk *walk, const char *mark)
+/* True if `mark` is in a native frame that the walk has not passed. */
+static bool is_on_native_stack(const struct walk *walk, const char *mark)
 {
-    uintptr_t address = (uintptr_t)mark;
-    size_t at = walk->position;
-    while (at + 1 < walk->native_count && !(walk->native[at].stack_pointer <= address &&
-                                            address < walk->native[at + 1].stack_pointer)) {
-        at++;
+    return walk->position < walk->native_count &&
+           walk->native[walk->position].stack_pointer <= (uintptr_t)mark &&
+           (uintptr_t)mark < walk->native[walk->native_count - 1].stack_pointer;
+}
+
+/* Gives the inserts that wait for a position the native frame whose locals hold `mark`. If the
+ * native stack was not followed that far, they go to the root. */
+static void place_at(struct walk *walk, const char *mark)
+{
+    size_t position = walk->native_count;
+    if (is_on_native_stack(walk, mark)) {
+        position = walk->position;
+        while (walk->native[position + 1].stack_pointer <= (uintptr_t)mark) {
+            position++;
+        }
     }
-    bool is_found = at + 1 < walk->native_count;
-    walk->position = is_found ? at : walk->native_count;
-    while (walk->placed < walk->count) {
-        walk->inserts[walk->placed++].position = (uint32_t)walk->position;
+    for (size_t i = walk->placed; i < walk->count; i++) {
+        walk->inserts[i].position = (uint32_t)position;
     }
-    return is_found;
+    walk->position = position;
+    walk->placed = walk->count;
 }
 
 /* A frame that has not reached its first traceable instruction is still being set up, or is one of
  * the interpreter's trampolines. Python's own tracebacks leave it out too. */
-static void add_frame(struct walk *walk, const char *frame)
+static inline void add_frame(struct walk *walk, const char *frame)
 {
     const struct python_layout *layout = walk->python->layout;
     const char *code =
@@ -78,9 +86,9 @@ static void walk_with_entry_frames(struct walk *walk, const char *frame)
     }
 }
 
-/* Whether `frame` is the innermost of the call that `cframe` belongs to. In 3.10 each frame has a call
- * of its own, but for a suspended generator that an exception is being thrown through: that one
- * still has its value stack's depth saved. */
+/* Whether `frame` is the innermost of the call that `cframe` belongs to. In 3.10 each frame has a
+ * call of its own, but for a suspended generator that an exception is being thrown through: that
+ * one still has its value stack's depth saved. */
 static bool is_run_by(const struct python_layout *layout, const char *frame, const char *cframe)
 {
     if (layout->style == PYTHON_CFRAMES) {
@@ -90,21 +98,28 @@ static bool is_run_by(const struct python_layout *layout, const char *frame, con
            python_int_at(frame, layout->frame_depth) < 0;
 }
 
-/* A CFrame is followed only if it was found on the native stack. */
+/* A CFrame is followed only if it is found on the native stack. */
+static const char *outer_cframe(const struct walk *walk, const char *cframe)
+{
+    return cframe && is_on_native_stack(walk, cframe)
+               ? python_pointer_at(cframe, walk->python->layout->cframe_previous)
+               : NULL;
+}
+
 static void walk_with_cframes(struct walk *walk, const char *frame, const char *cframe)
 {
     const struct python_layout *layout = walk->python->layout;
+    const char *outer = outer_cframe(walk, cframe);
     for (int step = 0; frame && step < MAX_STEPS && walk->count < STACK_MAX_INSERTS; step++) {
         add_frame(walk, frame);
         frame = python_pointer_at(frame, layout->frame_previous);
-        if (!place_at(walk, cframe) || !cframe) {
-            continue;
-        }
-        const char *outer = python_pointer_at(cframe, layout->cframe_previous);
         if (frame && outer && is_run_by(layout, frame, outer)) {
+            place_at(walk, cframe);
             cframe = outer;
+            outer = outer_cframe(walk, cframe);
         }
     }
+    place_at(walk, cframe);
 }
 
 size_t python_frames(const struct interpreter *python, const struct unwind_frame *native,

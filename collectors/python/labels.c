@@ -11,7 +11,7 @@
 #define PART_MAX_BYTES 200
 #define UTF8_MAX_BYTES 4
 #define CACHE_SLOTS 8192
-#define FINGERPRINTED_BYTES 32
+#define WORD_BYTES sizeof(uint64_t)
 #define ID_MASK ((uint64_t)2 * NAME_MAX_ID - 1)
 
 struct string {
@@ -109,25 +109,40 @@ COLD static name_id make_label(const struct python_layout *layout, const char *c
     return names_text(&quota, text, (size_t)(end - text));
 }
 
-static uint64_t hash_tail(uint64_t hash, const char *data, size_t bytes)
+/* The last words of a string. Those of a short one reach back into its header, which does no harm.
+ * A subclass of str keeps its characters elsewhere, and is known by their address. */
+static inline uint64_t hash_ending(uint64_t hash, const struct python_layout *layout,
+                                   const char *object, int words)
 {
-    size_t taken = bytes < FINGERPRINTED_BYTES ? bytes : FINGERPRINTED_BYTES;
-    return hash_bytes(hash ^ bytes << 32, data + bytes - taken, taken);
+    unsigned state = (unsigned)python_int_at(object, PYTHON_STRING_STATE);
+    size_t length = (size_t)python_size_at(object, PYTHON_OBJECT_SIZE);
+    size_t end = layout->ascii_data + length;
+    if (UNLIKELY(~state & (PYTHON_STRING_COMPACT | PYTHON_STRING_ASCII))) {
+        size_t kind = state >> PYTHON_STRING_KIND_SHIFT & 7;
+        end = layout->unicode_data + (state & PYTHON_STRING_COMPACT ? length * kind : WORD_BYTES);
+    }
+    hash += length ^ (uintptr_t)object << 16;
+    for (int word = 1; word <= words; word++) {
+        hash = hash_word(hash, (uint64_t)python_size_at(object, end - word * WORD_BYTES));
+    }
+    return hash;
 }
 
 /* Addresses alone will not do: the allocator gives a dead code object's to the next one, and its
- * strings' too. */
+ * strings' too. Reading all of each string would cost more than the rest of a sample. */
 static uint64_t fingerprint_of(const struct python_layout *layout, const char *code, int64_t offset)
 {
-    struct string name = string_at(layout, code, layout->code_name);
-    struct string file = string_at(layout, code, layout->code_file);
     const char *lines = python_pointer_at(code, layout->code_lines);
+    size_t line_bytes = (size_t)python_size_at(lines, PYTHON_OBJECT_SIZE);
+    size_t last_word = PYTHON_BYTES_DATA + line_bytes - WORD_BYTES;
     uint64_t first_line = (uint32_t)python_int_at(code, layout->code_first_line);
-    uint64_t hash = hash_word(hash_word((uintptr_t)code, 0), first_line << 32 ^ (uint64_t)offset);
-    hash = hash_tail(hash, name.data, name.length * name.kind);
-    hash = hash_tail(hash, file.data, file.length * file.kind);
-    return hash_tail(hash, lines + PYTHON_BYTES_DATA,
-                     (size_t)python_size_at(lines, PYTHON_OBJECT_SIZE));
+    uint64_t hash = hash_word((uintptr_t)code, (uint64_t)python_size_at(lines, last_word));
+    hash = hash_word(hash, first_line << 40 ^ line_bytes << 20 ^ (uint64_t)offset);
+    if (line_bytes > WORD_BYTES) {
+        hash = hash_word(hash, (uint64_t)python_size_at(lines, PYTHON_BYTES_DATA));
+    }
+    hash = hash_ending(hash, layout, python_pointer_at(code, layout->code_name), 1);
+    return hash_ending(hash, layout, python_pointer_at(code, layout->code_file), 2);
 }
 
 name_id python_label(const struct python_layout *layout, const char *code, int64_t offset)

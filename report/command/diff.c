@@ -112,7 +112,10 @@ static void add_by_default(struct comparison *comparison, const char *name)
     bool is_in_both = table && run_set_declaration(comparison->sets[0], name);
     if (is_in_both && !subject_of(table).only_if_asked &&
         !g_ptr_array_find_with_equal_func(comparison->tables, name, g_str_equal, NULL)) {
-        add_sections(comparison, table, subject_of(table).columns);
+        /* Between snapshots, what a stack has ever allocated can only have grown. */
+        bool is_about_growth =
+            comparison->question.is_one_history && g_str_has_suffix(name, "_stacks");
+        add_sections(comparison, table, is_about_growth ? "live_bytes" : subject_of(table).columns);
     }
 }
 
