@@ -44,6 +44,13 @@ class Programs(unittest.TestCase):
         (build,) = (row for row in rows_of(folder, "compiles") if row["entry"] == "clBuildProgram")
         self.assertEqual(python_frames(build)[0], "<module> (device.py:7)")
 
+    def test_arenas_are_seen_to_come_and_go(self):
+        code = "pairs = [(n, n) for n in range(500_000)]\ndel pairs"
+        folder, _ = profile(sys.executable, "-c", code)
+        rows = [row for row in rows_of(folder, "mmap_stacks") if "(<string>:1)" in row["stack"]]
+        self.assertGreater(sum(int(row["at_peak_bytes"]) for row in rows), 30 << 20)
+        self.assertLess(sum(int(row["live_bytes"]) for row in rows), 8 << 20)
+
     def test_a_virtual_environment(self):
         environment = Path(tempfile.mkdtemp())
         output_of(sys.executable, "-m", "venv", "--without-pip", environment)
