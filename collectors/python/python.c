@@ -64,10 +64,11 @@ static int unmap_after_walks(void *address, size_t bytes)
     return next_munmap(address, bytes);
 }
 
+/* This takes the slot from the hook that counts mappings, so it calls that hook in turn. */
 static void guard_unmapping(const struct interpreter *python)
 {
     const void *module = (const void *)python->start;
-    void *next = hook_visible(module, "munmap");
+    void *next = hook_wrap("munmap", hook_visible(module, "munmap"), module);
     if (next) {
         next_munmap = (int (*)(void *, size_t))next;
         hook_redirect(module, "munmap", (void *)unmap_after_walks);
