@@ -15,7 +15,6 @@ static void choose_gate(struct heap_thread *state)
         return;
     }
     if (next_allocator.has_glibc_headers && !state->keeps_reading && !life_is_tentative()) {
-        tracked_blocks_mark_null();
         thread_locals.gate = state->gate;
     } else {
         thread_locals.gate = &state->closed_gate;
@@ -24,8 +23,8 @@ static void choose_gate(struct heap_thread *state)
 
 static void read_allocation(struct heap_reading *reading, size_t size, int64_t usable)
 {
-    unsigned slot = heap_size_slot(size);
-    unsigned size_class = slot < HEAP_SIZE_CLASSES ? slot : 0;
+    size_t slot = heap_size_slot(size);
+    size_t size_class = slot < HEAP_SIZE_CLASSES ? slot : 0;
     reading->allocations++;
     reading->requested_bytes += (int64_t)size;
     reading->live_bytes += usable;

@@ -14,6 +14,8 @@
 struct heap_gate {
     _Alignas(THREAD_GATE_BYTES) int64_t bytes_until_sample; /* of requests */
     int64_t bytes_until_review;                             /* of frees */
+    /* Picks a slot of the filter of tracked blocks. With 0 that is the slot that is always set. */
+    uintptr_t filter_mask;
     struct heap_counts *counts;                             /* NULL in a closed gate */
 };
 
@@ -26,6 +28,20 @@ struct heap_credit {
 static inline struct heap_credit *heap_credit_of(struct heap_gate *gate)
 {
     return (struct heap_credit *)((uintptr_t)gate + HEAP_CREDIT_DISTANCE);
+}
+
+/* Takes `size` off the countdown, and is true if that has run out. Compilers spend five
+ * instructions on what takes two. */
+static inline bool heap_gate_count_down(struct heap_gate *gate, size_t size)
+{
+#if defined(__x86_64__)
+    bool has_run_out;
+    __asm__("sub %2, %0" : "+m"(gate->bytes_until_sample), "=@ccle"(has_run_out) : "r"(size));
+    return has_run_out;
+#else
+    gate->bytes_until_sample -= (int64_t)size;
+    return gate->bytes_until_sample <= 0;
+#endif
 }
 
 /* A new gate of zeros with a credit of zeros, or NULL. */

@@ -41,7 +41,7 @@ static bool is_timed(void)
 static latency_key key_for(enum operation operation, size_t size)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    unsigned slot = size > 1U << SMALLEST_SLOT ? heap_size_slot(size) : SMALLEST_SLOT;
+    size_t slot = size > 1U << SMALLEST_SLOT ? heap_size_slot(size) : SMALLEST_SLOT;
     if (keys[operation][slot] == 0) {
         char path[PATH_BYTES];
         snprintf(path, sizeof path, "up to %u %s", 1U << slot % 10, units[slot / 10]);

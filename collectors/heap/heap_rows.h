@@ -32,9 +32,9 @@ extern struct row_store heap_store;
 
 /* The power of two that bounds `size`. To save the hot path a test, 0 lands in the last slot, which
  * no real size reaches and which the table folds into the first. */
-static inline unsigned heap_size_slot(size_t size)
+static inline size_t heap_size_slot(size_t size)
 {
-    return 63 ^ (unsigned)__builtin_clzll(2 * size - 1);
+    return 63 ^ (size_t)__builtin_clzll(2 * size - 1);
 }
 
 int64_t heap_counts_allocations(const struct heap_counts *counts);

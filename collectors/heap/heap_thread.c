@@ -1,5 +1,6 @@
 #include "collectors/heap/heap_thread.h"
 
+#include "collectors/heap/tracked_blocks.h"
 #include "shim/names.h"
 #include "shim/proc_file.h"
 
@@ -69,6 +70,7 @@ struct heap_thread *heap_thread_prepare(struct thread *thread)
     state->blocks_at_fork = CELL_UNKNOWN;
     state->serial = thread->serial;
     heap_thread_aim_gate(state);
+    state->gate->filter_mask = TRACKED_FILTER_MASK;
     heap_thread_note_name(state);
     return state;
 }

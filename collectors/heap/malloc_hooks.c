@@ -22,8 +22,7 @@ static inline __attribute__((always_inline)) void *counted(void *block, size_t s
         return block;
     }
     struct heap_gate *gate = thread_locals.gate;
-    gate->bytes_until_sample -= (int64_t)size;
-    if (UNLIKELY(gate->bytes_until_sample <= 0)) {
+    if (UNLIKELY(heap_gate_count_down(gate, size))) {
         return count_slowly(block, size);
     }
     size_t header = glibc_chunk_header(block);
@@ -72,8 +71,7 @@ __attribute__((noinline)) static void free_after_review(void *block)
 EXPORT void free(void *block)
 {
     struct heap_gate *gate = thread_locals.gate;
-    struct heap_counts *counts = gate->counts;
-    if (UNLIKELY(!counts || tracked_blocks_may_hold(block))) {
+    if (UNLIKELY(tracked_filter[tracked_filter_slot(block, gate->filter_mask)] != 0)) {
         free_slowly(block);
         return;
     }
@@ -83,6 +81,7 @@ EXPORT void free(void *block)
         return;
     }
     int64_t usable = glibc_chunk_usable(header);
+    struct heap_counts *counts = gate->counts;
     counts->frees++;
     counts->live_bytes -= usable;
     heap_credit_of(gate)->room += usable;

@@ -21,17 +21,17 @@ static struct shard {
     struct block_table *table;
 } shards[SHARD_COUNT];
 
-uint8_t tracked_filter[TRACKED_FILTER_SLOTS];
+uint8_t tracked_filter[TRACKED_FILTER_SLOTS] = {UINT8_MAX};
 
 static struct shard *shard_of(const void *address)
 {
-    return &shards[hash_word(0, tracked_filter_slot(address)) % SHARD_COUNT];
+    return &shards[hash_word(0, tracked_filter_slot(address, TRACKED_FILTER_MASK)) % SHARD_COUNT];
 }
 
 /* A slot that has reached its limit stays there, and only costs time. */
 static void count_in_filter(const void *address, int change)
 {
-    uint8_t *count = &tracked_filter[tracked_filter_slot(address)];
+    uint8_t *count = &tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)];
     if (*count != UINT8_MAX) {
         *count = (uint8_t)(*count + change);
     }

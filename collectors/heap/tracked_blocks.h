@@ -10,6 +10,7 @@
 
 #define TRACKED_FILTER_SHIFT 6
 #define TRACKED_FILTER_SLOTS 65536
+#define TRACKED_FILTER_MASK (TRACKED_FILTER_SLOTS - 1)
 
 struct tracked_block {
     void *address;
@@ -20,25 +21,18 @@ struct tracked_block {
     uint32_t birth;
 };
 
-/* How many tracked blocks fall in each slot. NULL's slot is never 0, which spares `free` a test. */
+/* How many tracked blocks fall in each slot. The first is never 0, which spares `free` two tests:
+ * both NULL and a closed gate lead there. */
 extern INTERNAL uint8_t tracked_filter[TRACKED_FILTER_SLOTS];
 
-static inline unsigned tracked_filter_slot(const void *address)
+static inline uintptr_t tracked_filter_slot(const void *address, uintptr_t mask)
 {
-    return (uint16_t)((uintptr_t)address >> TRACKED_FILTER_SHIFT);
+    return (uintptr_t)address >> TRACKED_FILTER_SHIFT & mask;
 }
 
 static inline bool tracked_blocks_may_hold(const void *address)
 {
-    return tracked_filter[tracked_filter_slot(address)] != 0;
-}
-
-/* Call it before any gate opens. */
-static inline void tracked_blocks_mark_null(void)
-{
-    if (tracked_filter[0] != UINT8_MAX) {
-        tracked_filter[0] = UINT8_MAX;
-    }
+    return tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)] != 0;
 }
 
 /* False if it could not be added. */
