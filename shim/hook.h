@@ -64,6 +64,9 @@ struct hook {
 struct hook_table {
     const struct hook *hooks;
     size_t count;
+    /* Also patch a module's slots for names that it defines itself, since the loader may bind them
+     * elsewhere: libstdc++'s `new` is jemalloc's. Every slot of every module is then looked at. */
+    bool in_defining_modules;
 
     /* The callbacks are optional. */
 

@@ -163,10 +163,14 @@ static void *hooked_value(const struct patcher *patcher, const struct slot *slot
 static struct hook_line *line_of_import(const struct patcher *patcher, size_t index)
 {
     const Elf64_Sym *symbol = &patcher->elf.symbols[index];
-    if (symbol->st_shndx != SHN_UNDEF) {
+    bool is_defined = symbol->st_shndx != SHN_UNDEF;
+    if (is_defined && !hook_registry_covers_definitions()) {
         return NULL;
     }
     struct hook_line *line = hook_registry_find(patcher->elf.strings + symbol->st_name);
+    if (line != NULL && is_defined && !line->table->in_defining_modules) {
+        return NULL;
+    }
     return line != NULL && (patcher->deep_bound || !line->hook->deep_bound_only) ? line : NULL;
 }
 
@@ -174,7 +178,8 @@ static struct hook_line *line_of_import(const struct patcher *patcher, size_t in
 static bool may_import_a_hook(const struct patcher *patcher)
 {
     size_t end = hook_elf_imports_end(&patcher->elf);
-    if (end == SIZE_MAX || patcher->module->map == hook_scope_program()) {
+    if (end == SIZE_MAX || patcher->module->map == hook_scope_program() ||
+        hook_registry_covers_definitions()) {
         return true;
     }
     for (size_t index = 1; index < end; index++) {

@@ -47,6 +47,13 @@ static _Atomic uint16_t *index_place(const char *name)
     }
 }
 
+static bool covers_definitions;
+
+bool hook_registry_covers_definitions(void)
+{
+    return covers_definitions;
+}
+
 void hook_register(const struct hook_table *table)
 {
     if (table_count == MAX_TABLES || table->count > MAX_LINES - line_count) {
@@ -56,6 +63,7 @@ void hook_register(const struct hook_table *table)
     }
     tables[table_count] = table;
     table_count++;
+    covers_definitions |= table->in_defining_modules;
     for (const struct hook *hook = table->hooks; hook < table->hooks + table->count; hook++) {
         _Atomic uint16_t *place = index_place(hook->name);
         if (*place == 0) {

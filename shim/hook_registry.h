@@ -13,6 +13,9 @@ struct hook_line {
 /* The line for a name, or NULL. */
 struct hook_line *hook_registry_find(const char *name);
 
+/* True if any table has `in_defining_modules`. */
+bool hook_registry_covers_definitions(void);
+
 bool hook_registry_wants(const struct hook_line *line, const void *caller);
 
 /* The thunk that leads to `real` through the hook, or `real` itself if it must stay as it is. */
