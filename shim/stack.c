@@ -8,9 +8,11 @@
 /* Stacks share their outer frames, so on average each adds only a few. */
 #define FRAMES_PER_STACK 32
 
+#define RESERVED_PART 16
+
 static struct option_entry max_stacks = {
     "PERFSHIM_MAX_STACKS",
-    "Distinct call stacks kept by each process. The rest count as (overflow).",
+    "Distinct call stacks kept by each process. The last sixteenth is saved for large blocks.",
     OPTION_COUNT,
     "65536",
     .least = 1,
@@ -18,15 +20,25 @@ static struct option_entry max_stacks = {
 };
 REGISTER(option_entry, max_stacks);
 
+/* The steps of the stack that was named last, from its root. The next one mostly starts alike. */
+struct trail {
+    size_t length;
+    size_t position; /* of the step that is being named */
+    name_id stack;   /* up to there */
+    struct trail_step {
+        uint64_t address;
+        name_id label;
+        name_id stack;
+    } steps[1 + STACK_MAX_DEPTH + STACK_MAX_INSERTS];
+};
+
 /* In the thread's buffer, since the host's stack may be small. */
 struct capture {
-    struct unwind_memory memory;
-    uint32_t serial; /* of the thread whose stack `memory` describes */
-    size_t frame_count;
+    uint32_t serial; /* of the thread whose stack `walk` describes */
     size_t insert_count;
-    bool truncated;
-    struct unwind_frame frames[STACK_MAX_DEPTH + 1];
     struct stack_insert inserts[STACK_MAX_INSERTS];
+    struct unwind_state walk;
+    struct trail trail;
 };
 
 static struct thread_slot slot = {.bytes = sizeof(struct capture)};
@@ -40,6 +52,11 @@ static struct lookup known;
 
 static struct name_quota frame_quota = {.collector = "stacks", .what = "stack frames"};
 
+static uint32_t stack_limit(void)
+{
+    return (uint32_t)option_number(&max_stacks);
+}
+
 bool stack_start(void)
 {
     static bool tried;
@@ -52,48 +69,55 @@ bool stack_start(void)
     return can_unwind;
 }
 
-uint32_t stack_limit(void)
-{
-    return (uint32_t)option_number(&max_stacks);
-}
-
 void stack_set_splicer(stack_splicer *splicer)
 {
     current_splicer = splicer;
 }
 
-static name_id extend(name_id stack, name_id label, uint64_t address)
+static void extend(struct trail *trail, name_id label, uint64_t address)
 {
-    return stack == NAME_OVERFLOW ? stack : names_node(&frame_quota, stack, label, address);
+    if (trail->stack == NAME_OVERFLOW) {
+        return;
+    }
+    struct trail_step *step = &trail->steps[trail->position++];
+    if (trail->position > trail->length || step->label != label || step->address != address ||
+        step->stack == NAME_OVERFLOW) {
+        name_id stack = names_node(&frame_quota, trail->stack, label, address);
+        *step = (struct trail_step){address, label, stack};
+        trail->length = trail->position;
+    }
+    trail->stack = step->stack;
 }
 
 /* Generated code has no names, so a run of such frames is shown as one. */
-static name_id extend_by_frame(name_id stack, const struct capture *capture, size_t position)
+static void extend_by_frame(struct trail *trail, const struct unwind_state *walk, size_t position)
 {
-    const struct unwind_frame *frame = &capture->frames[position];
+    const struct unwind_frame *frame = &walk->frames[position];
     if (frame->module) {
-        return extend(stack, frame->module->name, frame->address - frame->module->bias);
+        extend(trail, frame->module->name, frame->address - frame->module->bias);
+    } else if (position + 1 == walk->frame_count || frame[1].module) {
+        extend(trail, names_string(NULL, "(generated code)"), 0);
     }
-    bool repeats = position + 1 < capture->frame_count && !frame[1].module;
-    return repeats ? stack : extend(stack, names_string(NULL, "(generated code)"), 0);
 }
 
-static name_id name_frames(const struct capture *capture)
+static name_id name_frames(struct capture *capture)
 {
-    name_id stack = NAME_NONE;
-    if (capture->truncated) {
-        stack = extend(stack, names_string(NULL, "(truncated)"), 0);
+    struct trail *trail = &capture->trail;
+    trail->position = 0;
+    trail->stack = NAME_NONE;
+    if (capture->walk.truncated) {
+        extend(trail, names_string(NULL, "(truncated)"), 0);
     }
     size_t inserts_left = capture->insert_count;
-    for (size_t position = capture->frame_count + 1; position-- > 0;) {
-        if (position < capture->frame_count) {
-            stack = extend_by_frame(stack, capture, position);
+    for (size_t position = capture->walk.frame_count + 1; position-- > 0;) {
+        if (position < capture->walk.frame_count) {
+            extend_by_frame(trail, &capture->walk, position);
         }
         while (inserts_left > 0 && capture->inserts[inserts_left - 1].position >= position) {
-            stack = extend(stack, capture->inserts[--inserts_left].text, 0);
+            extend(trail, capture->inserts[--inserts_left].text, 0);
         }
     }
-    return stack == NAME_NONE ? names_string(NULL, "(no stack)") : stack;
+    return trail->stack == NAME_NONE ? names_string(NULL, "(no stack)") : trail->stack;
 }
 
 static bool any_item(const void *item, const void *key)
@@ -108,10 +132,10 @@ static name_id find_stack(uint64_t hash)
     return (name_id)(uintptr_t)lookup_find(&known, hash, any_item, NULL);
 }
 
-COLD static name_id add_stack(const struct capture *capture, uint64_t hash)
+COLD static name_id add_stack(struct capture *capture, uint64_t hash, bool is_minor)
 {
     static struct warning too_many;
-    if (known.count >= stack_limit()) {
+    if (known.count >= stack_limit() - (is_minor ? stack_limit() / RESERVED_PART : 0)) {
         warning_repeat(&too_many, 1, "stacks",
                        "past the cap of %u stacks (PERFSHIM_MAX_STACKS), new ones count as "
                        "(overflow)",
@@ -132,7 +156,8 @@ static uint64_t splice(struct thread *thread, struct capture *capture, uint64_t 
 {
     stack_splicer *splicer = atomic_load_explicit(&current_splicer, memory_order_acquire);
     capture->insert_count =
-        splicer ? splicer(thread, capture->frames, capture->frame_count, capture->inserts) : 0;
+        splicer ? splicer(thread, capture->walk.frames, capture->walk.frame_count, capture->inserts)
+                : 0;
     for (size_t i = 0; i < capture->insert_count; i++) {
         hash = hash_word(hash,
                          (uint64_t)capture->inserts[i].position << 32 | capture->inserts[i].text);
@@ -140,7 +165,8 @@ static uint64_t splice(struct thread *thread, struct capture *capture, uint64_t 
     return hash;
 }
 
-name_id stack_capture(struct thread *thread)
+name_id stack_capture_from(struct thread *thread, const struct unwind_registers *from,
+                           bool is_minor)
 {
     struct capture *capture = can_unwind ? thread_state(thread, &slot) : NULL;
     if (!capture) {
@@ -148,13 +174,16 @@ name_id stack_capture(struct thread *thread)
     }
     if (capture->serial != thread->serial) {
         capture->serial = thread->serial;
-        capture->memory = (struct unwind_memory){0};
+        unwind_forget(&capture->walk);
     }
-    uint64_t hash;
-    size_t count = unwind_walk(&capture->memory, capture->frames, STACK_MAX_DEPTH + 1, &hash);
-    capture->truncated = count > STACK_MAX_DEPTH;
-    capture->frame_count = count - capture->truncated;
-    hash = splice(thread, capture, hash);
+    unwind_walk(&capture->walk, from);
+    uint64_t hash = splice(thread, capture, capture->walk.hash + capture->walk.truncated);
     name_id stack = find_stack(hash);
-    return stack != NAME_NONE ? stack : add_stack(capture, hash);
+    return stack != NAME_NONE ? stack : add_stack(capture, hash, is_minor);
+}
+
+name_id stack_capture(struct thread *thread)
+{
+    struct unwind_registers here = unwind_registers_here();
+    return stack_capture_from(thread, &here, false);
 }

@@ -11,7 +11,7 @@
 #include "shim/unwind.h"
 
 /* A deeper stack keeps its innermost frames, under the root "(truncated)". */
-#define STACK_MAX_DEPTH 256
+#define STACK_MAX_DEPTH UNWIND_MAX_DEPTH
 #define STACK_MAX_INSERTS 256
 
 /* Loads the unwinder, if no other collector has. Call it from `start`. False, with a warning, if
@@ -25,8 +25,11 @@ bool stack_start(void);
  * stack. A stack that has been seen before costs no lock and no system call. */
 name_id stack_capture(struct thread *thread);
 
-/* How many distinct stacks a process keeps. */
-uint32_t stack_limit(void);
+/* The same from unwind_registers_here, which saves a hot caller the steps through its callees.
+ * The last sixteenth of the cap is closed to a stack that `is_minor`, so that a flood of small
+ * blocks cannot crowd out a large one. */
+name_id stack_capture_from(struct thread *thread, const struct unwind_registers *from,
+                           bool is_minor);
 
 /* A frame of an interpreted language. */
 struct stack_insert {

@@ -1,24 +1,14 @@
 #include "shim/unwind.h"
 
 #include "report/core/hash.h"
-#include "shim/compiler.h"
-#include "shim/lock.h"
-#include "shim/lookup.h"
-#include "shim/memory.h"
 #include "shim/readable.h"
-#include "shim/unwind_rule.h"
+#include "shim/unwind_sites.h"
 
 #define PAGE_BYTES ((uintptr_t)4096)
 #define WORD_BYTES sizeof(uintptr_t)
 
 /* A wider gap between two frames is taken for a change of stack. */
 #define MAX_GAP_BYTES (64 * PAGE_BYTES)
-
-#define MAX_SITES (1U << 20)
-#define SITES_PER_BATCH 256
-
-/* Bounds a walk through frames that are left out. */
-#define MAX_HIDDEN_FRAMES 256
 
 #if defined(__aarch64__)
 /* Pointer authentication signs return addresses in their upper bits. */
@@ -27,93 +17,10 @@
 #define CODE_ADDRESS_MASK UINTPTR_MAX
 #endif
 
-struct registers {
-    uintptr_t address;
-    uintptr_t stack;
-    uintptr_t frame;
-};
-
-struct site {
-    uintptr_t address;
-    const struct module *module;
-    struct unwind_rule rule;
-};
-
-static struct lock lock;
-static struct lookup sites;
-static struct site *spare_sites;
-static size_t spare_site_count;
-
-static const struct site generated_code = {.rule.kind = UNWIND_UNKNOWN};
-
 bool unwind_start(void)
 {
     modules_start();
     return unwind_rule_start();
-}
-
-static inline uint64_t site_hash(uintptr_t address)
-{
-    return address * 0x9e3779b97f4a7c15ULL >> 32;
-}
-
-/* A permanent module's addresses can never be another's, so its sites match whatever is wanted. */
-static inline bool site_matches(const void *item, const void *key)
-{
-    const struct site *site = item;
-    const struct site *wanted = key;
-    return site->address == wanted->address &&
-           (site->module->permanent || site->module == wanted->module);
-}
-
-static const struct site *create_site(const struct site *wanted)
-{
-    if (spare_site_count == 0 && sites.count < MAX_SITES) {
-        spare_sites = memory_take(SITES_PER_BATCH * sizeof *spare_sites);
-        spare_site_count = spare_sites ? SITES_PER_BATCH : 0;
-    }
-    if (spare_site_count == 0) {
-        return NULL;
-    }
-    struct site *site = &spare_sites[--spare_site_count];
-    site->address = wanted->address;
-    site->module = wanted->module;
-    site->rule = unwind_rule_at(site->module, site->address);
-    lookup_add(&sites, site_hash(site->address), site);
-    return site;
-}
-
-COLD static const struct site *add_site(const struct site *wanted)
-{
-    if (!lock_take(&lock)) {
-        return &generated_code;
-    }
-    int saved_errno = errno;
-    const struct site *site = lookup_find(&sites, site_hash(wanted->address), site_matches, wanted);
-    if (!site) {
-        site = create_site(wanted);
-    }
-    errno = saved_errno;
-    lock_release(&lock);
-    return site ? site : &generated_code;
-}
-
-__attribute__((noinline)) static const struct site *site_in_other_module(uintptr_t address)
-{
-    struct site wanted = {.address = address, .module = modules_find(address)};
-    if (!wanted.module) {
-        return &generated_code;
-    }
-    const struct site *site = lookup_find(&sites, site_hash(address), site_matches, &wanted);
-    return site ? site : add_site(&wanted);
-}
-
-/* `loaded` is a module that this walk has found to be still loaded, or NULL. */
-static inline const struct site *site_at(uintptr_t address, const struct module *loaded)
-{
-    struct site wanted = {.address = address, .module = loaded};
-    const struct site *site = lookup_find(&sites, site_hash(address), site_matches, &wanted);
-    return LIKELY(site) ? site : site_in_other_module(address);
 }
 
 static bool pages_are_readable(uintptr_t first, uintptr_t end)
@@ -162,7 +69,7 @@ static inline uintptr_t inside_call(uintptr_t return_address)
 }
 
 static inline bool step_plain(struct unwind_memory *memory, const struct unwind_rule *rule,
-                              struct registers *at)
+                              struct unwind_registers *at)
 {
     uintptr_t base = rule->stack_pointer.base == UNWIND_STACK_POINTER ? at->stack : at->frame;
     uintptr_t stack = base + (uintptr_t)rule->stack_pointer.offset;
@@ -185,7 +92,7 @@ static bool evaluate(struct unwind_memory *memory, const uintptr_t *bases,
 }
 
 static bool step_general(struct unwind_memory *memory, const struct unwind_rule *rule,
-                         struct registers *at)
+                         struct unwind_registers *at)
 {
     uintptr_t bases[UNWIND_BASES] = {at->stack, at->frame, 0};
     if (!evaluate(memory, bases, &rule->stack_pointer, &at->stack)) {
@@ -205,7 +112,7 @@ static bool step_general(struct unwind_memory *memory, const struct unwind_rule 
 
 /* The register may hold anything, so what was learnt in earlier walks is not trusted here: it may
  * have been a coroutine's stack. */
-static bool step_by_frame_pointer(struct registers *at)
+static bool step_by_frame_pointer(struct unwind_registers *at)
 {
     uintptr_t last = at->frame + WORD_BYTES;
     if (at->frame - at->stack > MAX_GAP_BYTES || at->frame % WORD_BYTES != 0) {
@@ -216,60 +123,139 @@ static bool step_by_frame_pointer(struct registers *at)
         return false;
     }
     const uintptr_t *record = (const uintptr_t *)at->frame;
-    *at = (struct registers){inside_call(record[1]), last + WORD_BYTES, record[0]};
+    *at = (struct unwind_registers){inside_call(record[1]), last + WORD_BYTES, record[0]};
     return true;
 }
 
 /* By value, so that the caller's copy can stay in registers. An address of 0 ends the walk. */
-__attribute__((noinline)) static struct registers
-step_unusual(struct unwind_memory *memory, const struct unwind_rule *rule, struct registers at)
+__attribute__((noinline)) static struct unwind_registers
+step_unusual(struct unwind_memory *memory, const struct unwind_rule *rule,
+             struct unwind_registers at)
 {
     bool stepped = rule->kind == UNWIND_GENERAL
                        ? step_general(memory, rule, &at)
                        : rule->kind == UNWIND_UNKNOWN && step_by_frame_pointer(&at);
-    return stepped ? at : (struct registers){0};
+    return stepped ? at : (struct unwind_registers){0};
 }
 
-static inline __attribute__((always_inline)) struct registers registers_here(void)
+static inline bool step(struct unwind_memory *memory, const struct unwind_rule *rule,
+                        struct unwind_registers *at)
 {
-    struct registers here;
-#if defined(__x86_64__)
-    __asm__ volatile("mov %%rbp, %0\n\tmov %%rsp, %1\n\tlea 0(%%rip), %2\n\tnop"
-                     : "=r"(here.frame), "=r"(here.stack), "=r"(here.address));
-#elif defined(__aarch64__)
-    /* Clobbering the link register has the return address saved by this point. */
-    __asm__ volatile("mov %0, x29\n\tmov %1, sp\n\tadr %2, ."
-                     : "=r"(here.frame), "=r"(here.stack), "=r"(here.address)
-                     :
-                     : "x30");
-#endif
-    return here;
+    if (LIKELY(rule->kind == UNWIND_PLAIN)) {
+        return step_plain(memory, rule, at) && at->address + 1 > PAGE_BYTES;
+    }
+    *at = step_unusual(memory, rule, *at);
+    return at->address + 1 > PAGE_BYTES;
 }
 
-size_t unwind_walk(struct unwind_memory *memory, struct unwind_frame *frames, size_t capacity,
-                   uint64_t *hash)
+/* What the frame pointer will be on reaching `record`, from `first` where it is `frame`. */
+static uintptr_t frame_pointer_at(const struct unwind_record *record,
+                                  const struct unwind_record *first, uintptr_t frame)
 {
-    struct registers at = registers_here();
-    const struct module *loaded = NULL;
-    uint64_t sequence = 0;
-    size_t count = 0;
-    size_t hidden = 0;
-    while (count < capacity && at.address + 1 > PAGE_BYTES) {
-        const struct site *site = site_at(at.address, loaded);
+    for (const struct unwind_record *inner = record + 1; inner <= first; inner++) {
+        const struct unwind_value *saved = &inner->site->rule.frame_pointer;
+        if (saved->loaded) {
+            uintptr_t slot = inner[-1].at.stack + (uintptr_t)saved->offset;
+            return *(const uintptr_t *)(slot & ~(WORD_BYTES - 1));
+        }
+    }
+    return frame;
+}
+
+/* Follows the last walk outwards from `first`, reading only what a new walk would read. Returns
+ * the record at which the two part, or NULL if they agree down to the root. */
+static const struct unwind_record *first_difference(const struct unwind_record *root,
+                                                    const struct unwind_record *first,
+                                                    uintptr_t frame)
+{
+    const struct module *loaded = first->site->module;
+    for (const struct unwind_record *record = first;; record--) {
+        if (UNLIKELY(record->needs_care)) {
+            const struct unwind_site *site = record->site;
+            if (site->module && !site->module->permanent && site->module != loaded) {
+                loaded = modules_find(site->address);
+                if (loaded != site->module) {
+                    return record;
+                }
+            }
+            if (record == root || site->rule.kind != UNWIND_PLAIN) {
+                return site->rule.kind == UNWIND_OUTERMOST ? NULL : record;
+            }
+            if (site->rule.stack_pointer.base == UNWIND_FRAME_POINTER &&
+                frame_pointer_at(record, first, frame) != record->at.frame) {
+                return record;
+            }
+        }
+        if (inside_call(*record->return_slot) != record[-1].at.address) {
+            return record;
+        }
+    }
+}
+
+/* Puts the `fresh` steps, which are innermost first, on top of the `kept` outer records. */
+static void finish(struct unwind_state *state, size_t kept, size_t fresh)
+{
+    struct unwind_record *record = &state->records[kept];
+    uint64_t hash = kept > 0 ? record[-1].hash : 0;
+    size_t shown = kept > 0 ? record[-1].frames_shown : 0;
+    state->record_count = kept + fresh;
+    for (; fresh-- > 0; record++) {
+        const struct unwind_site *site = state->steps[fresh].site;
         const struct module *module = site->module;
-        if (!module || !module->own) {
-            frames[count++] = (struct unwind_frame){at.address, at.stack, module};
-            sequence = hash_word(sequence, (uintptr_t)site);
-            loaded = module && !module->permanent ? module : loaded;
-        } else if (++hidden > MAX_HIDDEN_FRAMES) {
+        record->at = state->steps[fresh].at;
+        record->site = site;
+        record->needs_care = record == state->records || !site->is_simple;
+        if (record != state->records) {
+            uintptr_t slot = record[-1].at.stack + (uintptr_t)site->rule.return_address.offset;
+            record->return_slot = (const uintptr_t *)(slot & ~(WORD_BYTES - 1));
+        }
+        if (!site->is_own) {
+            hash = hash_word(hash, (uintptr_t)site);
+            state->shown[UNWIND_MAX_DEPTH - ++shown] =
+                (struct unwind_frame){record->at.address, record->at.stack, module};
+        }
+        record->hash = hash;
+        record->frames_shown = (uint32_t)shown;
+    }
+    state->frames = &state->shown[UNWIND_MAX_DEPTH - shown];
+    state->frame_count = shown;
+    state->hash = hash;
+}
+
+void unwind_walk(struct unwind_state *state, const struct unwind_registers *from)
+{
+    struct unwind_registers at = *from;
+    const struct module *loaded = NULL;
+    size_t candidates = state->record_count;
+    size_t fresh = 0;
+    for (;;) {
+        const struct unwind_site *site = unwind_site_at(at.address, loaded);
+        while (candidates > 0 && state->records[candidates - 1].at.stack < at.stack) {
+            candidates--;
+        }
+        const struct unwind_record *twin = &state->records[candidates > 0 ? candidates - 1 : 0];
+        if (candidates > 0 && twin->site == site && twin->at.stack == at.stack &&
+            candidates + fresh <= UNWIND_MAX_DEPTH) {
+            const struct unwind_record *parting = first_difference(state->records, twin, at.frame);
+            if (!parting) {
+                state->truncated = false;
+                finish(state, candidates, fresh);
+                return;
+            }
+            candidates = (size_t)(parting - state->records);
+        }
+        state->truncated = fresh == UNWIND_MAX_DEPTH;
+        if (state->truncated) {
             break;
         }
-        if (UNLIKELY(site->rule.kind != UNWIND_PLAIN)) {
-            at = step_unusual(memory, &site->rule, at);
-        } else if (!step_plain(memory, &site->rule, &at)) {
+        state->steps[fresh] = (struct unwind_step){at, site};
+        fresh += fresh > 0 || !site->is_own;
+        if (!site->is_simple && site->module && !site->module->permanent) {
+            loaded = site->module;
+        }
+        if (!step(&state->memory, &site->rule, &at)) {
             break;
         }
     }
-    *hash = sequence;
-    return count;
+    finish(state, 0, fresh);
 }

@@ -55,8 +55,7 @@ static void *release(uintptr_t address, uintptr_t second, uintptr_t third, uintp
     struct hook_site *site = hook_site();
     void *block = (void *)address;
     if (block && block != heap_latest.departed && leads_to_allocator(site)) {
-        struct heap_departure departure = heap_count_departure(block);
-        heap_count_free(&departure);
+        heap_count_release(block);
         heap_latest.departed = block;
     }
     ((any_function *)site->real)(address, second, third, fourth);
@@ -155,7 +154,8 @@ static const struct hook deep_hooks[] = {
     HOOK_DEEP_BOUND("pvalloc"),
 };
 
-static const struct hook_table foreign_table = {foreign_hooks, .count = COUNT_OF(foreign_hooks)};
+static const struct hook_table foreign_table = {foreign_hooks, .count = COUNT_OF(foreign_hooks),
+                                                .in_defining_modules = true};
 static const struct hook_table deep_table = {deep_hooks, .count = COUNT_OF(deep_hooks)};
 
 /* The malloc that the host calls may be another's and still lead here, so it is tried. */

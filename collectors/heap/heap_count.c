@@ -14,63 +14,140 @@ static void choose_gate(struct heap_thread *state)
     if (thread_locals.own_allocations > 0) {
         return;
     }
-    if (next_allocator.has_glibc_headers && !state->keeps_reading && !life_is_tentative()) {
-        thread_locals.gate = state->gate;
-    } else {
-        thread_locals.gate = &state->closed_gate;
+    bool is_settled = !life_is_tentative();
+    bool is_plain = next_allocator.has_glibc_headers && !state->keeps_reading;
+    state->closed_gate.detour = is_settled ? state : NULL;
+    thread_locals.gate = is_settled && is_plain ? state->gate : &state->closed_gate;
+}
+
+static inline bool keeps_reading(const struct heap_thread *state)
+{
+    return state->keeps_reading && collector_is_on(&heap_collector);
+}
+
+static inline __attribute__((always_inline)) void tally_allocation(struct heap_thread *state,
+                                                                   size_t size, int64_t usable)
+{
+    struct heap_counts *counts = state->gate->counts;
+    size_t slot = heap_size_slot(size);
+    counts->requested_bytes += (int64_t)size;
+    counts->sizes[slot]++;
+    counts->live_bytes += usable;
+    if (keeps_reading(state)) {
+        struct heap_reading *reading = &state->reading;
+        int64_t blocks = ++reading->allocations - reading->frees;
+        int64_t bytes = reading->live_bytes += usable;
+        reading->requested_bytes += (int64_t)size;
+        reading->size_classes[slot < HEAP_SIZE_CLASSES ? slot : 0]++;
+        cell_raise(&reading->high_bytes, bytes);
+        cell_raise(&reading->high_blocks, blocks);
+        cell_raise(&reading->stretch_high_bytes, bytes);
+        cell_raise(&reading->stretch_high_blocks, blocks);
     }
 }
 
-static void read_allocation(struct heap_reading *reading, size_t size, int64_t usable)
+static inline __attribute__((always_inline)) void tally_free(struct heap_thread *state,
+                                                             int64_t usable)
 {
-    size_t slot = heap_size_slot(size);
-    size_t size_class = slot < HEAP_SIZE_CLASSES ? slot : 0;
-    reading->allocations++;
-    reading->requested_bytes += (int64_t)size;
-    reading->live_bytes += usable;
-    reading->size_classes[size_class]++;
-    cell_raise(&reading->high_bytes, reading->live_bytes);
-    cell_raise(&reading->high_blocks, reading->allocations - reading->frees);
-    cell_raise(&reading->stretch_high_bytes, reading->live_bytes);
-    cell_raise(&reading->stretch_high_blocks, reading->allocations - reading->frees);
+    struct heap_gate *gate = state->gate;
+    struct heap_counts *counts = gate->counts;
+    counts->frees++;
+    counts->live_bytes -= usable;
+    if (keeps_reading(state)) {
+        state->reading.frees++;
+        state->reading.live_bytes -= usable;
+    }
+    heap_credit_of(gate)->room += usable;
+    gate->bytes_until_review -= usable;
+    if (UNLIKELY(gate->bytes_until_review < 0)) {
+        heap_total_review(state);
+    }
 }
 
-void heap_count_allocation(void *block, size_t size)
+__attribute__((noinline)) static void *count_in_full(void *block, size_t size)
 {
-    heap_latest.allocated = block;
     if (thread_locals.own_allocations > 0) {
         if (heap_is_followed()) {
             tracked_blocks_add(&(struct tracked_block){.address = block});
         }
-        return;
+        return block;
     }
     struct heap_thread *state = heap_thread_current();
     if (!state) {
-        return;
+        return block;
     }
     int64_t usable = next_allocator_usable(block);
     struct heap_gate *gate = state->gate;
-    struct heap_counts *counts = gate->counts;
-    counts->requested_bytes += (int64_t)size;
-    counts->sizes[heap_size_slot(size)]++;
-    counts->live_bytes += usable;
+    tally_allocation(state, size, usable);
     if (gate->bytes_until_sample > (int64_t)size) {
         gate->bytes_until_sample -= (int64_t)size;
     } else {
-        heap_stacks_consider(state, block, size, usable);
+        struct heap_arrival arrival = {block, (int64_t)size, usable, unwind_registers_here()};
+        heap_stacks_consider(state, &arrival);
     }
-    struct heap_credit *credit = heap_credit_of(gate);
-    credit->room -= usable;
-    if (credit->room < 0) {
+    heap_credit_of(gate)->room -= usable;
+    if (heap_credit_of(gate)->room < 0) {
         heap_total_review(state);
-    }
-    if (state->keeps_reading && collector_is_on(&heap_collector)) {
-        read_allocation(&state->reading, size, usable);
     }
     if (life_is_tentative()) {
         life_note_work(size / BYTES_PER_UNIT_OF_WORK);
     }
     choose_gate(state);
+    return block;
+}
+
+static inline __attribute__((always_inline)) void *
+count_on_detour(void *block, size_t size, struct heap_thread *state, int64_t usable)
+{
+    struct heap_gate *gate = state->gate;
+    gate->bytes_until_sample -= (int64_t)size;
+    tally_allocation(state, size, usable);
+    heap_credit_of(gate)->room -= usable;
+    return UNLIKELY(heap_credit_of(gate)->room < 0) ? heap_count_review(block) : block;
+}
+
+/* A function of its own, so that glibc's detour makes no call and saves no register. */
+__attribute__((noinline)) static void *ask_size_and_count(void *block, size_t size,
+                                                          struct heap_thread *state)
+{
+    return count_on_detour(block, size, state, (int64_t)next_allocator.malloc_usable_size(block));
+}
+
+/* A fork wipes the thread's real gate, which ends the detours too. */
+void *heap_count_allocation(void *block, size_t size)
+{
+    heap_latest.allocated = block;
+    struct heap_thread *state = ((const struct heap_gate *)thread_locals.gate)->detour;
+    if (!state || state->gate->bytes_until_sample <= (int64_t)size) {
+        return count_in_full(block, size);
+    }
+    if (!next_allocator_has_header(block)) {
+        return ask_size_and_count(block, size, state);
+    }
+    return count_on_detour(block, size, state, glibc_chunk_usable(glibc_chunk_header(block)));
+}
+
+__attribute__((noinline)) static void free_in_full(void *block)
+{
+    struct heap_departure departure = heap_count_departure(block);
+    heap_count_free(&departure);
+}
+
+__attribute__((noinline)) static void ask_size_and_free(void *block, struct heap_thread *state)
+{
+    tally_free(state, (int64_t)next_allocator.malloc_usable_size(block));
+}
+
+void heap_count_release(void *block)
+{
+    struct heap_thread *state = ((const struct heap_gate *)thread_locals.gate)->detour;
+    if (!state || tracked_filter[tracked_filter_slot(block, state->gate->filter_mask)] != 0) {
+        free_in_full(block);
+    } else if (!next_allocator_has_header(block)) {
+        ask_size_and_free(block, state);
+    } else {
+        tally_free(state, glibc_chunk_usable(glibc_chunk_header(block)));
+    }
 }
 
 struct heap_departure heap_count_departure(void *block)
@@ -98,19 +175,7 @@ void heap_count_free(const struct heap_departure *departure)
     if (tracked->row) {
         heap_stacks_release(state, tracked, departure->usable_bytes);
     }
-    struct heap_gate *gate = state->gate;
-    struct heap_counts *counts = gate->counts;
-    counts->frees++;
-    counts->live_bytes -= departure->usable_bytes;
-    heap_credit_of(gate)->room += departure->usable_bytes;
-    gate->bytes_until_review -= departure->usable_bytes;
-    if (gate->bytes_until_review < 0) {
-        heap_total_review(state);
-    }
-    if (state->keeps_reading && collector_is_on(&heap_collector)) {
-        state->reading.frees++;
-        state->reading.live_bytes -= departure->usable_bytes;
-    }
+    tally_free(state, departure->usable_bytes);
     choose_gate(state);
 }
 

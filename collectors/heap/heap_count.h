@@ -14,8 +14,12 @@ struct heap_latest {
 
 extern INTERNAL _Thread_local struct heap_latest heap_latest;
 
-/* After the allocator has returned `block`, which is not NULL. */
-void heap_count_allocation(void *block, size_t size);
+/* After the allocator has returned `block`, which is not NULL. It returns that, to be tail-called.
+ */
+void *heap_count_allocation(void *block, size_t size);
+
+/* Before `block`, which is not NULL, is freed. */
+void heap_count_release(void *block);
 
 /* A block that is about to be handed back, which `realloc` may yet refuse to take. */
 struct heap_departure {

@@ -16,7 +16,10 @@ struct heap_gate {
     int64_t bytes_until_review;                             /* of frees */
     /* Picks a slot of the filter of tracked blocks. With 0 that is the slot that is always set. */
     uintptr_t filter_mask;
-    struct heap_counts *counts;                             /* NULL in a closed gate */
+    struct heap_counts *counts; /* NULL in a closed gate */
+    /* In a closed gate, the state of a thread that needs only a little more than the fast path: a
+     * reading, or another allocator's word on sizes. */
+    struct heap_thread *detour;
 };
 
 /* What this thread has added to the heap and not yet to the process's total: ceiling - room. */

@@ -9,6 +9,7 @@
 #include "shim/stack.h"
 
 #define SHORT_LIFE_BYTES 4096
+#define MINOR_BYTES (64 << 10)
 
 /* A steady heap never moves the total, so the timeline hears of it each time that a thread has
  * allocated this much. */
@@ -132,12 +133,13 @@ void heap_stacks_release(const struct heap_thread *state, const struct tracked_b
     }
 }
 
-static void take(struct heap_thread *state, void *block, int64_t size, int64_t usable,
-                 uint64_t weight)
+static void take(struct heap_thread *state, const struct heap_arrival *arrival, uint64_t weight)
 {
     static struct warning untracked;
-    struct ledger_row *row =
-        collector_is_on(&heap_stacks_collector) ? ledger_row_here(&heap_ledger) : NULL;
+    int64_t size = arrival->size;
+    struct ledger_row *row = collector_is_on(&heap_stacks_collector)
+                                 ? ledger_row_here(&heap_ledger, &arrival->from, size < MINOR_BYTES)
+                                 : NULL;
     if (!row) {
         return;
     }
@@ -145,14 +147,14 @@ static void take(struct heap_thread *state, void *block, int64_t size, int64_t u
     ledger_add(&row->weight, (int64_t)weight);
     ledger_add(&row->requested_bytes, poisson_bytes(weight, size));
     ledger_add(&row->requested_variance, poisson_variance(weight, size, LEDGER_VARIANCE_SHIFT));
-    struct tracked_block sample = {block, row, weight, age_of(state)};
+    struct tracked_block sample = {arrival->block, row, weight, age_of(state)};
     if (!tracked_blocks_add(&sample)) {
         warning_repeat(&untracked, 1, "stacks",
                        "a sampled block could not be followed, and is missing from the live bytes");
         return;
     }
-    change_live(&sample, usable, 1);
-    heap_stacks_stay(&sample, usable);
+    change_live(&sample, arrival->usable, 1);
+    heap_stacks_stay(&sample, arrival->usable);
 }
 
 /* It comes before a new block is taken, whose pages cannot have been touched yet. */
@@ -167,24 +169,30 @@ static void report_progress(struct heap_thread *state)
 }
 
 /* The gate holds no more than the mean gap, so that a block of that size always comes here. */
-void heap_stacks_consider(struct heap_thread *state, void *block, size_t size, int64_t usable)
+void heap_stacks_consider(struct heap_thread *state, const struct heap_arrival *arrival)
 {
+    int64_t size = arrival->size;
     report_progress(state);
     if (mean_gap == 1 && !heap_stacks_collector.selected && !heap_stacks_collector.on) {
         mean_gap = REPORT_BYTES;
     }
-    if ((int64_t)size >= mean_gap || mean_gap == 1) {
-        take(state, block, (int64_t)size, usable, POISSON_WEIGHT_ONE);
+    if (size >= mean_gap || mean_gap == 1) {
+        take(state, arrival, POISSON_WEIGHT_ONE);
         return;
     }
     int64_t left = state->gate->bytes_until_sample + state->bytes_beyond_gate;
-    left = (left > 0 ? left : draw_gap(state)) - (int64_t)size;
+    left = (left > 0 ? left : draw_gap(state)) - size;
     if (left <= 0) {
         left = draw_gap(state);
-        take(state, block, (int64_t)size, usable, poisson_weight((int64_t)size, mean_gap));
+        take(state, arrival, poisson_weight(size, mean_gap));
     }
     state->gate->bytes_until_sample = left < mean_gap ? left : mean_gap;
     state->bytes_beyond_gate = left - state->gate->bytes_until_sample;
+}
+
+static bool is_another_collector(const char *name)
+{
+    return strcmp(name, heap_stacks_collector.name) != 0;
 }
 
 static void start(void)
@@ -193,7 +201,7 @@ static void start(void)
         mean_gap = option_number(&sample_bytes);
     } else {
         collector_give_up(&heap_stacks_collector);
-        rows_discard_unwanted(collector_is_selected);
+        rows_discard_unwanted(is_another_collector);
     }
 }
 

@@ -9,9 +9,16 @@
 extern INTERNAL struct collector heap_stacks_collector;
 extern INTERNAL struct ledger heap_ledger;
 
+struct heap_arrival {
+    void *block;
+    int64_t size;
+    int64_t usable;
+    struct unwind_registers from;
+};
+
 /* For an allocation that would run the gate's countdown out. It takes the block or not, and starts
  * a new countdown. */
-void heap_stacks_consider(struct heap_thread *state, void *block, size_t size, int64_t usable);
+void heap_stacks_consider(struct heap_thread *state, const struct heap_arrival *arrival);
 
 /* A taken block is about to be handed back. One of the other two follows. */
 void heap_stacks_depart(const struct tracked_block *sample, int64_t usable);

@@ -6,10 +6,12 @@
 /* Ends the list, since NULL marks a row that is not in it. */
 static struct ledger_row end_of_list;
 
-struct ledger_row *ledger_row_here(struct ledger *ledger)
+struct ledger_row *ledger_row_here(struct ledger *ledger, const struct unwind_registers *from,
+                                   bool is_minor)
 {
     struct thread *thread = thread_enter();
-    cell stack = thread ? stack_capture(thread) : names_string(NULL, "(no stack)");
+    cell stack =
+        thread ? stack_capture_from(thread, from, is_minor) : names_string(NULL, "(no stack)");
     if (thread) {
         thread_leave(thread);
     }

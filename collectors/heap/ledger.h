@@ -7,6 +7,7 @@
 #pragma once
 
 #include "shim/rows.h"
+#include "shim/unwind.h"
 
 #include <sys/single_threaded.h>
 
@@ -81,8 +82,9 @@ struct ledger {
     struct row_store *store;
 };
 
-/* The row of the calling thread's stack, or NULL. */
-struct ledger_row *ledger_row_here(struct ledger *ledger);
+/* The row of the calling thread's stack, or NULL. The arguments are stack_capture_from's. */
+struct ledger_row *ledger_row_here(struct ledger *ledger, const struct unwind_registers *from,
+                                   bool is_minor);
 
 void ledger_list_row(struct ledger *ledger, struct ledger_row *row);
 void ledger_copy_changed(struct ledger *ledger);

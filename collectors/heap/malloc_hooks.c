@@ -12,8 +12,7 @@ __attribute__((noinline)) static void *count_slowly(void *block, size_t size)
 {
     struct heap_gate *gate = thread_locals.gate;
     gate->bytes_until_sample = gate->counts ? gate->bytes_until_sample + (int64_t)size : 0;
-    heap_count_allocation(block, size);
-    return block;
+    return heap_count_allocation(block, size);
 }
 
 static inline __attribute__((always_inline)) void *counted(void *block, size_t size)
@@ -57,8 +56,7 @@ __attribute__((noinline)) static void free_slowly(void *block)
         return;
     }
     if (block != heap_latest.departed) {
-        struct heap_departure departure = heap_count_departure(block);
-        heap_count_free(&departure);
+        heap_count_release(block);
     }
     next_allocator.free(block);
 }

@@ -47,9 +47,14 @@ static inline int64_t glibc_chunk_usable(size_t header)
     return (int64_t)((header & ~(size_t)GLIBC_CHUNK_FLAGS) - sizeof(size_t));
 }
 
+static inline bool next_allocator_has_header(const void *block)
+{
+    return next_allocator.has_glibc_headers && !(glibc_chunk_header(block) & GLIBC_CHUNK_IS_MAPPED);
+}
+
 static inline int64_t next_allocator_usable(void *block)
 {
-    if (next_allocator.has_glibc_headers && !(glibc_chunk_header(block) & GLIBC_CHUNK_IS_MAPPED)) {
+    if (next_allocator_has_header(block)) {
         return glibc_chunk_usable(glibc_chunk_header(block));
     }
     return (int64_t)next_allocator.malloc_usable_size(block);

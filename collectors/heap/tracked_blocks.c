@@ -1,10 +1,10 @@
 #include "collectors/heap/tracked_blocks.h"
 
-#include "report/core/hash.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
 
 #define SHARD_COUNT 16
+#define SLOTS_PER_LINE 64
 #define FIRST_CAPACITY 16
 #define SMALL_TABLE_BYTES 4096
 
@@ -15,7 +15,7 @@ struct block_table {
     struct tracked_block slots[];
 };
 
-/* A filter slot belongs to one shard, whose lock therefore guards it. */
+/* A cache line of the filter belongs to one shard, whose lock therefore guards it. */
 static struct shard {
     _Alignas(64) struct lock lock;
     struct block_table *table;
@@ -23,9 +23,16 @@ static struct shard {
 
 uint8_t tracked_filter[TRACKED_FILTER_SLOTS] = {UINT8_MAX};
 
+/* Fibonacci hashing, which spreads evenly spaced numbers evenly. */
+static size_t scatter(uintptr_t number, size_t places)
+{
+    return (number * 0x9e3779b97f4a7c15ULL >> 32) * places >> 32;
+}
+
 static struct shard *shard_of(const void *address)
 {
-    return &shards[hash_word(0, tracked_filter_slot(address, TRACKED_FILTER_MASK)) % SHARD_COUNT];
+    return &shards[scatter(tracked_filter_slot(address, TRACKED_FILTER_MASK) / SLOTS_PER_LINE,
+                           SHARD_COUNT)];
 }
 
 /* A slot that has reached its limit stays there, and only costs time. */
@@ -39,7 +46,7 @@ static void count_in_filter(const void *address, int change)
 
 static size_t home_of(const struct block_table *table, const void *address)
 {
-    return hash_word(0, (uintptr_t)address) & table->mask;
+    return scatter((uintptr_t)address / 16, table->mask + 1);
 }
 
 static struct tracked_block *slot_for(struct block_table *table, const void *address)
@@ -85,8 +92,7 @@ bool tracked_blocks_add(const struct tracked_block *block)
     if (!lock_take(&shard->lock)) {
         return false;
     }
-    bool has_room =
-        (shard->table && shard->table->count < shard->table->mask / 4 * 3) || grow(shard);
+    bool has_room = (shard->table && shard->table->count < shard->table->mask / 2) || grow(shard);
     if (has_room) {
         struct tracked_block *slot = slot_for(shard->table, block->address);
         if (!slot->address) {

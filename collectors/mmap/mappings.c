@@ -100,7 +100,9 @@ static void end_change(void)
 
 static struct ledger_row *count_call(void)
 {
-    struct ledger_row *row = collector_is_on(&mappings_collector) ? ledger_row_here(&ledger) : NULL;
+    struct unwind_registers here = unwind_registers_here();
+    struct ledger_row *row =
+        collector_is_on(&mappings_collector) ? ledger_row_here(&ledger, &here, false) : NULL;
     if (row) {
         ledger_add(&row->samples, 1);
         ledger_add(&row->weight, 1 << LEDGER_WEIGHT_SHIFT);
