@@ -6,3 +6,4 @@ NVTX_HEADERS := $(firstword $(wildcard $(CUDA_HOME)/include/nvtx3 \
 
 $(HOSTS)/regions/%: private EXTRA_FLAGS += $(addprefix -isystem ,$(dir $(NVTX_HEADERS)))
 $(BUILD)/obj/tests/system/regions/%.o: EXTRA_FLAGS += -DPYTHON_TOOLS='"$(PYTHON_TOOLS)"'
+$(HOSTS)/regions/gpu_steps: private EXTRA_LIBS += -lOpenCL

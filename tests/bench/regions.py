@@ -1,0 +1,55 @@
+"""What the calls of perfshim.h and NVTX cost."""
+
+from library import NATIVE, PERFSHIM, Tool, case, figure, host, perfshim, run
+
+THREADS = (1, 2, 8)
+
+
+def nanoseconds(operation: str, threads: int, tool: Tool = PERFSHIM, count: int = 4000000) -> float:
+    return float(run([host("regions/costs"), operation, str(threads), str(count)], tool).stdout)
+
+
+def show(title: str, operations: dict[str, str], baseline: str = "") -> None:
+    print(f"\n| {title} | No library | {' | '.join(f'Threads: {n}' for n in THREADS)} |")
+    print("|---" * (2 + len(THREADS)) + "|")
+    bases = {n: nanoseconds(baseline, n, NATIVE) if baseline else 0.0 for n in THREADS}
+    for operation, label in operations.items():
+        costs = [nanoseconds(operation, 1, NATIVE)]
+        costs += [nanoseconds(operation, n) - bases[n] for n in THREADS]
+        print(f"| {label} | {' | '.join(f'{cost:.1f}' for cost in costs)} |", flush=True)
+    print()
+
+
+@case
+def counters() -> None:
+    """Every thread adds to one counter. CPU time, in the best round of the slowest thread."""
+    show(
+        "ns for an addition",
+        {"counter_add": "`perfshim_counter_add` (goal: 3)", "count_by_name": "`perfshim_count`"},
+    )
+
+
+@case
+def latencies() -> None:
+    """Every thread records under one key. CPU time, in the best round of the slowest thread."""
+    operations = {
+        "latency_add": "`perfshim_latency_add` (goal: 10)",
+        "latency_add_at": "`perfshim_latency_add_at`",
+        "latency_by_name": "`perfshim_latency`",
+    }
+    show("ns for a value", operations)
+
+
+@case
+def regions() -> None:
+    """An empty region. CPU time, in the best round of the slowest thread."""
+    operations = {
+        "region": "Named by a literal (goal: 25)",
+        "region_from_buffer": "Named from a buffer",
+        "nvtx_range": "NVTX push and pop",
+    }
+    show("ns for a pair, beyond two clock reads", operations, baseline="two_clock_reads")
+    figure("Two clock reads", nanoseconds("two_clock_reads", 1, NATIVE), "ns")
+    figure("A pair with trace", nanoseconds("region", 1, perfshim(counters="+trace")), "ns")
+    with_resources = nanoseconds("region", 1, perfshim(counters="+resources"), 40000)
+    figure("A pair with resources", with_resources, "ns")
