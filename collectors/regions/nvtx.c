@@ -224,6 +224,58 @@ EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
     return 1;
 }
 
+static int push_with_payload(const void *domain, const void *payloads, size_t count)
+{
+    (void)payloads;
+    (void)count;
+    return push_in_domain(domain, NULL);
+}
+
+static int pop_with_payload(const void *domain, const void *payloads, size_t count)
+{
+    (void)payloads;
+    (void)count;
+    return pop_in_domain(domain);
+}
+
+static uint64_t start_with_payload(const void *domain, const void *payloads, size_t count)
+{
+    (void)payloads;
+    (void)count;
+    return start_in_domain(domain, NULL);
+}
+
+static void end_with_payload(const void *domain, uint64_t range, const void *payloads, size_t count)
+{
+    (void)payloads;
+    (void)count;
+    end_in_domain(domain, range);
+}
+
+static uint8_t domain_is_enabled(const void *domain)
+{
+    (void)domain;
+    return 1;
+}
+
+/* Payloads are not read, but their functions pair with the plain ones. Python's nvtx package
+ * records nothing in a domain that is not enabled. */
+EXPORT int InitializeInjectionNvtxExtension(const struct injection_extension *extension)
+{
+    if (!region_collector.selected || extension->id != INJECTION_PAYLOAD_EXTENSION ||
+        extension->segment_count == 0 ||
+        extension->segments[0].slot_count <= INJECTION_DOMAIN_IS_ENABLED) {
+        return 0;
+    }
+    intptr_t *slots = extension->segments[0].slots;
+    slots[INJECTION_PAYLOAD_PUSH] = (intptr_t)push_with_payload;
+    slots[INJECTION_PAYLOAD_POP] = (intptr_t)pop_with_payload;
+    slots[INJECTION_PAYLOAD_START] = (intptr_t)start_with_payload;
+    slots[INJECTION_PAYLOAD_END] = (intptr_t)end_with_payload;
+    slots[INJECTION_DOMAIN_IS_ENABLED] = (intptr_t)domain_is_enabled;
+    return 1;
+}
+
 void nvtx_start(void)
 {
     const char *tool = environment_get(INJECTION_VARIABLE);

@@ -12,6 +12,7 @@ enum {
     INJECTION_CALLBACKS_TABLE = 1,
     INJECTION_CORE_MODULE = 1,
     INJECTION_DOMAIN_MODULE = 5,
+    INJECTION_PAYLOAD_EXTENSION = 2,
     /* What a push or a pop returns when no tool is attached. */
     INJECTION_NO_TRACKING = -2,
 };
@@ -38,6 +39,14 @@ enum injection_domain_function {
     INJECTION_CREATE_DOMAIN_W = 13,
 };
 
+enum injection_payload_function {
+    INJECTION_PAYLOAD_PUSH = 3,
+    INJECTION_PAYLOAD_POP = 4,
+    INJECTION_PAYLOAD_START = 5,
+    INJECTION_PAYLOAD_END = 6,
+    INJECTION_DOMAIN_IS_ENABLED = 7,
+};
+
 enum injection_message_type {
     INJECTION_NARROW_MESSAGE = 1,
     INJECTION_WIDE_MESSAGE = 2,
@@ -58,6 +67,21 @@ typedef void (*injection_function)(void);
 struct injection_callbacks {
     size_t size;
     int (*get_module)(int module, injection_function ***places, unsigned *count);
+};
+
+struct injection_segment {
+    size_t id;
+    size_t slot_count;
+    intptr_t *slots;
+};
+
+struct injection_extension {
+    uint16_t version;
+    uint16_t size;
+    uint16_t id;
+    uint16_t compatibility;
+    size_t segment_count;
+    struct injection_segment *segments;
 };
 
 /* Names this library in NVTX_INJECTION64_PATH, unless another tool is named there. */

@@ -1,9 +1,9 @@
 #include "collectors/regions/ranges.h"
 
-#include "collectors/regions/regions.h"
 #include "collectors/trace/trace.h"
 #include "shim/clock.h"
 #include "shim/lock.h"
+#include "shim/memory.h"
 
 #define MAX_OPEN_RANGES 65536
 
@@ -20,7 +20,7 @@ struct range {
 };
 
 static struct lock lock;
-static struct range ranges[MAX_OPEN_RANGES];
+static struct range *ranges; /* mapped at first use, since most programs have none */
 static size_t ranges_used;
 static struct range *first_free;
 static uint64_t ranges_started;
@@ -37,8 +37,11 @@ static void count_as_open(const struct range *range, int change)
 static struct range *take_free(void)
 {
     static struct warning too_many;
+    ranges = ranges ? ranges : memory_map(MAX_OPEN_RANGES * sizeof *ranges);
     struct range *range = first_free;
-    if (range) {
+    if (!ranges) {
+        recording_count_loss();
+    } else if (range) {
         first_free = range->next_free;
     } else if (ranges_used < MAX_OPEN_RANGES) {
         range = &ranges[ranges_used++];
@@ -93,16 +96,15 @@ uint64_t ranges_start(region_domain domain, name_id name)
         state->latest_range = id;
     }
     thread_leave(thread);
-    region_announce(thread);
     return id;
 }
 
 static bool close_range(uint64_t id, struct range *closed)
 {
-    struct range *range = &ranges[id % MAX_OPEN_RANGES];
-    if (!lock_take(&lock)) {
+    if (!ranges || !lock_take(&lock)) {
         return false;
     }
+    struct range *range = &ranges[id % MAX_OPEN_RANGES];
     bool is_open = range->id == id;
     if (is_open) {
         *closed = *range;
@@ -153,14 +155,16 @@ void ranges_end(uint64_t id)
         record(thread, state, &range, now);
     }
     thread_leave(thread);
-    region_announce(thread);
 }
 
 name_id ranges_path_of(uint64_t id)
 {
+    if (id == 0) {
+        return NAME_NONE;
+    }
     const struct range *range = &ranges[id % MAX_OPEN_RANGES];
-    name_id path = id != 0 ? __atomic_load_n(&range->path, __ATOMIC_ACQUIRE) : NAME_NONE;
-    return id != 0 && range->id == id ? path : NAME_NONE;
+    name_id path = __atomic_load_n(&range->path, __ATOMIC_ACQUIRE);
+    return range->id == id ? path : NAME_NONE;
 }
 
 /* The list of free places is rebuilt, since another thread may have been changing it. */

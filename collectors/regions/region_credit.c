@@ -5,14 +5,6 @@
 #include "collectors/regions/ranges.h"
 #include "collectors/regions/region_thread.h"
 
-void (*_Atomic region_listener)(region_ticket current);
-
-void region_listen(void (*changed)(region_ticket current))
-{
-    region_listener = changed;
-    fast_epoch_advance();
-}
-
 COLD static void issue_tickets(struct region_thread *state)
 {
     uint64_t parent = 0;

@@ -17,11 +17,6 @@ region_ticket region_current(struct thread *thread);
 /* Its path in `regions`, or NAME_NONE. */
 name_id region_ticket_path(region_ticket ticket);
 
-/* For a collector that does not see launches as they happen. From now on `changed` is called after
- * each begin and end, on that thread and outside thread_enter, with its region_current. There is
- * one listener. */
-void region_listen(void (*changed)(region_ticket current));
-
 /* Leave 0 what does not apply. */
 struct region_credit {
     int64_t launches; /* of kernels */

@@ -91,7 +91,7 @@ struct region_thread *region_thread_prepare(struct thread *thread)
     }
     /* A heap that is paused has no reading, so begins go on asking for one. */
     state->has_extras = !collector_is_on(&region_collector) || resource_collector.selected ||
-                        trace_collector.selected || region_listener ||
+                        trace_collector.selected ||
                         (!state->tree.heap && collector_is_selected("heap"));
     return state;
 }
@@ -169,8 +169,10 @@ static void before_write(const struct write_occasion *occasion)
     int64_t now = clock_now();
     for (struct thread *thread = thread_newest(); thread; thread = thread->older) {
         struct region_thread *state = state_with_open_regions(thread);
-        if (state) {
-            timer_tree_note_time(&state->tree, now);
+        struct timer_row *row = state ? timer_tree_note_time(&state->tree, now) : NULL;
+        /* A thread that has made no call since a reset still has its earlier start. */
+        if (row) {
+            cell_lower(&row->open_ns, now - reset_ns);
         }
     }
     ranges_note_time(now);

@@ -86,8 +86,6 @@ struct region_thread {
 extern INTERNAL struct collector region_collector;
 extern INTERNAL struct thread_slot region_slot;
 
-extern INTERNAL void (*_Atomic region_listener)(region_ticket current);
-
 /* When everything was last reset, or 0. */
 int64_t region_reset_time(void);
 

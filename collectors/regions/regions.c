@@ -7,14 +7,6 @@
 
 #include <string.h>
 
-void region_announce(struct thread *thread)
-{
-    void (*listener)(region_ticket) = region_listener;
-    if (listener) {
-        listener(region_current(thread));
-    }
-}
-
 /* Nothing nests in the overflow row, where it would be counted twice. */
 static bool has_room(const struct region_thread *state)
 {
@@ -54,7 +46,6 @@ static void arm_and_leave(struct thread *thread, struct region_thread *state)
     fast_gates.regions = state;
     fast_gate_arm(&fast_gates.regions_epoch, is_plain ? state->epoch : 0, thread);
     thread_leave(thread);
-    region_announce(thread);
 }
 
 /* `node` is NULL for a region that only has to be matched with its end. */

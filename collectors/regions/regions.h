@@ -10,9 +10,6 @@ void region_begin_named(region_domain domain, name_id name);
 /* Ends the domain's innermost region. */
 void region_end(region_domain domain);
 
-/* Tells the listener, if there is one, that the calling thread's current region has changed. */
-void region_announce(struct thread *thread);
-
 /* For the life cycle, inside thread_enter. The first begins again what a forking thread had open,
  * and the second ends what a thread has left open. */
 void region_inherit(struct thread *thread, struct region_thread *state,

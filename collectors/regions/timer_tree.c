@@ -7,51 +7,15 @@ struct timer_row *timer_row_find(struct thread *thread, const struct timer_tree 
     return rows_find(thread, tree->store, key);
 }
 
-static const struct timer_row *innermost_row(const struct timer_tree *tree)
-{
-    return tree->depth > 0 ? tree->frames[tree->depth - 1].row : NULL;
-}
-
-void timer_tree_push(struct thread *thread, struct timer_tree *tree, name_id label, int64_t now)
-{
-    const struct timer_row *parent = innermost_row(tree);
-    struct timer_row *row = NULL;
-    if (tree->depth == TIMER_MAX_DEPTH) {
-        warning_add(tree->store->collector, "spans more than %d deep count as part of their parent",
-                    TIMER_MAX_DEPTH);
-    } else if (tree->untimed == 0 && !(parent && parent->path == NAME_OVERFLOW)) {
-        row = timer_row_find(thread, tree, parent ? (name_id)parent->path : NAME_NONE, label);
-    }
-    if (row) {
-        timer_tree_enter(tree, row, now);
-    } else {
-        tree->untimed++;
-    }
-}
-
-bool timer_tree_pop(struct timer_tree *tree, int64_t now, struct timer_hit *hit)
-{
-    if (tree->untimed > 0) {
-        tree->untimed--;
-        return false;
-    }
-    if (tree->depth == 0) {
-        return false;
-    }
-    struct timer_hit ended = timer_tree_leave(tree, now);
-    if (hit) {
-        *hit = ended;
-    }
-    return true;
-}
-
-void timer_tree_note_time(struct timer_tree *tree, int64_t now)
+struct timer_row *timer_tree_note_time(struct timer_tree *tree, int64_t now)
 {
     unsigned depth = __atomic_load_n(&tree->depth, __ATOMIC_ACQUIRE);
     const struct timer_frame *frame = depth > 0 ? &tree->frames[depth - 1] : NULL;
-    if (frame && frame->row && now > frame->start_ns) {
-        frame->row->open_ns = now - frame->start_ns;
+    struct timer_row *row = frame ? frame->row : NULL;
+    if (row && now > frame->start_ns) {
+        row->open_ns = now - frame->start_ns;
     }
+    return row;
 }
 
 /* Most requests are small, so the search usually ends within the first few classes. */

@@ -12,9 +12,8 @@
  *     static struct row_store store = {"passes", ROWS_OF(struct timer_row, tables), TIMER_KEYS,
  * ...};
  *
- * A table that leaves the scope out sums over it. Spans that are seen as they happen go through
- * timer_tree_push and timer_tree_pop; those that are learnt of afterwards through timer_row_find,
- * distribution_add and timer_row_add_heap. Call everything between thread_enter and thread_leave.
+ * A table that leaves the scope out sums over it. A span goes through timer_row_find,
+ * timer_tree_enter and timer_tree_leave, all between thread_enter and thread_leave.
  */
 #pragma once
 
@@ -111,7 +110,7 @@ struct timer_tree {
     struct heap_reading *heap; /* from heap_reading_of; NULL leaves the heap's cells empty */
 
     unsigned depth;
-    unsigned untimed; /* spans open beyond the frames */
+
     int64_t allocations_seen;
     int64_t size_classes_seen[HEAP_SIZE_CLASSES];
     struct timer_frame frames[TIMER_MAX_DEPTH];
@@ -141,17 +140,9 @@ static inline void timer_row_add_heap(struct timer_row *row, const struct heap_u
     cell_raise(&row->rise_blocks, usage->rise_blocks);
 }
 
-/* Begins a span inside the innermost open one. Past TIMER_MAX_DEPTH, its time stays with the span
- * around it, and a warning counts it. */
-void timer_tree_push(struct thread *thread, struct timer_tree *tree, name_id label, int64_t now);
-
-/* Ends the innermost span. False if it was not timed, or if none is open. `hit` may be NULL. */
-bool timer_tree_pop(struct timer_tree *tree, int64_t now, struct timer_hit *hit);
-
-/* Brings the time of open spans up to `now`. Another thread may call it, before a write. */
-void timer_tree_note_time(struct timer_tree *tree, int64_t now);
-
-/* The rest is for a user that finds its rows and minds the depth itself. */
+/* Brings the time of open spans up to `now`, and returns the innermost's row, or NULL. Another
+ * thread may call it, before a write. */
+struct timer_row *timer_tree_note_time(struct timer_tree *tree, int64_t now);
 
 /* Gives each open span the size classes of what was allocated since the last begin or end. */
 void timer_tree_share_sizes(struct timer_tree *tree);
@@ -185,6 +176,7 @@ static inline void timer_tree_start(struct timer_tree *tree, struct timer_frame 
     }
 }
 
+/* Begins a span inside the innermost. The caller keeps the depth under TIMER_MAX_DEPTH. */
 static inline void timer_tree_enter(struct timer_tree *tree, struct timer_row *row, int64_t now)
 {
     timer_tree_start(tree, timer_tree_open(tree, row), now);
@@ -193,6 +185,7 @@ static inline void timer_tree_enter(struct timer_tree *tree, struct timer_row *r
 /* Ends the innermost span's heap reading, and adds it to its row. */
 void timer_tree_close_heap(struct timer_tree *tree, struct heap_usage *usage);
 
+/* Ends the innermost span, of which there must be one. */
 __attribute__((always_inline)) static inline struct timer_hit
 timer_tree_leave(struct timer_tree *tree, int64_t now)
 {

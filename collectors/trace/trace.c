@@ -12,8 +12,10 @@
 #define MAX_EVENTS 2000000
 #define MAX_BLOCKS (MAX_EVENTS / EVENTS_PER_BLOCK)
 
+#define BEING_WRITTEN (-1)
+
 struct stored_event {
-    _Atomic cell number; /* 0 while the rest is being written */
+    _Atomic cell number; /* 0 if unused, and BEING_WRITTEN while the rest changes */
     cell kind;
     cell name;
     cell tid;
@@ -46,7 +48,7 @@ static const struct column columns[] = {
 
 static const struct table_declaration tables[] = {
     {"trace", "A row for each of the latest events. A warning counts those that were overwritten.",
-     COLUMNS(columns), .order = "start_ns,-duration_ns,-event", .keep = "event",
+     COLUMNS(columns), .order = "start_ns,-duration_ns,-event", .keep = "event > 0",
      .per_process = true, .repeat = EVENTS_PER_BLOCK},
 };
 
@@ -109,6 +111,15 @@ static struct stored_event *place_of(uint64_t position)
     return block ? &block->events[position % EVENTS_PER_BLOCK] : NULL;
 }
 
+/* The ring can go round while a thread is preempted. One of the two events then gives way, and the
+ * count of those overwritten stays right. */
+static bool claim(struct stored_event *stored, cell number)
+{
+    cell present = atomic_load_explicit(&stored->number, memory_order_relaxed);
+    return present != BEING_WRITTEN && present < number &&
+           atomic_compare_exchange_strong(&stored->number, &present, BEING_WRITTEN);
+}
+
 void trace_add(const struct trace_event *event)
 {
     if (!trace_is_on() || !thread_current() || !blocks) {
@@ -116,11 +127,9 @@ void trace_add(const struct trace_event *event)
     }
     uint64_t position = atomic_fetch_add_explicit(&events_added, 1, memory_order_relaxed);
     struct stored_event *stored = place_of(position);
-    if (!stored) {
+    if (!stored || !claim(stored, (cell)position + 1)) {
         return;
     }
-    atomic_store_explicit(&stored->number, 0, memory_order_relaxed);
-    atomic_thread_fence(memory_order_release);
     stored->kind = kind_names[event->kind];
     stored->name = event->name;
     stored->tid = event->tid ? event->tid : CELL_UNKNOWN;

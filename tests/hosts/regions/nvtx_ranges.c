@@ -3,6 +3,7 @@
 #include "tests/hosts/regions/scenes.h"
 
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <perfshim.h>
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours)
@@ -39,6 +40,16 @@ SAME(sizeof(struct injection_callbacks), sizeof(NvtxExportTableCallbacks));
 SAME(offsetof(struct injection_callbacks, get_module),
      offsetof(NvtxExportTableCallbacks, GetModuleFunctionTable));
 
+SAME(INJECTION_PAYLOAD_EXTENSION, NVTX_EXT_PAYLOAD_MODULEID);
+SAME(INJECTION_PAYLOAD_PUSH, NVTX3EXT_CBID_nvtxRangePushPayload);
+SAME(INJECTION_PAYLOAD_POP, NVTX3EXT_CBID_nvtxRangePopPayload);
+SAME(INJECTION_PAYLOAD_START, NVTX3EXT_CBID_nvtxRangeStartPayload);
+SAME(INJECTION_PAYLOAD_END, NVTX3EXT_CBID_nvtxRangeEndPayload);
+SAME(INJECTION_DOMAIN_IS_ENABLED, NVTX3EXT_CBID_nvtxDomainIsEnabled);
+SAME(offsetof(struct injection_extension, id), offsetof(nvtxExtModuleInfo_t, moduleId));
+SAME(offsetof(struct injection_extension, segments), offsetof(nvtxExtModuleInfo_t, segments));
+SAME(offsetof(struct injection_segment, slots), offsetof(nvtxExtModuleSegment_t, functionSlots));
+
 #define ATTRIBUTES(type, member, value)                                    \
     (&(nvtxEventAttributes_t){NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE, \
                               .messageType = NVTX_MESSAGE_TYPE_##type, .message.member = (value)})
@@ -68,6 +79,18 @@ static void every_form(void)
     nvtxDomainRangeEnd(
         wide, nvtxDomainRangeStartEx(wide, ATTRIBUTES(REGISTERED, registered, registered)));
     nvtxDomainDestroy(domain);
+}
+
+/* A range that began plainly may end with a payload. */
+static void payloads(void)
+{
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("net");
+    CHECK(nvtxDomainIsEnabled(domain) && !dlerror());
+    nvtxDomainRangePushEx(domain, ATTRIBUTES(ASCII, ascii, "send"));
+    nvtxRangePushPayload(domain, NULL, 0);
+    nvtxDomainRangePop(domain);
+    nvtxRangePopPayload(domain, NULL, 0);
+    nvtxRangeEndPayload(domain, nvtxRangeStartPayload(domain, NULL, 0), NULL, 0);
 }
 
 static nvtxRangeId_t requests[3];
@@ -117,4 +140,5 @@ static void interleaved(void)
     perfshim_end();
 }
 
-PLAY_SCENES(SCENE(every_form), SCENE(across_threads), SCENE(forks), SCENE(interleaved))
+PLAY_SCENES(SCENE(every_form), SCENE(payloads), SCENE(across_threads), SCENE(forks),
+            SCENE(interleaved))

@@ -376,6 +376,41 @@ static void write_early(void)
     step(2);
 }
 
+static _Atomic int workers_may_stop;
+
+static void *work_or_control(void *number)
+{
+    for (int round = 0; number == NULL && round < 200; round++) {
+        struct perfshim_stats stats;
+        perfshim_pause(round % 2 ? "regions" : NULL);
+        perfshim_resume(NULL);
+        perfshim_reset();
+        perfshim_region_stats("work;step", &stats);
+        CHECK(round % 50 != 0 || perfshim_write());
+        usleep(100);
+    }
+    workers_may_stop |= number == NULL;
+    while (!workers_may_stop) {
+        PERFSHIM_SCOPE("work");
+        step(1);
+    }
+    pthread_barrier_wait(&barrier);
+    if (number == NULL) {
+        perfshim_reset();
+    }
+    pthread_barrier_wait(&barrier);
+    for (int i = 0; i < 100; i++) {
+        step(i);
+    }
+    return NULL;
+}
+
+static void control_while_busy(void)
+{
+    pthread_barrier_init(&barrier, NULL, 3);
+    on_threads(3, work_or_control);
+}
+
 static volatile sig_atomic_t signals_handled;
 
 static void on_timer(int number)
@@ -405,4 +440,4 @@ PLAY_SCENES(SCENE(tree), SCENE(bounded_hits), SCENE(many_hits), SCENE(threads), 
             SCENE(unmatched_end), SCENE(leave_open), SCENE(killed), SCENE(open_on_threads),
             SCENE(forks), SCENE(forks_without_handlers), SCENE(flood), SCENE(odd_names),
             SCENE(reused_buffer), SCENE(read_back), SCENE(warm_up), SCENE(pauses),
-            SCENE(write_early), SCENE(signals))
+            SCENE(write_early), SCENE(signals), SCENE(control_while_busy))

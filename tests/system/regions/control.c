@@ -58,3 +58,14 @@ Test(control, without_the_regions_counter_nothing_of_it_is_recorded)
     }
     cr_assert_lt(one(table_of(run, "heap"), "allocations"), 10);
 }
+
+Test(control, pauses_resets_and_writes_leave_busy_threads_in_good_order)
+{
+    struct run *run = PLAY("timers", "control_while_busy");
+    ASSERT_IS(one(at(table_of(run, "regions"), "step"), "allocations"), 300);
+    ASSERT_IS(csv_sum(table_of(run, "regions"), "hits"), 300);
+    ASSERT_IS(one(table_of(run, "counters"), "value"), 300);
+    ASSERT_IS(one(table_of(run, "latency"), "count"), 300);
+    ASSERT_IS(csv_sum(table_of(run, "latency_windows"), "count"), 300);
+    ASSERT_IS(warned(run, "*region*"), 0);
+}

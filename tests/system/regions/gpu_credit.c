@@ -13,7 +13,8 @@ Test(gpu_credit, late_work_reaches_each_hit_and_the_regions_around_it)
     ASSERT_IS(one(at(regions, "step;forward"), "gpu_device_bytes"), 0);
     ASSERT_IS(one(at(regions, "range"), "gpu_launches"), 1);
 
-    struct csv *resources = csv_where(run_table(run, "gpu_steps", "region_resources"), "path", "step");
+    struct csv *resources =
+        csv_where(run_table(run, "gpu_steps", "region_resources"), "path", "step");
     struct csv *memory = row_of(resources, "resource", "gpu_device_bytes");
     ASSERT_IS(one(memory, "hits"), STEPS);
     ASSERT_IS(one(memory, "min"), 1000);

@@ -22,9 +22,10 @@ static char *compile_whole_api(const char *command)
 
 Test(header, works_with_no_link_flag_however_it_is_built)
 {
-    const char *const *commands = LIST("gcc -std=c89 -O0 " STRICT, "gcc -O2 -fno-pie -no-pie " STRICT,
-                                       "clang -std=c11 -O2 " STRICT, "g++ -std=c++98 " STRICT_CXX,
-                                       "clang++ -std=c++20 -O2 " STRICT_CXX);
+    const char *const *commands =
+        LIST("gcc -std=c89 -O0 " STRICT, "gcc -O2 -fno-pie -no-pie " STRICT,
+             "clang -std=c11 -O2 " STRICT, "g++ -std=c++98 " STRICT_CXX,
+             "clang++ -std=c++20 -O2 " STRICT_CXX);
     for (; *commands; commands++) {
         char *program = compile_whole_api(*commands);
         cr_assert_str_eq(RUN_OK(.argv = LIST(program), .alone = true)->out, "1 0 0 0 0\n");
@@ -44,8 +45,8 @@ Test(header, does_nothing_in_a_process_that_is_passed_through)
 
 Test(header, leaves_no_trace_when_disabled)
 {
-    const char *const *commands = LIST("gcc -O0 -DPERFSHIM_DISABLE " STRICT,
-                                       "clang++ -O2 -DPERFSHIM_DISABLE " STRICT_CXX);
+    const char *const *commands =
+        LIST("gcc -O0 -DPERFSHIM_DISABLE " STRICT, "clang++ -O2 -DPERFSHIM_DISABLE " STRICT_CXX);
     for (; *commands; commands++) {
         char *program = compile_whole_api(*commands);
         cr_assert_str_eq(RUN_OK(.argv = LIST(program))->out, "1 0 0 0 0\n");
@@ -64,7 +65,8 @@ Test(header, each_of_its_functions_is_exported)
         const char *end = strchr(next, '(');
         const char *name = memrchr(next, ' ', (size_t)(end - next)) + 1;
         if (end[-1] != '_') {
-            cr_assert(strstr(exports, formatted(" T %.*s\n", (int)(end - name), name)), "%.40s", name);
+            cr_assert(strstr(exports, formatted(" T %.*s\n", (int)(end - name), name)), "%.40s",
+                      name);
             functions++;
         }
     }
@@ -73,7 +75,8 @@ Test(header, each_of_its_functions_is_exported)
 
 static struct run *run_example(const char *name)
 {
-    char *start = strstr(file_contents(source_path("docs/api.md"), NULL), formatted("/* %s */", name));
+    char *start =
+        strstr(file_contents(source_path("docs/api.md"), NULL), formatted("/* %s */", name));
     cr_assert_not_null(start);
     char *source = formatted("%s/%s", scratch_folder(), name);
     file_put(source, formatted("%.*s", (int)(strstr(start, "```") - start), start));
@@ -89,7 +92,8 @@ Test(examples, the_compiler_gives_what_the_manual_says)
     ASSERT_IS(one(at(regions, "compile;optimise"), "heap_delta_blocks"), -6000);
     ASSERT_IS(one(row_of(table_of(run, "counters"), "name", "folded"), "value"), 1500);
     ASSERT_IS(one(row_of(table_of(run, "counters"), "name", "largest"), "value"), 3000);
-    ASSERT_IS(one(table_of(run, "snapshots"), "heap_bytes"), one(table_of(run, "heap"), "peak_bytes"));
+    ASSERT_IS(one(table_of(run, "snapshots"), "heap_bytes"),
+              one(table_of(run, "heap"), "peak_bytes"));
 }
 
 Test(examples, the_inference_loop_gives_what_the_manual_says)

@@ -18,6 +18,15 @@ Test(nvtx, every_form_of_range_becomes_a_region_and_the_host_sees_no_change)
     ASSERT_IS(warned(run, "*"), 0);
 }
 
+Test(nvtx, the_payload_extension_begins_and_ends_ranges_too)
+{
+    struct run *run = PLAY("nvtx_ranges", "payloads");
+    struct csv *regions = table_of(run, "regions");
+    ASSERT_IS(one(at(regions, "net:send;net:(unnamed)"), "hits"), 1);
+    ASSERT_IS(one(at(regions, "net:(unnamed)"), "hits"), 1);
+    ASSERT_IS(warned(run, "*"), 0);
+}
+
 Test(nvtx, ranges_may_overlap_and_end_on_other_threads)
 {
     struct run *run =

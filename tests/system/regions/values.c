@@ -36,6 +36,17 @@ Test(counters, handles_hold_in_a_forked_child_which_starts_from_zero)
     ASSERT_IS(csv_sum(table_of_pid(run, atol(run->out), "latency_windows"), "count"), 1);
 }
 
+Test(counters, merging_processes_adds_sums_and_keeps_maxima)
+{
+    struct run *run = PLAY("values", "forks");
+    char *merged = scratch_folder();
+    run_succeeded(PERFSHIM("report", run->folder, "--format", "csv", "-o", merged));
+    ASSERT_IS(value_of(process_table(merged, "counters"), "folded"), 3);
+    ASSERT_IS(value_of(process_table(merged, "counters"), "deepest"), 7);
+    ASSERT_IS(one(at(process_table(merged, "latency"), "a;b"), "count"), 3);
+    ASSERT_IS(one(at(process_table(merged, "latency_levels"), "wait;a"), "total"), 30);
+}
+
 struct sample {
     int64_t value;
     int64_t time;
