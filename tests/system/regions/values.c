@@ -40,7 +40,7 @@ Test(counters, merging_processes_adds_sums_and_keeps_maxima)
 {
     struct run *run = PLAY("values", "forks");
     char *merged = scratch_folder();
-    run_succeeded(PERFSHIM("report", run->folder, "--format", "csv", "-o", merged));
+    run_succeeded(PERFSHIM("report", run->folder, "--total", "--format", "csv", "-o", merged));
     ASSERT_IS(value_of(process_table(merged, "counters"), "folded"), 3);
     ASSERT_IS(value_of(process_table(merged, "counters"), "deepest"), 7);
     ASSERT_IS(one(at(process_table(merged, "latency"), "a;b"), "count"), 3);
