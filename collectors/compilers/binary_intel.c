@@ -158,7 +158,7 @@ static void read_kernel_line(struct zebin *zebin, const struct yaml_line *line)
 static void read_zebin(struct binary_reader *reader, const struct elf_image *image,
                        struct byte_range info)
 {
-    struct zebin zebin = {reader, image, .group = {""}};
+    struct zebin zebin = {reader, image, .group = {"", 0}};
     zebin.code = kernel_code_unknown(zebin.name, reader->target);
     struct text_span rest = {(const char *)info.bytes, info.size};
     bool in_kernels = false;

@@ -22,7 +22,9 @@ static void read_archive(struct binary_reader *reader, struct byte_range rest)
     const char *given_target = reader->target;
     struct ar_hdr header;
     byte_range_take(&rest, SARMAG);
-    while (byte_range_copy(byte_range_take(&rest, sizeof header), 0, &header, sizeof header)) {
+    size_t devices = 0;
+    while (rest.size > 0) {
+        byte_range_copy(byte_range_take(&rest, sizeof header), 0, &header, sizeof header);
         header.ar_fmag[0] = '\0';
         header.ar_date[0] = '\0';
         char *fields = (char *)&header;
@@ -35,7 +37,11 @@ static void read_archive(struct binary_reader *reader, struct byte_range rest)
         } else if (strncmp(fields, "64.", 3) == 0 || strncmp(fields, "32.", 3) == 0) {
             reader->target = fields + 3;
             read_elf(reader, member);
+            devices++;
         }
+    }
+    if (devices == 0 && !reader->problem) {
+        reader->problem = "its archive holds no code of a known kind";
     }
     reader->target = given_target;
 }

@@ -86,9 +86,13 @@ bool programs_is_clang(void)
     return this_program && strcmp(this_program->compiler, "clang") == 0;
 }
 
-void programs_start(void)
+/* It runs once every collector has started, since only then is it known if the heap is counted. */
+static void begin_once(bool unloaded)
 {
-    const struct program *program = this_program = identify();
+    (void)unloaded;
+    static bool has_run;
+    const struct program *program = has_run ? NULL : this_program;
+    has_run = true;
     if (!program ||
         (programs_is_clang() &&
          is_in_a_library("_ZN5clang25ExecuteCompilerInvocationEPNS_16CompilerInstanceE"))) {
@@ -109,6 +113,15 @@ void programs_start(void)
     compile_begin_process(&request);
     if (program->family == COMPILE_GCC) {
         gcc_plugin_start(executable());
+    }
+}
+
+void programs_start(void)
+{
+    static const struct hook_table table = {.modules_changed = begin_once};
+    this_program = identify();
+    if (this_program) {
+        hook_register(&table);
     }
 }
 
