@@ -1,0 +1,56 @@
+"""What profiling costs a compiler. The targets are 1.03x by default and 1.10x with `passes`."""
+
+from pathlib import Path
+
+from library import PERFSHIM, case, compare, host, perfshim, scratch
+
+PASSES = perfshim(counters="+passes")
+
+# Headers, templates and optimisation in the usual proportions: about a second of compiling.
+SOURCE = """
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+template <class Map> int commonest(const std::vector<std::string> &words)
+{
+    Map counts;
+    for (const auto &word : words) counts[word]++;
+    std::vector<int> sorted;
+    for (const auto &entry : counts) sorted.push_back(entry.second);
+    std::stable_sort(sorted.begin(), sorted.end(), std::greater<int>());
+    return sorted.empty() ? 0 : sorted.front();
+}
+
+template int commonest<std::map<std::string, int>>(const std::vector<std::string> &);
+template int commonest<std::unordered_map<std::string, int>>(const std::vector<std::string> &);
+"""
+
+
+def compile_command(compiler: str) -> list[str | Path]:
+    source = scratch() / "words.cpp"
+    source.write_text(SOURCE)
+    return [compiler, "-O2", "-c", source]
+
+
+@case
+def clang() -> None:
+    """clang++ 14 -O2 on a C++ unit, start-up and the writing of the tables included."""
+    compare(compile_command("/usr/bin/clang++-14"), [PERFSHIM, PASSES], pairs=7)
+
+
+@case
+def gcc() -> None:
+    """g++ -O2 on the same unit, with its driver and assembler."""
+    compare(compile_command("/usr/bin/g++"), [PERFSHIM, PASSES], pairs=7)
+
+
+@case
+def nvrtc() -> None:
+    """NVRTC from source to a cubin of eight kernels, which perfshim then reads."""
+    kernels = Path(__file__).parents[1] / "hosts/compilers/kernels.cu"
+    command = [host("compilers/cuda_jit"), "nvrtc", kernels, "-arch=sm_90"]
+    compare(command, [PERFSHIM], env={"CUDA_CACHE_DISABLE": "1"})

@@ -1,0 +1,13 @@
+.PHONY: packages-compilers
+needs-slow-compilers: packages-compilers $(BUILD)/fuzz/binaries
+packages-compilers:
+	@scripts/install-packages scripts/packages/slow/compilers.txt
+
+$(TESTS)/slow/compilers: $(BUILD)/obj/tests/system/compilers/checks.o
+
+$(BUILD)/fuzz/binaries: tests/slow/compilers/fuzz/target.c report/core/arena.c \
+		report/core/typed_text.c collectors/compilers/elf_image.c \
+		$(wildcard collectors/compilers/binary_*.c) | packages-compilers
+	@mkdir -p $(@D)
+	clang-14 $(BASE_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+		-o $@ $^

@@ -1,0 +1,157 @@
+/* Compilers that are run as commands. */
+#include "tests/system/compilers/checks.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* By path, because a cache may stand in for the compiler's name. */
+#define CLANG_14 "/usr/bin/clang++-14"
+#define CLANG_15 "/usr/bin/clang++-15"
+#define GCC "/usr/bin/gcc"
+#define GXX "/usr/bin/g++"
+
+Test(clang, version_14_tells_its_phases_passes_and_items)
+{
+    check_clang(CLANG_14);
+}
+
+Test(clang, version_15_tells_its_phases_passes_and_items)
+{
+    check_clang(CLANG_15);
+}
+
+Test(clang, agrees_with_its_own_time_trace)
+{
+    check_clang_against_time_trace(CLANG_14);
+}
+
+Test(gcc, tells_its_phases_passes_and_functions)
+{
+    check_gcc(GXX);
+}
+
+struct reported {
+    double wall_ns;
+    double collected_bytes;
+};
+
+/* " phase parsing  :   0.21 ( 70%)   0.13 ( 81%)   0.35 ( 73%)    25M ( 78%)". A phase that took
+ * next to nothing has no line. */
+static void add_reported(struct reported *sum, const char *report, const char *phase)
+{
+    const char *at = strstr(report, formatted(" phase %s ", phase));
+    if (at) {
+        at = strchr(strchr(at, ')') + 1, ')') + 1;
+        sum->wall_ns += strtod(at, NULL) * 1e9;
+        char *unit;
+        double amount = strtod(strchr(at, ')') + 1, &unit);
+        sum->collected_bytes += amount * (*unit == 'M' ? 1 << 20 : *unit == 'k' ? 1 << 10 : 1);
+    }
+}
+
+Test(gcc, agrees_with_its_own_time_report)
+{
+    struct run *run = RUN_OK(.argv = LIST(GXX, "-O2", "-ftime-report", "-c", INPUT("unit.cc")),
+                             .env = LIST(PASSES));
+    struct csv *phases = only_table(run, "compile_phases");
+    struct reported front = {0};
+    struct reported back = {0};
+    add_reported(&front, run->err, "parsing");
+    add_reported(&front, run->err, "lang. deferred");
+    add_reported(&back, run->err, "opt and generate");
+    add_reported(&back, run->err, "last asm");
+    /* The report counts in hundredths of a second and in whole MiB, and either side may be
+     * preempted between its own reading and the other's. */
+    double slack_ns = 1e8 + 0.1 * (front.wall_ns + back.wall_ns);
+    cr_assert_leq(fabs(phase_figure(phases, "gcc;Frontend", "total_ns") - front.wall_ns), slack_ns);
+    cr_assert_leq(fabs(phase_figure(phases, "gcc;Backend", "total_ns") - back.wall_ns), slack_ns);
+    cr_assert_leq(
+        fabs(phase_figure(phases, "gcc;Frontend", "collected_bytes") - front.collected_bytes),
+        1 << 20);
+    cr_assert_leq(
+        fabs(phase_figure(phases, "gcc;Backend", "collected_bytes") - back.collected_bytes),
+        1 << 17);
+}
+
+static const char *folder_with(const char *name, const char *text)
+{
+    const char *folder = scratch_folder();
+    file_put(formatted("%s/%s", folder, name), text);
+    return folder;
+}
+
+Test(commands, a_failed_compile_has_its_row_and_no_phases_by_default)
+{
+    for (const char *const *command = LIST(GCC, "/usr/bin/clang-14"); *command; command++) {
+        struct run *run = RUN(.argv = LIST(*command, "-c", "bad one.c"),
+                              .cwd = folder_with("bad one.c", "int a = ;"));
+        struct csv *compiles = only_table(run, "compiles");
+        cr_assert_eq(run->exit_code, 1);
+        expect_text(compiles, 0, "unit", "bad one.c");
+        expect_text(compiles, 0, "status", "failed");
+        cr_assert_eq(files_matching(formatted("%s/*/compile_phases.csv", run->folder)).count, 0);
+    }
+}
+
+Test(commands, a_source_in_a_pipe_is_left_to_the_compiler)
+{
+    for (const char *const *source = LIST("-", "/dev/stdin"); *source; source++) {
+        struct run *run =
+            RUN_OK(.argv = LIST(GCC, "-S", "-x", "c", *source, "-o", "-"), .input = "int piped;");
+        cr_assert(strstr(run->out, "piped"));
+        cr_assert(strstr(csv_text(only_table(run, "compiles"), 0, "unit"), *source));
+        expect_text(only_table(run, "compiles"), 0, "source_hash", "");
+    }
+}
+
+Test(commands, options_in_a_response_file_are_read)
+{
+    const char *folder = folder_with("a b.c", "int a;");
+    file_put(formatted("%s/words", folder), "-c\r\n'a b.c' -DX=\\\"y\\\"\r\n");
+    struct csv *compiles =
+        only_table(RUN_OK(.argv = LIST("/usr/bin/clang-14", "@words"), .cwd = folder), "compiles");
+    expect_text(compiles, 0, "unit", "a b.c");
+    expect_text(compiles, 0, "options", "'-c a b.c -DX=\"y\"");
+}
+
+Test(commands, link_time_optimisation_is_seen)
+{
+    struct run *run = RUN_OK(.argv = LIST(GCC, "-O2", "-flto", "main.c"), .env = LIST(PASSES),
+                             .cwd = folder_with("main.c", "int main(void) { return 0; }"));
+    struct path_list folders = process_folders(run->folder, "lto1");
+    int64_t functions = 0;
+    for (size_t i = 0; i < folders.count; i++) {
+        expect_text(process_table(folders.paths[i], "compiles"), 0, "status", "ok");
+        struct csv *passes = process_table(folders.paths[i], "compile_passes");
+        functions += csv_sum(csv_where(passes, "pass", "final"), "hits");
+    }
+    cr_assert_eq(functions, 1);
+}
+
+Test(commands, opt_and_llc_are_one_compile_each)
+{
+    const char *path = formatted("%s/f.ll", folder_with("f.ll", "define void @f() { ret void }"));
+    const char *cases[][3] = {{"opt-14", "-passes=sroa", "opt;Optimizer;SROAPass"},
+                              {"llc-14", "-O1", "llc;LegacyPasses;Greedy Register Allocator"}};
+    for (size_t i = 0; i < 2; i++) {
+        struct run *run =
+            same_as_alone(LIST(cases[i][0], cases[i][1], path, "-o", "out"), LIST(PASSES), "out");
+        cr_assert_eq(only_table(run, "compiles")->row_count, 1);
+        cr_assert_eq(phase_figure(only_table(run, "compile_phases"), cases[i][2], "hits"), 1);
+    }
+    struct run *asking = RUN_OK(.argv = LIST("llc-14", "--version"));
+    cr_assert_not(process_has_table(process_folder(asking->folder, NULL), "compiles"));
+}
+
+Test(commands, one_that_is_not_recognised_gets_totals_and_a_warning)
+{
+    for (const char *const *name = LIST("cc1", "clang-99"); *name; name++) {
+        const char *command = host_path(formatted("compilers/%s", *name));
+        struct run *run = same_as_alone(LIST(command, "-c", INPUT("unit.cc")), LIST(PASSES), NULL);
+        expect_text(only_table(run, "compiles"), 0, "unit", INPUT("unit.cc"));
+        expect_text(only_table(run, "compiles"), 0, "collected_bytes", "");
+        cr_assert(strstr(only_table(run, "warnings")->text, "gets only totals"));
+        cr_assert_not(process_has_table(process_folder(run->folder, NULL), "compile_passes"));
+    }
+}

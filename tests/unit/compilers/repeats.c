@@ -1,0 +1,81 @@
+/* What makes two compiles the same, and the time in which any was under way. */
+#include "collectors/compilers/repeats.h"
+#include "collectors/compilers/arguments.h"
+#include "collectors/compilers/spells.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static uint64_t with_options(const char *options)
+{
+    return repeats_fingerprint(&(struct compile_request){"c", "e", .options = options});
+}
+
+Test(repeats, spacing_and_temporary_names_do_not_count)
+{
+    setenv("TMPDIR", "/scratch/me/", 1);
+    cr_assert_eq(with_options(" -O2  -g\n"), with_options("-O2 -g"));
+    cr_assert_eq(with_options("-o /tmp/ccA1b2C3.s"), with_options("-o /tmp/ccZ9y8X7.s"));
+    cr_assert_eq(with_options("-I/scratch/me/tmp123456/a"),
+                 with_options("-I/scratch/me/tmp654321/a"));
+    cr_assert_neq(with_options("-I/tmp/tmp123456/a"), with_options("-I/tmp/tmp123456/b"));
+    cr_assert_neq(with_options("-I/tmp/a"), with_options("-I/tmp/b"));
+    cr_assert_neq(with_options("-I/src/tmp/aaaaaa"), with_options("-I/src/tmp/bbbbbb"));
+    cr_assert_neq(with_options("-D A"), with_options("-DA"));
+}
+
+static struct compile_request described(const char *const *words)
+{
+    struct arguments *arguments = calloc(1, sizeof *arguments);
+    struct compile_request request = {.compiler = "c"};
+    for (; *words; words++) {
+        arguments_add(arguments, *words);
+    }
+    arguments_describe(arguments, &request);
+    return request;
+}
+
+Test(arguments, the_source_is_told_from_other_files)
+{
+    cr_assert_eq(chdir(scratch_folder()), 0);
+    for (const char *const *name = LIST("a.c", "a.d", "a.h", "b.o", "out"); *name; name++) {
+        file_put(*name, *name);
+    }
+    cr_assert_str_eq(described(LIST("-MD", "a.d", "-include", "a.h", "-o", "out", "a.c")).unit,
+                     "a.c");
+    cr_assert_str_eq(described(LIST("b.o", "-MD", "a.c", "-I", ".")).unit, "a.c");
+    cr_assert_str_eq(described(LIST("-flto", "b.o")).unit, "b.o");
+    cr_assert_str_eq(described(LIST("-target", "x86_64", "", "gone.c")).unit, "gone.c");
+    cr_assert_not(described(LIST("gone.c")).source.known);
+    cr_assert_null(described(LIST("--version")).unit);
+}
+
+Test(spells, the_overlap_equals_a_count_of_moments)
+{
+    enum {
+        END = 3000
+    };
+    struct random random = {.state = 9};
+    static bool is_compiling[END + 100];
+    for (int round = 0; round < 300; round++) {
+        int64_t start = (int64_t)random_below(&random, END);
+        int64_t length = (int64_t)random_below(&random, 30);
+        spells_add(start, start + length);
+        memset(is_compiling + start, true, (size_t)length);
+        int64_t from = (int64_t)random_below(&random, END);
+        int64_t to = from + (int64_t)random_below(&random, 100);
+        int64_t expected = 0;
+        for (int64_t moment = from; moment < to; moment++) {
+            expected += is_compiling[moment];
+        }
+        cr_assert_eq(compile_overlap_ns(from, to), expected);
+    }
+    spells_begin(4000);
+    spells_begin(4010);
+    spells_end(4020);
+    cr_assert_eq(compile_overlap_ns(3990, 4050), 50);
+    spells_end(4030);
+    cr_assert_eq(compile_overlap_ns(3990, 4050), 30);
+}
