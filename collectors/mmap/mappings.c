@@ -182,6 +182,7 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
     held_ranges_forget(&ranges);
     total_bytes = 0;
     peak_bytes = 0;
+    reported_bytes = 0;
 }
 
 static void before_write(const struct write_occasion *occasion)

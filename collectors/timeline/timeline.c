@@ -220,6 +220,7 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
     (void)inherited_newest;
     forget_current();
     timeline_windows_forget();
+    mapped_bytes = CELL_UNKNOWN;
     last_reading.time_ns = 0;
     last_reading.usage = (struct rusage){0};
 }

@@ -1,11 +1,8 @@
 """Call stacks of the heap: their cost on real programs, beside heaptrack, and their agreement."""
 
 import csv
-import re
-import shutil
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
 from library import (
     HEAPTRACK,
@@ -156,45 +153,39 @@ def footprint() -> None:
     for program in (sqlite(), python(), clang()):
         added = max_rss(program, PERFSHIM) - max_rss(program, NATIVE)
         figure(f"{program.name}, added RSS", added / 2**20, "MiB")
-    for rounds in (10, 100):
+    for rounds in (4, 40):
         figure(f"python3, {rounds} rounds, output", output_bytes(python(rounds)) / 1024, "KiB")
 
 
-def callers_of(stack: str) -> str:
-    """The innermost named frames, which both tools spell alike."""
-    return ";".join([frame for frame in stack.split(";") if frame.startswith("sqlite3")][-4:])
-
-
-def peak_by_perfshim(program: Program, tool: Tool) -> Counter[str]:
-    held: Counter[str] = Counter()
+def peak_by_perfshim(program: Program, tool: Tool) -> Counter[int]:
+    held: Counter[int] = Counter()
     with next(run(program.command, tool).folder.glob("*/heap_stacks.csv")).open() as table:
         for row in csv.DictReader(table):
-            held[callers_of(re.sub(r"sqlite3\+\w+", "", row["stack"]))] += int(row["at_peak_bytes"])
+            held[len(row["stack"].split(";"))] += int(row["at_peak_bytes"])
     return held
 
 
-def peak_by_heaptrack(program: Program) -> Counter[str]:
+def peak_by_heaptrack(program: Program) -> Counter[int]:
     folder = run(program.command, HEAPTRACK).scratch
     folded = folder / "folded"
-    data: Path = next(folder.glob("heaptrack.*"))
+    data = next(folder.glob("heaptrack.*"))
     run(["heaptrack_print", data, "--flamegraph-cost-type", "peak", "-F", folded])
-    held: Counter[str] = Counter()
+    held: Counter[int] = Counter()
     for line in folded.read_text().splitlines():
         stack, cost = line.rsplit(" ", 1)
-        held[callers_of(re.sub(r" \([^;]*\)", "", stack))] += int(cost)
-    shutil.rmtree(folder)
+        held[len(stack.strip(";").split(";"))] += int(cost)
     return held
 
 
 @case
 def agreement() -> None:
-    """Bytes held at sqlite3's peak. heaptrack counts requested bytes, perfshim usable ones."""
+    """Bytes held at sqlite3's peak. heaptrack counts requested bytes, perfshim usable ones. The two
+    name a stripped library's frames differently, so stacks are matched by their depth."""
     program = sqlite()
-    theirs = peak_by_heaptrack(program)
     exact, sampled = (peak_by_perfshim(program, tool) for tool in (EXACT, PERFSHIM))
-    print("| Innermost named frames | heaptrack | Every allocation | Default |\n|---|---|---|---|")
-    for stack, held in theirs.most_common(5):
-        print(f"| {stack} | {held:,} | {exact[stack]:,} | {sampled[stack]:,} |")
+    print("| Frames | heaptrack | Every allocation | Default |\n|---|---|---|---|")
+    for depth, held in peak_by_heaptrack(program).most_common(4):
+        print(f"| {depth} | {held:,} | {exact[depth]:,} | {sampled[depth]:,} |")
 
 
 @case
@@ -202,6 +193,6 @@ def other_paths() -> None:
     """Instructions added to small-block churn off the fastest path."""
     churn = host("bench/churn")
     preload = f"{PERFSHIM.env['LD_PRELOAD']} {JEMALLOC.env['LD_PRELOAD']}"
-    on_jemalloc = Tool("perfshim on jemalloc", {**PERFSHIM.env, "LD_PRELOAD": preload}, (), JEMALLOC)
+    on_jemalloc = Tool("on jemalloc", {**PERFSHIM.env, "LD_PRELOAD": preload}, baseline=JEMALLOC)
     tools = [EXACT, perfshim(counters="+heap-latency"), on_jemalloc]
     added_instructions(lambda n: [churn, "1", str(n)], 100_000, "a pair", tools)
