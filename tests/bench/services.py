@@ -42,8 +42,8 @@ def memray_native() -> Tool:
 def python_frames() -> None:
     """Python that parses and serialises, with PYTHONMALLOC=malloc so that every object counts."""
     tools = [PERFSHIM, perfshim(counters="-python")]
-    compare([*WORKLOAD, "20"], tools, pairs=7, env=EVERY_OBJECT)
-    compare([*WORKLOAD, "20"], [memray_native()], pairs=2, env=EVERY_OBJECT)
+    compare([*WORKLOAD, "8"], tools, pairs=7, env=EVERY_OBJECT)
+    compare([*WORKLOAD, "8"], [memray_native()], pairs=2, env=EVERY_OBJECT)
 
 
 @case
