@@ -134,8 +134,8 @@ Test(namer, finds_cpp_functions_in_any_scope)
     for (const char *const *compiler = LIST("g++", "clang++"); *compiler; compiler++) {
         shell(formatted("%s -O2 -g $SOURCES/scoped.cpp -o program", *compiler));
         cr_expect_str_eq(name_after("", NULL, NULL),
-                         "store::fill(int)::Local::stock(int) (scoped.cpp:20);"
-                         "store::Shelf<long>::grow(int) (scoped.cpp:11)");
+                         "store::fill(int)::Local::stock(int) (scoped.cpp:21);"
+                         "store::Shelf<long>::grow(int) (scoped.cpp:12)");
     }
 }
 
