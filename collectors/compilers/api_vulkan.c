@@ -190,8 +190,20 @@ static void describe_graphics(struct entry_call *call)
     call->request.never_repeats = true;
 }
 
+static void inspect_compute(struct entry_call *call)
+{
+    vulkan_pipelines_created(call, sizeof(struct compute_info));
+}
+
+static void inspect_graphics(struct entry_call *call)
+{
+    vulkan_pipelines_created(call, GRAPHICS_INFO_BYTES);
+}
+
 const struct entry_observer vulkan_module_created = {on_module_created};
 const struct entry vulkan_compute_pipelines = {
-    "vulkan", COMPILE_VULKAN, .describe = describe_compute, .judge = entry_judge_code};
+    "vulkan", COMPILE_VULKAN, .describe = describe_compute, .judge = entry_judge_code,
+    .inspect = inspect_compute};
 const struct entry vulkan_graphics_pipelines = {
-    "vulkan", COMPILE_VULKAN, .describe = describe_graphics, .judge = entry_judge_code};
+    "vulkan", COMPILE_VULKAN, .describe = describe_graphics, .judge = entry_judge_code,
+    .inspect = inspect_graphics};

@@ -59,3 +59,11 @@ extern const struct entry vulkan_compute_pipelines;
 extern const struct entry vulkan_graphics_pipelines;
 extern const struct entry_observer vulkan_module_created;
 void vulkan_module_destroy(struct hook_call *hook);
+
+/* api_vulkan_statistics.c */
+extern const struct entry_observer vulkan_executables_listed;
+extern const struct entry_observer vulkan_statistics_given;
+void vulkan_pipeline_destroy(struct hook_call *hook);
+
+/* Notes the pipelines of a call whose infos are `info_bytes` apart. */
+void vulkan_pipelines_created(const struct entry_call *call, size_t info_bytes);

@@ -148,6 +148,9 @@ static const struct hook hooks[] = {
     ENTRY("vkCreateComputePipelines", vulkan_compute_pipelines),
     ENTRY("vkCreateGraphicsPipelines", vulkan_graphics_pipelines),
     DESTROY("vkDestroyShaderModule", vulkan_module_destroy),
+    OBSERVE("vkGetPipelineExecutablePropertiesKHR", vulkan_executables_listed),
+    OBSERVE("vkGetPipelineExecutableStatisticsKHR", vulkan_statistics_given),
+    DESTROY("vkDestroyPipeline", vulkan_pipeline_destroy),
 };
 
 void entries_start(void)

@@ -11,6 +11,7 @@ enum inputs_api {
     INPUTS_NVVM,
     INPUTS_GCCJIT,
     INPUTS_VULKAN,
+    INPUTS_VULKAN_PIPELINE,
 };
 
 struct inputs {
@@ -18,6 +19,7 @@ struct inputs {
     struct source_hash extras; /* such as headers; they tell repeats apart */
     name_id unit;
     name_id options;
+    cell compile_id; /* of a handle that a compile has made */
 };
 
 /* All zeros for a handle that is not known. */

@@ -1,5 +1,6 @@
 /* Creates Vulkan pipelines: a compute one, the same again through vkGetDeviceProcAddr, one with a
- * specialisation constant, and twice two graphics ones in one call. */
+ * specialisation constant, and twice two graphics ones in one call. With an argument, it also
+ * asks for the statistics of each compute pipeline, and prints them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <vulkan/vulkan.h>
@@ -18,6 +19,7 @@ static const uint32_t vertex_code[] = {SPIRV_START, OP(5, 15), 0, 1, MAIN, EMPTY
 
 static VkDevice device;
 static VkPipelineLayout layout;
+static int wants_statistics;
 
 static void require(VkResult result)
 {
@@ -37,6 +39,9 @@ static void open_device(void)
                                      .pQueuePriorities = &(float){1}};
     VkDeviceCreateInfo info = {INFO(DEVICE), .queueCreateInfoCount = 1,
                                .pQueueCreateInfos = &queue};
+    info.enabledExtensionCount = wants_statistics;
+    info.ppEnabledExtensionNames =
+        (const char *[]){VK_KHR_PIPELINE_EXECUTABLE_PROPERTIES_EXTENSION_NAME};
     require(vkCreateDevice(physical, &info, NULL, &device));
     require(vkCreatePipelineLayout(device, &(VkPipelineLayoutCreateInfo){INFO(PIPELINE_LAYOUT)},
                                    NULL, &layout));
@@ -52,6 +57,26 @@ static VkPipelineShaderStageCreateInfo stage_of(VkShaderStageFlagBits stage, con
     return info;
 }
 
+#define CALL(function, ...) \
+    require(((PFN_##function)vkGetDeviceProcAddr(device, #function))(device, __VA_ARGS__))
+
+static void print_statistics(VkPipeline pipeline)
+{
+    VkPipelineInfoKHR info = {VK_STRUCTURE_TYPE_PIPELINE_INFO_KHR, .pipeline = pipeline};
+    VkPipelineExecutablePropertiesKHR properties = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_PROPERTIES_KHR};
+    CALL(vkGetPipelineExecutablePropertiesKHR, &info, &(uint32_t){1}, &properties);
+    printf("\nSubgroup=%u\n", properties.subgroupSize);
+    VkPipelineExecutableInfoKHR executable = {VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR,
+                                              .pipeline = pipeline};
+    static VkPipelineExecutableStatisticKHR statistics[64];
+    uint32_t count = 64;
+    CALL(vkGetPipelineExecutableStatisticsKHR, &executable, &count, statistics);
+    for (uint32_t i = 0; i < count; i++) {
+        printf("%s=%lu\n", statistics[i].name, (unsigned long)statistics[i].value.u64);
+    }
+}
+
 static void create_compute(PFN_vkCreateComputePipelines create, const VkSpecializationInfo *values)
 {
     VkComputePipelineCreateInfo info = {
@@ -61,7 +86,12 @@ static void create_compute(PFN_vkCreateComputePipelines create, const VkSpeciali
     };
     VkPipeline pipeline;
     info.stage.pSpecializationInfo = values;
+    info.flags = wants_statistics ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR : 0;
     require(create(device, VK_NULL_HANDLE, 1, &info, NULL, &pipeline));
+    if (wants_statistics) {
+        print_statistics(pipeline);
+    }
+    vkDestroyPipeline(device, pipeline, NULL);
     vkDestroyShaderModule(device, info.stage.module, NULL);
 }
 
@@ -92,8 +122,10 @@ static void create_graphics(void)
         device, VK_NULL_HANDLE, 2, (VkGraphicsPipelineCreateInfo[]){info, info}, NULL, pipelines));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
+    wants_statistics = argc > 1;
     open_device();
     create_compute(vkCreateComputePipelines, NULL);
     create_compute(

@@ -98,3 +98,28 @@ Test(libraries, vulkan)
     cr_assert_str_eq(run->out, formatted("%s %s\n", csv_text(compiles, 0, "source_bytes"),
                                          csv_text(compiles, 3, "source_bytes")));
 }
+
+/* RADV compiles for a named GPU without having one. */
+Test(libraries, vulkan_statistics_that_the_program_asks_for)
+{
+    static const char *const names[][2] = {
+        {"instructions", "Instructions"},
+        {"registers", "VGPRs"},
+        {"cycles", "Latency"},
+        {"register_pressure", "Pre-Sched VGPRs"},
+        {"code_bytes", "Code size"},
+        {"simd_width", "Subgroup"},
+    };
+    struct path_list radv = files_matching("/usr/share/vulkan/icd.d/radeon_icd*.json");
+    cr_assert_gt(radv.count, 0);
+    struct run *run = same_as_alone(
+        LIST(host_path("compilers/pipelines"), "statistics"),
+        LIST(formatted("VK_ICD_FILENAMES=%s", radv.paths[0]), "RADV_FORCE_FAMILY=navi21"), NULL);
+    struct csv *code = only_table(run, "kernel_code");
+    size_t row = csv_find(code, "compile_id", "1");
+    cr_assert_eq(code->row_count, 3);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *line = formatted("\n%s=%s\n", names[i][1], csv_text(code, row, names[i][0]));
+        cr_assert(strstr(run->out, line), "no%sin %s", line, run->out);
+    }
+}
