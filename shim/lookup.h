@@ -26,6 +26,14 @@ struct lookup {
 
 typedef bool lookup_matches(const void *item, const void *key);
 
+/* For a set whose hashes are its keys. */
+static inline bool lookup_hash_suffices(const void *item, const void *key)
+{
+    (void)item;
+    (void)key;
+    return true;
+}
+
 /* The item with this hash that matches `key`, or NULL. */
 static inline void *lookup_find(const struct lookup *lookup, uint64_t hash, lookup_matches *matches,
                                 const void *key)

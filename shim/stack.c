@@ -120,16 +120,9 @@ static name_id name_frames(struct capture *capture)
     return trail->stack == NAME_NONE ? names_string(NULL, "(no stack)") : trail->stack;
 }
 
-static bool any_item(const void *item, const void *key)
-{
-    (void)item;
-    (void)key;
-    return true;
-}
-
 static name_id find_stack(uint64_t hash)
 {
-    return (name_id)(uintptr_t)lookup_find(&known, hash, any_item, NULL);
+    return (name_id)(uintptr_t)lookup_find(&known, hash, lookup_hash_suffices, NULL);
 }
 
 COLD static name_id add_stack(struct capture *capture, uint64_t hash, bool is_minor)

@@ -2,6 +2,7 @@
 
 #include "collectors/heap/heap_total.h"
 #include "collectors/heap/held_ranges.h"
+#include "collectors/heap/next_allocator.h"
 #include "collectors/heap/poisson.h"
 #include "report/core/hash.h"
 #include "shim/clock.h"
@@ -83,13 +84,15 @@ static uint32_t age_of(const struct heap_thread *state)
     return (uint32_t)state->row->counted.requested_bytes + state->serial * 0x9e3779b9U;
 }
 
-static void change_live(const struct tracked_block *sample, int64_t usable, int64_t sign)
+static inline void change_live(const struct tracked_block *sample, int64_t usable, int64_t sign)
 {
     struct ledger_row *row = sample->row;
     ledger_add(&row->live_weight, sign * (int64_t)sample->weight);
     ledger_add(&row->live.bytes, sign * poisson_bytes(sample->weight, usable));
-    ledger_add(&row->live.variance,
-               sign * poisson_variance(sample->weight, usable, LEDGER_VARIANCE_SHIFT));
+    if (sample->weight != POISSON_WEIGHT_ONE) {
+        ledger_add(&row->live.variance,
+                   sign * poisson_variance(sample->weight, usable, LEDGER_VARIANCE_SHIFT));
+    }
     ledger_note_change(&heap_ledger, row);
 }
 
@@ -197,11 +200,14 @@ static bool is_another_collector(const char *name)
 
 static void start(void)
 {
-    if (heap_collector.selected && stack_start()) {
-        mean_gap = option_number(&sample_bytes);
-    } else {
+    if (!heap_collector.selected || !stack_start()) {
         collector_give_up(&heap_stacks_collector);
         rows_discard_unwanted(is_another_collector);
+        return;
+    }
+    mean_gap = option_number(&sample_bytes);
+    if (mean_gap == 1 && next_allocator.has_glibc_headers) {
+        tracked_blocks_expect_all();
     }
 }
 

@@ -1,7 +1,11 @@
 #include "collectors/heap/tracked_blocks.h"
 
+#include "collectors/heap/block_map.h"
+#include "collectors/heap/poisson.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
+
+#include <string.h>
 
 #define SHARD_COUNT 16
 #define SLOTS_PER_LINE 64
@@ -20,6 +24,8 @@ static struct shard {
     _Alignas(64) struct lock lock;
     struct block_table *table;
 } shards[SHARD_COUNT];
+
+static _Atomic bool uses_map;
 
 uint8_t tracked_filter[TRACKED_FILTER_SLOTS] = {UINT8_MAX};
 
@@ -86,7 +92,13 @@ static bool grow(struct shard *shard)
     return true;
 }
 
-bool tracked_blocks_add(const struct tracked_block *block)
+void tracked_blocks_expect_all(void)
+{
+    memset(tracked_filter, UINT8_MAX, sizeof tracked_filter);
+    uses_map = true;
+}
+
+__attribute__((noinline)) static bool add_to_shard(const struct tracked_block *block)
 {
     struct shard *shard = shard_of(block->address);
     if (!lock_take(&shard->lock)) {
@@ -105,6 +117,17 @@ bool tracked_blocks_add(const struct tracked_block *block)
     return has_room;
 }
 
+bool tracked_blocks_add(const struct tracked_block *block)
+{
+    struct block_map_place *place =
+        uses_map && block->row ? block_map_place_of(block->address, true) : NULL;
+    if (!place) {
+        return add_to_shard(block);
+    }
+    *place = (struct block_map_place){block->row, block->birth};
+    return true;
+}
+
 /* Later entries of the same run move back, so that no marker of removal builds up. */
 static void close_gap(struct block_table *table, size_t gap)
 {
@@ -119,7 +142,8 @@ static void close_gap(struct block_table *table, size_t gap)
     table->count--;
 }
 
-bool tracked_blocks_remove(const void *address, struct tracked_block *removed)
+__attribute__((noinline)) static bool remove_from_shard(const void *address,
+                                                        struct tracked_block *removed)
 {
     struct shard *shard = shard_of(address);
     if (!tracked_blocks_may_hold(address) || !lock_take(&shard->lock)) {
@@ -134,4 +158,15 @@ bool tracked_blocks_remove(const void *address, struct tracked_block *removed)
     }
     lock_release(&shard->lock);
     return found;
+}
+
+bool tracked_blocks_remove(void *address, struct tracked_block *removed)
+{
+    struct block_map_place *place = uses_map ? block_map_place_of(address, false) : NULL;
+    if (!place || !place->row) {
+        return remove_from_shard(address, removed);
+    }
+    *removed = (struct tracked_block){address, place->row, POISSON_WEIGHT_ONE, place->birth};
+    place->row = NULL;
+    return true;
 }

@@ -35,9 +35,12 @@ static inline bool tracked_blocks_may_hold(const void *address)
     return tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)] != 0;
 }
 
+/* Every block will be tracked from now on, with a weight of one, and all are glibc's. */
+void tracked_blocks_expect_all(void);
+
 /* False if it could not be added. */
 bool tracked_blocks_add(const struct tracked_block *block);
 
 /* Takes the entry out, before the block is freed and its address can come back. False if there
  * was none. */
-bool tracked_blocks_remove(const void *address, struct tracked_block *removed);
+bool tracked_blocks_remove(void *address, struct tracked_block *removed);
