@@ -5,6 +5,8 @@ $(BUILD)/smooth: scripts/example/smooth.c
 
 # Installing. The command looks for the library in ../lib, and then leaves it to the loader.
 PREFIX ?= /usr/local
+# zsh and dash pass PREFIX=~/.local on as it was typed.
+override PREFIX := $(patsubst ~/%,$(HOME)/%,$(PREFIX))
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
