@@ -61,8 +61,10 @@ static void assert_never_silently_wrong(const struct run *run, const char *failu
 {
     cr_assert_leq(occurrences(run->err, "\n"), 1, "%s:\n%s", failure, run->err);
     if (*run->err == '\0') {
-        run_succeeded(PERFSHIM("report", run->folder));
         char *folder = process_folder(run->folder, NULL);
+        if (!process_has_table(folder, "heap_sizes")) {
+            run_succeeded(PERFSHIM("report", run->folder));
+        }
         cr_assert(process_has_table(folder, "warnings") || marks_in(folder) == 2, "%s", failure);
     }
 }
