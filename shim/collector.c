@@ -107,6 +107,13 @@ void collectors_reset(void)
     }
 }
 
+void collectors_before_file(void)
+{
+    EACH_SELECTED(entry, before_file) {
+        (*entry)->before_file();
+    }
+}
+
 void collectors_start(void)
 {
     EACH_SELECTED(entry, start) {

@@ -25,6 +25,9 @@ struct collector {
     _Atomic bool on;
     const char *needs; /* a collector that comes with this one, and takes it along if removed */
 
+    /* Before the recording has a file, for a row that no recording may lack. It runs on the
+     * library's own stack, and calls no library of the host's. */
+    void (*before_file)(void);
     /* Once the options are read, which may be before the library's constructor, never inside
      * malloc. It may call dlopen; what it allocates is left out of the figures. */
     void (*start)(void);
@@ -70,6 +73,7 @@ void collectors_reset(void);
 /* For the life cycle. `collectors_select` reads PERFSHIM_COUNTERS, and is false for "none". */
 bool collectors_select(void);
 void collectors_deselect_all(void);
+void collectors_before_file(void);
 void collectors_start(void);
 void collectors_after_fork(struct thread *inherited, struct thread *inherited_newest);
 void collectors_thread_end(struct thread *thread);

@@ -158,6 +158,7 @@ static void configure(void *profiled)
     notice_pass_on();
     if (any_collector && identity_is_wanted()) {
         rows_discard_unwanted(collector_is_selected);
+        collectors_before_file();
         settle(NULL);
         *(bool *)profiled = true;
     }

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -21,6 +22,9 @@
 #include <unistd.h>
 
 #define FILE_FLAGS (O_RDWR | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK)
+
+/* The recording has this name until it is filled and locked, so a kill leaves none half made. */
+#define UNFINISHED_NAME "." RECORDING_FILE_NAME
 
 /* A store to a shared mapping on these can wait for a server, or fail with SIGBUS. */
 static const uint32_t network_filesystems[] = {
@@ -61,7 +65,7 @@ static bool is_on_network(int folder)
  * recording's own mapping and would keep the lock alive. */
 static void hold_lock(int folder)
 {
-    int file = openat(folder, RECORDING_FILE_NAME, FILE_FLAGS);
+    int file = openat(folder, UNFINISHED_NAME, FILE_FLAGS);
     if (file < 0) {
         return;
     }
@@ -77,17 +81,19 @@ static void hold_lock(int folder)
 
 static int map_recording(int folder)
 {
-    int file = openat(folder, RECORDING_FILE_NAME, FILE_FLAGS | O_CREAT | O_EXCL, 0600);
+    int file = openat(folder, UNFINISHED_NAME, FILE_FLAGS | O_CREAT | O_EXCL, 0600);
     if (file < 0) {
         return errno;
     }
     int error = recording_move_to_file(file);
     has_mapped_file = !error && fstat(file, &mapped_file) == 0;
     close(file);
-    if (error) {
-        unlinkat(folder, RECORDING_FILE_NAME, 0);
-    } else {
+    if (!error) {
         hold_lock(folder);
+        error = renameat(folder, UNFINISHED_NAME, folder, RECORDING_FILE_NAME) == 0 ? 0 : errno;
+    }
+    if (error) {
+        unlinkat(folder, UNFINISHED_NAME, 0);
     }
     return error;
 }

@@ -3,7 +3,6 @@
 #include "collectors/process/command_line.h"
 #include "collectors/process/memory_limit.h"
 #include "report/core/calendar.h"
-#include "shim/aside.h"
 #include "shim/clock.h"
 #include "shim/identity.h"
 #include "shim/life.h"
@@ -116,6 +115,15 @@ static cell cgroup = CELL_UNKNOWN;
 /* The kernel's totals run on through exec, so what earlier images used is taken off. */
 static struct rusage usage_before;
 
+static void list_counters(void)
+{
+    if (row) {
+        char counters[COUNTER_LIST_BYTES];
+        collectors_list_selected(counters, sizeof counters);
+        row->counters = names_string(NULL, counters);
+    }
+}
+
 static void add_row(void)
 {
     const struct identity *identity = identity_get();
@@ -125,23 +133,20 @@ static void add_row(void)
     if (!row) {
         return;
     }
-    char counters[COUNTER_LIST_BYTES];
     char started[CALENDAR_TEXT_BYTES];
-    collectors_list_selected(counters, sizeof counters);
     row->ppid = getppid();
     row->rank = identity->job.rank;
     row->ranks = identity->job.ranks;
     row->command = command;
     row->memory_limit_bytes = memory_limit_bytes;
     row->cgroup = cgroup;
-    row->counters = names_string(NULL, counters);
+    list_counters();
     row->started_unix_ns = clock_read(CLOCK_REALTIME) - clock_now();
     row->started = names_string(NULL, calendar_iso(row->started_unix_ns, started));
 }
 
-static void read_memory_limit(void *context)
+static void read_memory_limit(void)
 {
-    (void)context;
     if (option_number(&stated_limit) > 0) {
         memory_limit_bytes = option_number(&stated_limit);
         return;
@@ -154,10 +159,10 @@ static void read_memory_limit(void *context)
     }
 }
 
-static void start(void)
+static void before_file(void)
 {
     if (usage_collector.selected) {
-        aside_run(read_memory_limit, NULL);
+        read_memory_limit();
     }
     getrusage(RUSAGE_SELF, &usage_before);
     command = command_line_name();
@@ -202,7 +207,8 @@ static void before_write(const struct write_occasion *occasion)
 }
 
 static struct collector identity_collector = {
-    .start = start,
+    .before_file = before_file,
+    .start = list_counters, /* again, since a collector may have given up as it started */
     .after_fork = after_fork,
     .before_write = before_write,
 };

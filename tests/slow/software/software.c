@@ -1,5 +1,6 @@
 /* Real software, driven by the scripts in programs/. Each script prints the same whenever it runs,
  * so its output under the library must equal its output alone. */
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -36,11 +37,12 @@ static void check_software(const char *name, const char *program, size_t process
     cr_assert_str_eq(run->err, alone->err, "alone:\n%s\nprofiled:\n%s", alone->err, run->err);
 
     run_succeeded(PERFSHIM("report", run->folder));
-    struct path_list folders = process_folders(run->folder, NULL);
+    /* A child that is killed as it starts may leave an empty folder. */
+    struct path_list folders = files_matching(formatted("%s/*/recording", run->folder));
     size_t found = 0;
     int64_t allocations = 0;
     for (size_t index = 0; index < folders.count; index++) {
-        const char *folder = folders.paths[index];
+        const char *folder = dirname(folders.paths[index]);
         if (strcmp(csv_text(process_table(folder, "process"), 0, "program"), program) == 0) {
             found++;
             allocations += csv_integer(process_table(folder, "heap"), 0, "allocations");

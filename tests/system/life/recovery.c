@@ -114,12 +114,13 @@ static void kill_and_check(long delay_us)
     run_wait(run);
 
     int64_t finished = finished_allocations(progress);
-    struct run *report = PERFSHIM("report", run->folder);
-    if (finished == 0) {
-        /* It may have died before it had a recording. */
-        cr_assert(report->exit_code == 0 || report->exit_code == 2, "%s", run->folder);
-    } else {
-        run_succeeded(report);
+    if (finished == 0 && files_matching(formatted("%s/*/recording", run->folder)).count == 0) {
+        /* It died before the library had started. */
+        return;
+    }
+    run_succeeded(PERFSHIM("report", run->folder));
+    cr_assert_eq(csv_integer(run_table(run, NULL, "process"), 0, "pid"), run->pid);
+    if (finished > 0) {
         assert_consistent(process_folder(run->folder, NULL), finished);
     }
 }
