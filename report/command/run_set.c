@@ -4,6 +4,7 @@
 #include "report/command/command.h"
 #include "report/command/progress.h"
 #include "report/command/recording_file.h"
+#include "report/command/run_declarations.h"
 #include "report/command/run_search.h"
 #include "report/core/saved_frames.h"
 #include "report/debuginfo/debuginfo.h"
@@ -14,7 +15,7 @@
 
 #define MAX_PROBLEMS_SHOWN 10
 
-static const char *kept_string(struct run_set *set, const char *string)
+const char *run_set_keep(struct run_set *set, const char *string)
 {
     const char *kept = arena_copy(&set->arena, string, strlen(string));
     return kept ? kept : "";
@@ -102,67 +103,6 @@ void run_set_each(struct run_set *set, const struct run_pass *pass)
     progress_end();
 }
 
-const struct table_declaration *run_set_declaration(const struct run_set *set, const char *table)
-{
-    for (size_t i = 0; i < set->declarations->len; i++) {
-        const struct table_declaration *declaration = set->declarations->pdata[i];
-        if (strcmp(declaration->name, table) == 0) {
-            return declaration;
-        }
-    }
-    return NULL;
-}
-
-static struct table_declaration *adopt_table(struct run_set *set,
-                                             const struct table_declaration *met)
-{
-    struct table_declaration *known = g_new(struct table_declaration, 1);
-    *known = (struct table_declaration){
-        .name = kept_string(set, met->name),
-        .description = kept_string(set, met->description),
-        .order = kept_string(set, met->order),
-        .tree = kept_string(set, met->tree),
-        .keep = kept_string(set, met->keep),
-        .columns = g_new(struct column, TABLE_MAX_COLUMNS),
-        .per_process = met->per_process,
-    };
-    g_ptr_array_add(set->declarations, known);
-    return known;
-}
-
-static void free_declaration(void *declaration)
-{
-    g_free((void *)((struct table_declaration *)declaration)->columns);
-    g_free(declaration);
-}
-
-static void adopt_declaration(const struct table_declaration *met, void *context)
-{
-    struct run_set *set = context;
-    struct table_declaration *known = (void *)run_set_declaration(set, met->name);
-    if (!known && set->declarations->len == PROFILE_MAX_TABLES) {
-        return;
-    }
-    known = known ? known : adopt_table(set, met);
-    /* One place stays free, for the column that tells processes apart. */
-    for (size_t i = 0; i < met->column_count && known->column_count < TABLE_MAX_COLUMNS - 1; i++) {
-        struct column column = met->columns[i];
-        if ((i < known->column_count && strcmp(known->columns[i].name, column.name) == 0) ||
-            declaration_find_column(known, column.name, strlen(column.name)) >= 0 ||
-            strcmp(column.name, "process") == 0) {
-            continue;
-        }
-        if (column.greatest && column.role == COLUMN_FORMULA) {
-            column.role = COLUMN_MAX;
-        }
-        column.name = kept_string(set, column.name);
-        column.unit = kept_string(set, column.unit);
-        column.description = kept_string(set, column.description);
-        column.formula = kept_string(set, column.formula);
-        ((struct column *)known->columns)[known->column_count++] = column;
-    }
-}
-
 static int64_t integer_in(const struct table *table, const char *column)
 {
     long double number = cells_number(table, cells_row(table, 0), column);
@@ -173,6 +113,7 @@ static void read_tags(struct run_set *set, struct process *process, const struct
 {
     struct process_tag *tags = table ? arena_take(&set->arena, table->row_count * sizeof *tags) : 0;
     process->tags = tags;
+    process->tag_count = 0;
     for (size_t i = 0; tags && i < table->row_count; i++) {
         tags[process->tag_count++] = (struct process_tag){
             .key = cells_text(table, table->rows[i], "name"),
@@ -181,10 +122,28 @@ static void read_tags(struct run_set *set, struct process *process, const struct
     }
 }
 
+struct survey {
+    struct run_set *set;
+    GPtrArray *declared; /* by the recording being read */
+    bool trusts_damaged;
+};
+
+static void note_declaration(const struct table_declaration *declaration, void *context)
+{
+    g_ptr_array_add(((struct survey *)context)->declared, (void *)declaration);
+}
+
 static void read_identity(const struct process *visited, const struct profile *profile,
                           void *context)
 {
-    struct run_set *set = context;
+    const struct survey *survey = context;
+    struct run_set *set = survey->set;
+    for (size_t i = 0; i < survey->declared->len; i++) {
+        const struct table_declaration *met = survey->declared->pdata[i];
+        if (!visited->problem || (survey->trusts_damaged && !run_set_declaration(set, met->name))) {
+            run_declarations_adopt(set, met);
+        }
+    }
     struct process *process = &set->processes[visited - set->processes];
     const struct table *table = profile_table(profile, "process");
     process->program = cells_text(table, cells_row(table, 0), "program");
@@ -241,8 +200,8 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
         }
         set->processes[set->count++] = (struct process){
             .name = unique_name(set, names, real_path),
-            .folder = kept_string(set, folder),
-            .recording = kept_string(set, recording),
+            .folder = run_set_keep(set, folder),
+            .recording = run_set_keep(set, recording),
             .program = "",
             .host = "",
             .command = "",
@@ -257,13 +216,34 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
     }
 }
 
-static bool survey(struct run_set *set)
+/* Whole recordings declare first, so that a damaged one cannot change how the others are merged. */
+static void identify(struct run_set *set, bool damaged)
 {
     static const char *const identity_tables[] = {"process", "tags", NULL};
-    run_set_each(set, &(struct run_pass){.tables = identity_tables,
-                                         .declared = adopt_declaration,
-                                         .visit = read_identity,
-                                         .context = set});
+    g_autoptr(GPtrArray) declared = g_ptr_array_new();
+    struct run_pass pass = {
+        .tables = identity_tables,
+        .declared = note_declaration,
+        .visit = read_identity,
+        .context = &(struct survey){set, declared, damaged},
+    };
+    for (size_t i = 0; i < set->count; i++) {
+        const struct process *process = &set->processes[i];
+        if (!set->is_quiet && !damaged) {
+            progress_show("finding", i, set->count);
+        }
+        if (process->is_readable && (process->problem != NULL) == damaged) {
+            g_ptr_array_set_size(declared, 0);
+            run_set_visit(set, process, &pass);
+        }
+    }
+    progress_end();
+}
+
+static bool survey(struct run_set *set)
+{
+    identify(set, false);
+    identify(set, true);
     if (set->problem_count > MAX_PROBLEMS_SHOWN && !set->is_quiet) {
         command_warn("%zu more recordings are not whole", set->problem_count - MAX_PROBLEMS_SHOWN);
     }
@@ -293,7 +273,7 @@ static struct run_set *open_set(char *const *paths, size_t count, bool is_quiet)
     }
     struct run_set *set = g_new0(struct run_set, 1);
     set->is_quiet = is_quiet;
-    set->declarations = g_ptr_array_new_with_free_func(free_declaration);
+    set->declarations = g_ptr_array_new_with_free_func(run_declarations_free);
     set->paths = g_new0(char *, count + 1);
     for (size_t i = 0; i < count; i++) {
         set->paths[i] = g_strdup(paths[i]);

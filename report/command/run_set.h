@@ -66,6 +66,9 @@ int run_set_status(const struct run_set *set);
 /* NULL if no process declares that table. */
 const struct table_declaration *run_set_declaration(const struct run_set *set, const char *table);
 
+/* A copy that lasts as long as the set. */
+const char *run_set_keep(struct run_set *set, const char *string);
+
 /* NULL if it has no such tag. */
 const char *run_set_tag(const struct process *process, const char *key);
 

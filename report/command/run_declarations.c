@@ -1,0 +1,61 @@
+#include "report/command/run_declarations.h"
+
+const struct table_declaration *run_set_declaration(const struct run_set *set, const char *table)
+{
+    for (size_t i = 0; i < set->declarations->len; i++) {
+        const struct table_declaration *declaration = set->declarations->pdata[i];
+        if (strcmp(declaration->name, table) == 0) {
+            return declaration;
+        }
+    }
+    return NULL;
+}
+
+static struct table_declaration *adopt_table(struct run_set *set,
+                                             const struct table_declaration *met)
+{
+    struct table_declaration *known = g_new(struct table_declaration, 1);
+    *known = (struct table_declaration){
+        .name = run_set_keep(set, met->name),
+        .description = run_set_keep(set, met->description),
+        .order = run_set_keep(set, met->order),
+        .tree = run_set_keep(set, met->tree),
+        .keep = run_set_keep(set, met->keep),
+        .columns = g_new(struct column, TABLE_MAX_COLUMNS),
+        .per_process = met->per_process,
+    };
+    g_ptr_array_add(set->declarations, known);
+    return known;
+}
+
+void run_declarations_free(void *declaration)
+{
+    g_free((void *)((struct table_declaration *)declaration)->columns);
+    g_free(declaration);
+}
+
+void run_declarations_adopt(struct run_set *set, const struct table_declaration *met)
+{
+    struct table_declaration *known = (void *)run_set_declaration(set, met->name);
+    if (!known && set->declarations->len == PROFILE_MAX_TABLES) {
+        return;
+    }
+    known = known ? known : adopt_table(set, met);
+    /* One place stays free, for the column that tells processes apart. */
+    for (size_t i = 0; i < met->column_count && known->column_count < TABLE_MAX_COLUMNS - 1; i++) {
+        struct column column = met->columns[i];
+        if ((i < known->column_count && strcmp(known->columns[i].name, column.name) == 0) ||
+            declaration_find_column(known, column.name, strlen(column.name)) >= 0 ||
+            strcmp(column.name, "process") == 0) {
+            continue;
+        }
+        if (column.greatest && column.role == COLUMN_FORMULA) {
+            column.role = COLUMN_MAX;
+        }
+        column.name = run_set_keep(set, column.name);
+        column.unit = run_set_keep(set, column.unit);
+        column.description = run_set_keep(set, column.description);
+        column.formula = run_set_keep(set, column.formula);
+        ((struct column *)known->columns)[known->column_count++] = column;
+    }
+}
