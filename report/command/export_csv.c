@@ -107,22 +107,35 @@ static void write_row_to_file(struct sheet *sheet, const struct value *values, v
     write_row(sheet, values, &file->output);
 }
 
-/* A table of an earlier export that has no rows now. A file of that name that is not ours stays. */
-static void remove_stale(int folder, const char *name)
+static gboolean was_written_to(const void *sheet, const void *name)
 {
-    g_autofree char *start = start_of(folder, name, strlen("process,"));
-    if (start && g_str_has_prefix(start, "process,")) {
-        unlinkat(folder, name, 0);
+    const struct csv_file *file = ((const struct sheet *)sheet)->output;
+    return file->is_open && strcmp(file->name, name) == 0;
+}
+
+/* They are not removed, because they may be the user's own exports under other names. */
+static void warn_of_stale(GPtrArray *sheets, int folder, const char *path)
+{
+    g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+    g_autoptr(GString) stale = g_string_new(NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        if (g_str_has_suffix(name, ".csv") &&
+            !g_ptr_array_find_with_equal_func(sheets, name, was_written_to, NULL)) {
+            g_autofree char *start = start_of(folder, name, strlen("process,"));
+            if (start && g_str_has_prefix(start, "process,")) {
+                g_string_append_printf(stale, " %s", name);
+            }
+        }
+    }
+    if (stale->len > 0) {
+        command_warn("%s still holds tables of an earlier export:%s", path, stale->str);
     }
 }
 
 /* After any failure, every file goes back to what it was. Returns an errno. */
-static int close_file(struct csv_file *file, int folder, int error)
+static int close_file(struct csv_file *file, int error)
 {
     if (!file->is_open) {
-        if (!error && !appending) {
-            remove_stale(folder, file->name);
-        }
         return error;
     }
     if (file->earlier_bytes == 0) {
@@ -148,7 +161,10 @@ static int write_files(struct run_set *set, GPtrArray *sheets, int folder, const
         error = file->is_open ? output_flush(&file->output) : 0;
     }
     for (size_t i = 0; i < sheets->len; i++) {
-        error = close_file(((struct sheet *)sheets->pdata[i])->output, folder, error);
+        error = close_file(((struct sheet *)sheets->pdata[i])->output, error);
+    }
+    if (!error && !appending && !selection_options.tables) {
+        warn_of_stale(sheets, folder, path);
     }
     return error ? command_fail("cannot write CSV in %s: %s", path, g_strerror(error))
                  : STATUS_FINE;

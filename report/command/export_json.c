@@ -87,7 +87,7 @@ static json_t *schema_of(const GPtrArray *sheets)
 
 static int write_tables(struct run_set *set, GPtrArray *sheets, FILE *file)
 {
-    g_autofree struct spool *spools = g_new0(struct spool, sheets->len);
+    struct spool spools[PROFILE_MAX_TABLES] = {0};
     for (size_t i = 0; i < sheets->len; i++) {
         ((struct sheet *)sheets->pdata[i])->output = &spools[i];
     }

@@ -7,7 +7,7 @@
 #define ANONYMOUS "(anonymous namespace)::"
 
 static const char ALLOCATORS[] =
-    "^(operator new|(std|__gnu_cxx|alloc|core|hashbrown)::|<(std|alloc|core|hashbrown)::|__rust_|"
+    "operator new|^((std|__gnu_cxx|alloc|core|hashbrown)::|<(std|alloc|core|hashbrown)::|__rust_|"
     "__rdl_|_?obstack_|(__)?mmap)|(?i:(m|c|re|z)alloc|memalign|aligned_alloc|strn?dup)[^:]*$";
 static const char START_UP[] =
     "^(_start|__libc_start_\\w+|start_thread|_*clone3?|_run_(code|module_as_main))$";
@@ -59,6 +59,7 @@ char *frame_text_shorten(const char *function)
             g_string_append_c(brief, *next);
         }
     }
+    g_string_replace(brief, "::__cxx11::", "::", 0);
     return g_strdup(brief->len > 0 && depth == 0 ? brief->str : function);
 }
 
@@ -84,6 +85,17 @@ static struct frame_text python_frame(struct name_pool *pool, const struct name 
     };
 }
 
+/* "[libsqlite3]" for "libsqlite3.so.0+0xa7503". In a program's own code the address is kept. */
+static const struct name *library_of(struct name_pool *pool, const struct name *label)
+{
+    if (!label->place || !strstr(label->text, ".so")) {
+        return label;
+    }
+    g_autofree char *library =
+        g_strdup_printf("[%.*s]", (int)strcspn(label->text, "."), label->text);
+    return intern(pool, library, label);
+}
+
 struct frame_text frame_text_of(struct name_pool *pool, const struct name *label)
 {
     static GRegex *allocators;
@@ -94,6 +106,7 @@ struct frame_text frame_text_of(struct name_pool *pool, const struct name *label
     const struct frame_place *place = label->place;
     struct frame_text text = {label, label, place ? place->module : NULL, .is_nameless = true};
     if (!place || !place->function) {
+        text.function = text.with_line = library_of(pool, label);
         return text;
     }
     g_autofree char *function = frame_text_shorten(place->function->text);
@@ -103,7 +116,8 @@ struct frame_text frame_text_of(struct name_pool *pool, const struct name *label
             : g_strdup(function);
     text.function = intern(pool, function, label);
     text.with_line = intern(pool, with_line, label);
-    text.is_allocator = matches(&allocators, ALLOCATORS, function);
+    text.is_template = place->file && strstr(place->file->text, "/include/c++/");
+    text.is_allocator = text.is_template || matches(&allocators, ALLOCATORS, function);
     text.is_start_up = matches(&start_up, START_UP, function);
     text.is_nameless = false;
     return text;

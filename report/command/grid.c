@@ -117,6 +117,10 @@ static void print_cell(struct screen *screen, const struct grid_cell *cell,
 
 static void print_and_free(struct grid *grid, struct screen *screen, bool long_text_goes_last)
 {
+    size_t start = screen->text->len;
+    if (start > 0 && start == screen->grid_end && grid->cells->len > grid->column_count) {
+        screen_end_line(screen);
+    }
     for (size_t first = 0; first < grid->cells->len; first += grid->column_count) {
         size_t count = MIN(grid->column_count, grid->cells->len - first);
         for (size_t turn = 0; turn < 2 * count; turn++) {
@@ -130,6 +134,7 @@ static void print_and_free(struct grid *grid, struct screen *screen, bool long_t
             screen_end_line(screen);
         }
     }
+    screen->grid_end = screen->text->len > start ? screen->text->len : screen->grid_end;
     for (size_t i = 0; i < grid->cells->len; i++) {
         g_free(cell_at(grid, i)->text);
     }

@@ -26,3 +26,7 @@ struct human_text human_amount(long double amount, const char *unit);
 
 /* "" for 1, otherwise "s". */
 const char *human_plural(long double count);
+
+/* A new string of at most `length` characters: valid UTF-8 `text`, less its middle if need be. The
+ * end of a command line or a path tends to say the most. */
+char *human_abridged(const char *text, size_t length);

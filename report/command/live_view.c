@@ -51,13 +51,16 @@ static char *run_of_pid(const char *pid)
 
 struct live_view *live_view_open(char *const *paths, size_t count)
 {
-    g_auto(GStrv) runs = g_new0(char *, count + 1);
+    g_auto(GStrv) runs = g_strdupv((char **)paths);
     for (size_t i = 0; i < count; i++) {
         bool is_pid = g_ascii_string_to_unsigned(paths[i], 10, 1, INT_MAX, NULL, NULL) &&
                       !g_file_test(paths[i], G_FILE_TEST_EXISTS);
-        if (!(runs[i] = is_pid ? run_of_pid(paths[i]) : g_strdup(paths[i]))) {
+        char *run = is_pid ? run_of_pid(paths[i]) : g_strdup(paths[i]);
+        if (!run) {
             return NULL;
         }
+        g_free(runs[i]);
+        runs[i] = run;
     }
     struct run_set *set = run_set_open(runs, count);
     bool is_usable = set && process_filter_apply(set);

@@ -5,7 +5,8 @@
 
 struct live_view;
 
-/* Each path may also be a pid. NULL, after a message, if there is nothing to watch. */
+/* `paths` ends with NULL, and each may also be a pid. NULL, after a message, if there is nothing to
+ * watch. */
 struct live_view *live_view_open(char *const *paths, size_t count);
 
 /* Takes a reading. Rates are since the reading before, and at first since each process started.

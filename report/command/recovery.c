@@ -60,6 +60,19 @@ static void write_tables(const struct process *process, const struct profile *pr
     close(folder);
 }
 
+/* A process that dies leaves the room that it had reserved, which an archive would copy in full. */
+static void trim(const struct process *process)
+{
+    int file = open(process->recording, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    struct recording_header header;
+    if (pread(file, &header, sizeof header, 0) == sizeof header &&
+        lseek(file, 0, SEEK_END) > (off_t)header.used_bytes &&
+        ftruncate(file, (off_t)header.used_bytes) != 0) {
+        command_warn("cannot trim %s: %s", process->recording, g_strerror(errno));
+    }
+    close(file);
+}
+
 void recovery_write_tables(struct run_set *set)
 {
     g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -74,6 +87,9 @@ void recovery_write_tables(struct run_set *set)
             list_present(process, present);
             pass.saves_names = g_hash_table_size(present) == 0 && !process->problem;
             run_set_visit(set, process, &pass);
+            if (strcmp(process->ended, "died") == 0 && !process->problem) {
+                trim(process);
+            }
         }
     }
     progress_end();

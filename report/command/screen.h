@@ -20,7 +20,8 @@ enum style {
 struct screen {
     GString *text;
     int width;
-    int column; /* where the next character goes */
+    int column;      /* where the next character goes */
+    size_t grid_end; /* where the last grid ended, so that the next can keep its distance */
 };
 
 /* As wide as $COLUMNS or the terminal; 100 columns if `file` is not a terminal. */

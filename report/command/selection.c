@@ -38,16 +38,15 @@ static const struct table_declaration *find_table(const struct run_set *set, cha
     if (g_str_has_suffix(name, ".csv")) {
         *strrchr(name, '.') = '\0';
     }
-    const char *nearest = NULL;
+    g_autoptr(GString) others = g_string_new(NULL);
     for (size_t i = 0; i < set->declarations->len; i++) {
         const struct table_declaration *declaration = set->declarations->pdata[i];
         if (typed_text_equals(typed_text_of(name), declaration->name)) {
             return declaration;
         }
-        nearest = typed_text_nearer(typed_text_of(name), nearest, declaration->name);
+        g_string_append_printf(others, "%s%s", i > 0 ? ", " : "", declaration->name);
     }
-    command_warn("this run has no table '%s'; the nearest is '%s', and --columns lists them all",
-                 name, nearest ? nearest : "");
+    command_warn("this run has no table '%s'; it has %s", name, others->str);
     return NULL;
 }
 
@@ -195,7 +194,7 @@ static bool choose_columns(GPtrArray *sheets)
     }
     for (size_t i = sheets->len; names->len > 0 && i-- > 0;) {
         struct sheet *sheet = sheets->pdata[i];
-        g_autofree bool *is_shown = g_new0(bool, sheet->columns->len);
+        bool is_shown[SHEET_MAX_COLUMNS] = {0};
         g_array_set_size(sheet->shown, 0);
         for (size_t nth = 0; nth < names->len; nth++) {
             int position = sheet_find_column(sheet, names->pdata[nth]);

@@ -5,8 +5,6 @@
 
 #include <sqlite3.h>
 
-#define MAX_TAG_COLUMNS 256
-
 static bool all_agree_on(const struct run_set *set, const struct process_tag *tag)
 {
     for (size_t i = 0; i < set->count; i++) {
@@ -37,10 +35,10 @@ GPtrArray *sheet_tag_keys(const struct run_set *set, bool shared_only)
         }
     }
     g_ptr_array_sort(keys, by_text);
-    if (keys->len > MAX_TAG_COLUMNS) {
+    if (keys->len > SHEET_MAX_TAGS) {
         command_warn("only %d of the %u tags become columns; the table tags has them all",
-                     MAX_TAG_COLUMNS, keys->len);
-        g_ptr_array_set_size(keys, MAX_TAG_COLUMNS);
+                     SHEET_MAX_TAGS, keys->len);
+        g_ptr_array_set_size(keys, SHEET_MAX_TAGS);
     }
     return keys;
 }
@@ -139,7 +137,7 @@ void sheet_each_row(struct sheet *sheet, const struct process *process, const st
                     void *context)
 {
     size_t count = sheet->columns->len;
-    struct value values[TABLE_MAX_COLUMNS + MAX_TAG_COLUMNS] = {0};
+    struct value values[SHEET_MAX_COLUMNS] = {0};
     int sources[COUNT_OF(values)];
     for (size_t i = 0; i < count; i++) {
         const struct sheet_column *column = &g_array_index(sheet->columns, struct sheet_column, i);

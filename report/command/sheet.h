@@ -4,6 +4,9 @@
 #include "report/command/cells.h"
 #include "report/command/run_set.h"
 
+#define SHEET_MAX_TAGS 256
+#define SHEET_MAX_COLUMNS (TABLE_MAX_COLUMNS + SHEET_MAX_TAGS)
+
 enum sheet_source {
     SHEET_PROCESS,
     SHEET_TABLE,

@@ -36,17 +36,51 @@ static void add_step(struct outline *outline, const struct name *text)
     }
 }
 
-/* Returns the first frame that is not part of an allocator. */
-static const struct name *add_allocator(struct outline *outline, const struct name *frame)
+/* A run of frames that have no name, in one module, says no more than its first. */
+static const struct name *next_caller(struct outline *outline, const struct name *frame)
 {
-    const struct frame_text *outermost = NULL;
-    for (; frame->parent && facts_of(outline, frame)->is_allocator; frame = frame->parent) {
-        outermost = facts_of(outline, frame);
-    }
-    if (outermost && !g_str_has_prefix(outermost->function->text, "operator new")) {
-        add_step(outline, outermost->function);
+    const struct frame_text *inner = facts_of(outline, frame);
+    bool has_address = inner->is_nameless && inner->function == frame->label;
+    for (frame = frame->parent; frame; frame = frame->parent) {
+        const struct frame_text *outer = facts_of(outline, frame);
+        bool repeats = outer->is_nameless && outer->home == inner->home && !has_address;
+        if (!outer->is_start_up && !outer->is_template && !repeats) {
+            break;
+        }
     }
     return frame;
+}
+
+/* Returns the first frame that is not part of an allocator, whose inner layers may have no names.
+ */
+static const struct name *add_allocator(struct outline *outline, const struct name *stack)
+{
+    const struct name *outermost = NULL;
+    const struct name *nameless_home = NULL;
+    for (const struct name *frame = stack; frame->parent; frame = frame->parent) {
+        const struct frame_text *facts = facts_of(outline, frame);
+        if (facts->is_allocator && (!nameless_home || facts->home == nameless_home)) {
+            outermost = frame;
+        } else if (facts->is_nameless && !outermost &&
+                   (!nameless_home || facts->home == nameless_home)) {
+            nameless_home = facts->home;
+        } else {
+            break;
+        }
+    }
+    if (!outermost) {
+        return stack;
+    }
+    const struct name *function = facts_of(outline, outermost)->function;
+    if (!g_str_has_prefix(function->text, "operator new")) {
+        add_step(outline, function);
+    }
+    return outermost->parent;
+}
+
+static bool is_main(const struct frame_text *facts)
+{
+    return !facts->is_python && strcmp(facts->function->text, "main") == 0;
 }
 
 /* The innermost frame in the file of the outermost Python frame, which is the user's script; or
@@ -57,52 +91,43 @@ static const struct name *own_frame(struct outline *outline, const struct name *
     bool is_python = false;
     for (const struct name *frame = stack; frame; frame = frame->parent) {
         const struct frame_text *facts = facts_of(outline, frame);
-        if (facts->is_python ? !facts->is_start_up
-                             : !is_python && strcmp(facts->function->text, "main") == 0) {
+        if (facts->is_python ? !facts->is_start_up : !is_python && is_main(facts)) {
             home = facts->home;
             is_python = facts->is_python;
         }
     }
     for (const struct name *frame = stack; home && frame; frame = frame->parent) {
-        if (facts_of(outline, frame)->home == home) {
+        if (facts_of(outline, frame)->home == home && !facts_of(outline, frame)->is_template) {
             return frame;
         }
     }
     return NULL;
 }
 
-/* A run of frames that have no name, in one module, says no more than its first. */
-static const struct name *next_caller(struct outline *outline, const struct name *frame)
-{
-    const struct frame_text *inner = facts_of(outline, frame);
-    for (frame = frame->parent; frame; frame = frame->parent) {
-        const struct frame_text *outer = facts_of(outline, frame);
-        if (!outer->is_start_up && !(outer->is_nameless && outer->home == inner->home)) {
-            break;
-        }
-    }
-    return frame;
-}
-
 static void add_callers(struct outline *outline, const struct name *frame)
 {
-    const struct name *own = own_frame(outline, frame);
     const struct name *callers[CALLERS_SHOWN] = {frame};
     for (size_t i = 1; i < CALLERS_SHOWN && callers[i - 1]; i++) {
         callers[i] = next_caller(outline, callers[i - 1]);
     }
+    const struct name *own = own_frame(outline, frame);
+    const struct frame_text *own_facts = own ? facts_of(outline, own) : NULL;
     const struct name *last = callers[CALLERS_SHOWN - 1];
-    bool own_is_far = own && last && own->depth < last->depth;
+    bool own_is_far = own && last && own->depth < last->depth &&
+                      !(is_main(own_facts) && own_facts->with_line == own_facts->function);
     for (size_t i = 0; i + own_is_far < CALLERS_SHOWN && callers[i]; i++) {
         const struct frame_text *facts = facts_of(outline, callers[i]);
         add_step(outline, own_is_far && i > 0 ? facts->function : facts->with_line);
     }
     if (own_is_far) {
         add_step(outline, name_pool_string(outline->pool, "..."));
-        add_step(outline, facts_of(outline, own)->with_line);
+        add_step(outline, own_facts->with_line);
     }
-    outline->function =
-        facts_of(outline, own && facts_of(outline, own)->is_python ? own : frame)->with_line;
+    bool is_vague = facts_of(outline, frame)->is_nameless && callers[1] &&
+                    !facts_of(outline, callers[1])->is_nameless;
+    outline->function = own && own_facts->is_python
+                            ? own_facts->with_line
+                            : facts_of(outline, callers[is_vague])->with_line;
 }
 
 static void outline_stack(struct outline *outline, const struct name *stack)
@@ -178,6 +203,14 @@ GPtrArray *sites_rank(const struct table *const *tables, const char *const *colu
     }
     g_ptr_array_sort(sites, by_first_sum);
     return sites;
+}
+
+void sites_cap(GPtrArray *sites, size_t column, long double exact_total)
+{
+    for (size_t i = 0; i < sites->len; i++) {
+        long double *sum = &((struct site *)sites->pdata[i])->sums[column];
+        *sum = *sum > exact_total ? exact_total : *sum;
+    }
 }
 
 long double sites_total(const GPtrArray *sites)

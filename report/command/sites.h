@@ -25,5 +25,8 @@ GPtrArray *sites_rank(const struct table *const *tables, const char *const *colu
 #define SITES(stacks, ...) \
     sites_rank((const struct table *[]){stacks, NULL}, (const char *[]){__VA_ARGS__, NULL})
 
+/* Estimates from samples can exceed the exact total; this holds each site's sum to that. */
+void sites_cap(GPtrArray *sites, size_t column, long double exact_total);
+
 /* The sum of the first column over all sites. */
 long double sites_total(const GPtrArray *sites);

@@ -12,15 +12,17 @@
  * CPU time: in calls, or in the page faults of large blocks. */
 #define MIN_TURNOVER 10
 #define MIN_CALLS 100000
-#define MIN_CALLS_PER_SECOND 500000
+#define MIN_CALLS_PER_SECOND 1000000
 #define MIN_BYTES (256 << 20)
-#define MIN_BYTES_PER_SECOND (512 << 20)
+#define MIN_BYTES_PER_SECOND (1 << 30)
 
-#define MIN_CALLS_LISTED 10000
+/* One sample of a small block stands for thousands of calls, so a few mean nothing. */
+#define MIN_SAMPLES 3
 #define SITES_SHOWN 2
 
 struct state {
-    long double sum_of_peaks;
+    long double peak_bytes; /* these are sums over processes */
+    long double peak_blocks;
     long double cpu_ns;
 };
 
@@ -35,13 +37,27 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     /* One that died or still runs has only its timeline. */
     const struct table *times = isnan(cells_sum(table, "user_ns")) ? timeline : table;
     state->cpu_ns += fmaxl(cells_sum(times, "user_ns") + cells_sum(times, "system_ns"), 0);
-    state->sum_of_peaks += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_bytes"), 0);
+    state->peak_bytes += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_bytes"), 0);
+    state->peak_blocks += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_blocks"), 0);
 }
 
-static void add_sites(struct finding *finding, const struct table *stacks, const char *ranked_by)
+/* Each has the sums of `ranked_by`, allocations, requested_bytes and short_lived. */
+static GPtrArray *rank_sites(const struct summary *summary, const char *ranked_by)
 {
-    g_autoptr(GPtrArray) sites =
-        SITES(stacks, ranked_by, "allocations", "requested_bytes", "short_lived");
+    GPtrArray *sites = SITES(summary_table(summary, "heap_stacks"), ranked_by, "allocations",
+                             "requested_bytes", "short_lived", "samples");
+    for (size_t i = sites->len; i-- > 0;) {
+        if (((const struct site *)sites->pdata[i])->sums[4] < MIN_SAMPLES) {
+            g_ptr_array_remove_index(sites, i);
+        }
+    }
+    sites_cap(sites, 1, cells_sum(summary_table(summary, "heap"), "allocations"));
+    return sites;
+}
+
+static void add_sites(struct finding *finding, const struct summary *summary, const char *ranked_by)
+{
+    g_autoptr(GPtrArray) sites = rank_sites(summary, ranked_by);
     for (size_t i = 0; i < MIN(sites->len, SITES_SHOWN); i++) {
         const struct site *site = sites->pdata[i];
         if (i > 0 && site->sums[0] < sites_total(sites) / 10) {
@@ -61,20 +77,27 @@ static void find(struct summary *summary, void *data)
     long double calls = cells_sum(heap, "allocations");
     long double bytes = cells_sum(heap, "requested_bytes");
     long double seconds = state->cpu_ns > 0 ? state->cpu_ns / 1e9L : NAN;
-    bool by_calls = calls >= MIN_CALLS && !(calls / seconds < MIN_CALLS_PER_SECOND);
-    bool by_bytes = bytes >= MIN_BYTES && !(bytes / seconds < MIN_BYTES_PER_SECOND);
-    if (!(bytes >= MIN_TURNOVER * state->sum_of_peaks) || !(by_calls || by_bytes)) {
+    bool turns_over = calls >= MIN_TURNOVER * state->peak_blocks ||
+                      cells_sum(summary_table(summary, "heap_stacks"), "short_lived") >= calls / 2;
+    bool by_calls = calls >= MIN_CALLS && turns_over && !(calls / seconds < MIN_CALLS_PER_SECOND);
+    bool by_bytes = bytes >= fmaxl(MIN_BYTES, MIN_TURNOVER * state->peak_bytes) &&
+                    !(bytes / seconds < MIN_BYTES_PER_SECOND);
+    if (!by_calls && !by_bytes) {
         return;
     }
-    g_autofree char *rate = g_strdup_printf(" (%s per CPU second)", COUNT(roundl(calls / seconds)));
-    struct finding *finding = finding_add(
-        summary, FINDING_ADVICE, "allocation_churn",
-        "Allocation churn: %s allocations%s asked for %s, %s times the peak", COUNT(calls),
-        isnan(seconds) ? "" : rate, BYTES(bytes), COUNT(roundl(bytes / state->sum_of_peaks)));
-    add_sites(finding, summary_table(summary, "heap_stacks"),
-              by_calls ? "allocations" : "requested_bytes");
+    const char *unit = by_calls ? "" : "bytes";
+    long double amount = by_calls ? calls : bytes;
+    g_autofree char *rate =
+        g_strdup_printf(", %s per CPU second", AMOUNT(roundl(amount / seconds), unit));
+    struct finding *finding =
+        finding_add(summary, FINDING_ADVICE, "allocation_churn",
+                    "Allocation churn: %s %s%s, for a heap that peaked at %s", AMOUNT(amount, unit),
+                    by_calls ? "blocks" : "allocated", isnan(seconds) ? "" : rate,
+                    BYTES(cells_sum(heap, "peak_bytes")));
+    add_sites(finding, summary, by_calls ? "allocations" : "requested_bytes");
     if (finding->evidence->len == 0) {
-        finding_evidence(finding, "The counter stacks would tell where.");
+        finding_evidence(finding, "There are too few samples to say where; add the counter stacks, "
+                                  "or lower --sample-bytes.");
     }
 }
 
@@ -83,18 +106,21 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     (void)data;
     const struct table *stacks = summary_table(summary, "heap_stacks");
     long double calls = cells_sum(summary_table(summary, "heap"), "allocations");
-    if (!stacks || !(calls >= MIN_CALLS_LISTED)) {
+    if (!stacks || !(calls >= MIN_CALLS)) {
         return;
     }
-    g_autoptr(GPtrArray) sites = SITES(stacks, "allocations", "requested_bytes");
+    g_autoptr(GPtrArray) sites = rank_sites(summary, "allocations");
     struct grid *grid = grid_new(summary->set->count > 1
                                      ? "calls,share,bytes,<allocates most often in all processes"
                                      : "calls,share,bytes,<allocates most often");
     for (size_t i = 0; i < MIN(sites->len, (summary->limit + 1) / 2); i++) {
         const struct site *site = sites->pdata[i];
-        grid_cell(grid, STYLE_STRONG, "%s", COUNT(site->sums[0]));
+        if (i > 0 && site->sums[0] < calls / 100) {
+            break;
+        }
+        grid_cell(grid, STYLE_STRONG, "%s", COUNT(site->sums[1]));
         grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[0], fmaxl(calls, sites_total(sites))));
-        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[1]));
+        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[2]));
         grid_cell(grid, STYLE_PLAIN, "%s", site->text);
     }
     grid_print(grid, screen);

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+#define MIN_USED_SHARE 0.25L
 #define MIN_IDLE_SHARE 0.3L
 #define MIN_CAUSE_SHARE 0.05L
 #define MAX_NAMED 3
@@ -58,6 +59,27 @@ static void rank_causes(const struct table *table, struct idleness ranked[COUNT_
     qsort(ranked, COUNT_OF(causes), sizeof ranked[0], by_time);
 }
 
+/* Returns true if the device's time is too small a part of the run to be what bounds it. */
+static bool find_disuse(struct summary *summary, long double span_ns)
+{
+    const struct table *processes = summary_table(summary, "process");
+    const struct table *calls = summary_table(summary, "gpu_calls");
+    long double wall_ns = cells_number(processes, cells_greatest(processes, "wall_ns"), "wall_ns");
+    if (!(span_ns < MIN_USED_SHARE * wall_ns)) {
+        return false;
+    }
+    struct finding *finding =
+        finding_add(summary, FINDING_NOTE, "gpu_unused",
+                    "The GPU was in use for only %s of the run's %s", TIME(span_ns), TIME(wall_ns));
+    finding_evidence(finding, "The rest came before its first command or after its last.");
+    long double call_ns = cells_number(calls, cells_row(calls, 0), "total_ns");
+    if (call_ns >= MIN_USED_SHARE * wall_ns) {
+        finding_evidence(finding, "%s took %s", cells_text(calls, cells_row(calls, 0), "function"),
+                         TIME(call_ns));
+    }
+    return true;
+}
+
 static void find_idleness(struct summary *summary)
 {
     const struct table *devices = summary_table(summary, "gpu_devices");
@@ -69,7 +91,11 @@ static void find_idleness(struct summary *summary)
     if (!(span_ns > 0) || !(cells_sum(kernels, "total_ns") > 0)) {
         return;
     }
+    bool is_little_used = find_disuse(summary, span_ns);
     if (!(idle_ns >= MIN_IDLE_SHARE * span_ns) || ranked[0].ns == 0) {
+        if (is_little_used) {
+            return;
+        }
         g_autofree char *kernel =
             frame_text_shorten(cells_text(kernels, kernels->rows[0], "kernel"));
         finding_evidence(

@@ -55,6 +55,7 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     *state = (struct state){
         state->longest_ns, process, length_ns,
         live_bytes,        growth,  sites_rank(tables, (const char *[]){"live_bytes", NULL})};
+    sites_cap(state->holders, 0, live_bytes);
 }
 
 static void find(struct summary *summary, void *data)

@@ -12,10 +12,11 @@
 
 #define CHART_WIDTH 48
 #define MIN_CHART_WINDOWS 4
+#define MIN_CHART_BYTES (256 << 10)
 #define MIN_NOTABLE_PEAK_BYTES (1 << 20)
 #define MIN_NOTABLE_GAP_BYTES (32 << 20)
 #define MIN_SHARE_SHOWN 0.01L
-#define MAX_COMMAND_LENGTH 160
+#define MAX_COMMAND_LENGTH 70
 
 struct state {
     const struct process *process;
@@ -32,6 +33,7 @@ struct state {
     long double sum_of_peaks;
     double chart[CHART_WIDTH];
     struct residency residency;
+    bool residency_is_told;
     GPtrArray *holders;
     GPtrArray *mappers;
 };
@@ -80,6 +82,8 @@ static void visit(struct summary *summary, void *data, const struct process *pro
         .holders = SITES(stacks, "at_peak_bytes", "live_bytes"),
         .mappers = SITES(mappings, "at_peak_bytes", "live_bytes"),
     };
+    sites_cap(state->holders, 0, peak_bytes);
+    sites_cap(state->holders, 1, state->live_bytes);
     timeline_sample_heap(timeline, state->length_ns, state->chart, CHART_WIDTH);
 }
 
@@ -97,9 +101,8 @@ static void find_peak(struct summary *summary, const struct state *state)
         SHARE(top->sums[0], fmaxl(sites_total(state->holders), state->peak_bytes)));
     finding_evidence(finding, "about %s in %s", BYTES(top->sums[0]), top->text);
     if (!is_alone) {
-        finding_evidence(finding, "%s: %.*s%s", state->process->name, MAX_COMMAND_LENGTH,
-                         state->process->command,
-                         strlen(state->process->command) > MAX_COMMAND_LENGTH ? "..." : "");
+        g_autofree char *command = human_abridged(state->process->command, MAX_COMMAND_LENGTH);
+        finding_evidence(finding, "%s: %s", state->process->name, command);
     }
 }
 
@@ -123,6 +126,7 @@ static char *describe_residency(const struct residency *parts)
     return g_string_free(text, false);
 }
 
+/* NULL for code and mapped files: the kernel shares and reclaims those, so they are no concern. */
 static const char *reason_for_high_rss(const struct residency *parts)
 {
     long double mapped = parts->mapped_bytes - parts->untouched_bytes;
@@ -130,11 +134,11 @@ static const char *reason_for_high_rss(const struct residency *parts)
         return "memory that the program mapped for itself";
     }
     return parts->file_bytes >= parts->other_bytes
-               ? "code and mapped files, which the kernel can share and reclaim"
+               ? NULL
                : "freed memory that the allocator keeps, thread stacks or static data";
 }
 
-static void find_gap(struct summary *summary, const struct state *state)
+static void find_gap(struct summary *summary, struct state *state)
 {
     const struct residency *parts = &state->residency;
     long double rss_bytes = fmaxl(parts->rss_bytes, state->max_rss_bytes);
@@ -143,7 +147,7 @@ static void find_gap(struct summary *summary, const struct state *state)
         return;
     }
     struct finding *finding = NULL;
-    if (parts->rss_bytes >= 2 * state->peak_bytes) {
+    if (parts->rss_bytes >= 2 * state->peak_bytes && reason_for_high_rss(parts)) {
         finding =
             finding_add(summary, FINDING_NOTE, "rss_above_heap",
                         "RSS reached %s against a peak heap of %s; the rest is mostly %s",
@@ -157,12 +161,13 @@ static void find_gap(struct summary *summary, const struct state *state)
     if (finding) {
         g_autofree char *text = describe_residency(parts);
         finding_evidence(finding, "RSS %s = %s", BYTES(parts->rss_bytes), text);
+        state->residency_is_told = true;
     }
 }
 
 static void find(struct summary *summary, void *data)
 {
-    const struct state *state = data;
+    struct state *state = data;
     if (state->process) {
         find_peak(summary, state);
         find_gap(summary, state);
@@ -181,6 +186,7 @@ static void print_sites(struct screen *screen, const GPtrArray *sites, const cha
         grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[1] > 0 ? site->sums[1] : NAN));
         grid_cell(grid, STYLE_PLAIN, "%s", site->text);
     }
+    screen->grid_end = screen->text->len;
     grid_print(grid, screen);
 }
 
@@ -195,7 +201,8 @@ static void print_totals(const struct state *state, struct screen *screen)
                 BYTES(state->live_bytes), is_running ? "now" : "at the end",
                 COUNT(state->allocations), human_plural(state->allocations),
                 BYTES(state->requested_bytes));
-    if (!isnan(state->length_ns)) {
+    if (!isnan(state->length_ns) && !isnan(state->peak_ns) &&
+        state->peak_bytes >= MIN_CHART_BYTES) {
         g_autofree char *chart = chart_sparkline(state->chart, CHART_WIDTH);
         screen_put(screen, STYLE_FAINT, "  0 ");
         screen_put(screen, STYLE_GOOD, "%s", chart);
@@ -222,7 +229,7 @@ static void print(struct summary *summary, void *data, struct screen *screen)
         print_totals(state, screen);
     }
     g_autofree char *residency = describe_residency(&state->residency);
-    if (*residency) {
+    if (*residency && !state->residency_is_told) {
         screen_line(screen, STYLE_PLAIN, "  RSS %s = %s", BYTES(state->residency.rss_bytes),
                     residency);
     }

@@ -37,7 +37,12 @@ static int by_interest(const void *left_item, const void *right_item)
 {
     const struct metric *left = left_item;
     const struct metric *right = right_item;
-    return is_gpu_stage(left) - is_gpu_stage(right);
+    if (is_gpu_stage(left) != is_gpu_stage(right)) {
+        return is_gpu_stage(left) - is_gpu_stage(right);
+    }
+    uint64_t left_count = left->values.moments.count;
+    uint64_t right_count = right->values.moments.count;
+    return (left_count < right_count) - (left_count > right_count);
 }
 
 static GArray *gather_metrics(struct summary *summary, const struct table *table)
@@ -173,7 +178,8 @@ static void print_means(struct summary *summary, struct screen *screen, const st
     size_t width = MIN(columns->len, MAX_GRID_COLUMNS);
     size_t height = MIN(lines->len, 2 * summary->limit);
     struct grid *grid = grid_of_width(1 + width);
-    grid_heading(grid, "mean by key", true);
+    g_autofree char *heading = g_strdup_printf("mean of %s by key", metric->name->text);
+    grid_heading(grid, heading, true);
     for (size_t x = 0; x < width; x++) {
         const struct name *column = columns->pdata[x];
         grid_heading(grid, column ? column->text : "", false);
@@ -196,6 +202,7 @@ static void print_means(struct summary *summary, struct screen *screen, const st
         screen_line(screen, STYLE_FAINT,
                     "  part of %u by %u keys; the table latency_levels has all", lines->len,
                     columns->len);
+        screen->grid_end = screen->text->len;
     }
 }
 
@@ -218,14 +225,16 @@ static void print(struct summary *summary, void *state, struct screen *screen)
     if (shown < metrics->len) {
         screen_line(screen, STYLE_FAINT, "  and %zu more in the table latency",
                     metrics->len - shown);
+        screen->grid_end = screen->text->len;
     }
     for (size_t i = 0; i < MIN(metrics->len, MAX(summary->limit / 2, 1)); i++) {
         const struct metric *metric = &g_array_index(metrics, struct metric, i);
         if (is_gpu_stage(metric)) {
             break;
         }
-        screen_end_line(screen);
-        print_histogram(screen, metric);
+        if (metric->highest_octave > metric->lowest_octave) {
+            print_histogram(screen, metric);
+        }
         if (metric->row_count > 1) {
             print_means(summary, screen, table, metric);
         }

@@ -61,15 +61,6 @@ static void put_fact(struct screen *screen, long double amount, const char *unit
     }
 }
 
-static void put_cut(struct screen *screen, enum style style, const char *text)
-{
-    g_autofree char *safe = screen_safe_text(text);
-    int room = screen->width - screen->column;
-    bool fits = screen_width_of(safe) <= room;
-    screen_put(screen, style, "%.*s%s", (int)screen_bytes_within(safe, fits ? room : room - 3),
-               safe, fits ? "" : "...");
-}
-
 static void print_head(struct summary *summary, void *state, struct screen *screen)
 {
     (void)state;
@@ -78,7 +69,9 @@ static void print_head(struct summary *summary, void *state, struct screen *scre
     const struct row *first = first_process(table);
     g_autofree char *ending = describe_ending(table, first);
     bool is_well = strcmp(ending, "exit 0") == 0 || strcmp(ending, "running") == 0;
-    put_cut(screen, STYLE_HEADING, cells_text(table, cells_row(table, 0), "command"));
+    g_autofree char *command =
+        human_abridged(cells_text(table, cells_row(table, 0), "command"), (size_t)screen->width);
+    screen_put(screen, STYLE_HEADING, "%s", command);
     screen_end_line(screen);
     screen_put(screen, is_well ? STYLE_GOOD : STYLE_BAD, "  %s", ending);
     put_fact(screen, summary->set->count > 1 ? summary->set->count : NAN, "", "processes");

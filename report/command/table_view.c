@@ -84,6 +84,7 @@ void table_view_print(struct screen *screen, const struct table *table, const ch
     if (table->row_count > limit) {
         screen_line(screen, STYLE_FAINT, "  and %s more in the table %s",
                     COUNT(table->row_count - limit), table->declaration->name);
+        screen->grid_end = screen->text->len;
     }
 }
 

@@ -139,7 +139,8 @@ static int lines_moved_by(int key)
 static void watch(struct live_view *view, int interval_ms)
 {
     struct window window = {0};
-    int64_t due_ms = 0;
+    read_again(&window, view);
+    int64_t due_ms = g_get_monotonic_time() / 1000 + interval_ms;
     /* Once the terminal has gone, getch would fail at once, for ever. */
     for (int key = ERR; key != 'q' && key != 'Q' && isatty(STDIN_FILENO); key = getch()) {
         window.is_paused ^= key == ' ';
