@@ -1,0 +1,88 @@
+/* libFuzzer's target: the input is a recording, read twice over so that merging is tried too. */
+#include "report/command/export.h"
+#include "report/command/listing.h"
+#include "report/command/selection.h"
+#include "report/command/summary.h"
+#include "tests/support/random.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
+
+/* Most of libFuzzer's own changes break the chain of records. These keep it, and give cells that
+ * were in use the values that arithmetic trips over. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed)
+{
+    static const cell extremes[] = {0,         1,         2,         7,          -1,
+                                    1LL << 32, 1LL << 62, INT64_MAX, -INT64_MAX, CELL_UNKNOWN};
+    struct random random = {seed};
+    if (seed % 4 == 0 || size < sizeof(struct recording_header)) {
+        return LLVMFuzzerMutate(bytes, size, capacity);
+    }
+    for (uint64_t tries = random_below(&random, 200); tries > 0; tries--) {
+        cell *target = (cell *)bytes + random_below(&random, size / sizeof(cell));
+        if (*target > 0 && *target < INT32_MAX) {
+            *target = extremes[random_below(&random, COUNT_OF(extremes))];
+        }
+    }
+    return size;
+}
+
+/* The command reads into a buffer with room to spare, which would hide a read past the end. */
+static void read_in_place(const uint8_t *bytes, size_t size)
+{
+    struct arena arena = {0};
+    struct name_pool names = {0};
+    profile_read(&(struct profile){0},
+                 &(struct profile_input){bytes, size, .arena = &arena, .names = &names});
+    arena_release(&arena);
+    name_pool_release(&names);
+}
+
+static char *file_holding(const uint8_t *bytes, size_t size, int *descriptor)
+{
+    *descriptor = memfd_create("recording", 0);
+    g_assert(write(*descriptor, bytes, size) == (ssize_t)size);
+    return g_strdup_printf("/proc/self/fd/%d", *descriptor);
+}
+
+static void use_in_some_way(struct run_set *set, size_t way)
+{
+    static FILE *nowhere;
+    nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
+    selection_options = (struct selection_options){.total = way % 2, .limit = way % 3};
+    if (way % 8 == 0) {
+        export_find("json", NULL)->write_stream(set, nowhere);
+    } else if (way % 8 == 1) {
+        listing_print_tables(set);
+    } else {
+        struct screen screen = screen_open(nowhere);
+        summary_show(set, 0, &screen);
+        screen_close(&screen, nowhere);
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    int descriptors[2];
+    char *paths[] = {file_holding(bytes, size, &descriptors[0]),
+                     file_holding(bytes, size, &descriptors[1])};
+    read_in_place(bytes, size);
+    size_t way = size;
+    for (size_t i = 0; i < size; i += 61) {
+        way += bytes[i];
+    }
+    struct run_set *set = run_set_open_quietly(paths, 1 + way % 5 % 2);
+    if (set) {
+        use_in_some_way(set, way);
+    }
+    run_set_close(set);
+    for (size_t i = 0; i < 2; i++) {
+        close(descriptors[i]);
+        g_free(paths[i]);
+    }
+    return 0;
+}

@@ -1,0 +1,27 @@
+/* Fuzzes the reader, the summary and the exports, from real recordings, for FUZZ_SECONDS (120). */
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+
+static void add_seed(const char *corpus, const char *name, const char *const *argv)
+{
+    struct run *run = RUN(.argv = argv, .env = LIST("PERFSHIM_COUNTERS=all", "PERFSHIM_TAGS=a=b",
+                                                    "RANK=1", "WORLD_SIZE=3"));
+    char *recording =
+        formatted("%s/recording", process_folder(run->folder, strrchr(argv[0], '/') + 1));
+    RUN_OK(.argv = LIST("cp", recording, formatted("%s/%s", corpus, name)), .alone = true);
+}
+
+Test(fuzzing, no_recording_crashes_or_hangs_the_command)
+{
+    const char *seconds = getenv("FUZZ_SECONDS") ? getenv("FUZZ_SECONDS") : "120";
+    char *corpus = scratch_folder();
+    char *story = host_path("command/story");
+    add_seed(corpus, "heap", LIST(story, "peak", "mapped", "tree"));
+    add_seed(corpus, "latency", LIST(story, "latency", "failure"));
+    add_seed(corpus, "died", LIST(story, "tree", "crash"));
+    add_seed(corpus, "gpu", LIST(host_path("opencl/idle"), "copy", "3"));
+    RUN_OK(.argv = LIST(build_path("fuzz/reader"), "-timeout=10", "-close_fd_mask=3",
+                        formatted("-max_total_time=%s", seconds), corpus),
+           .alone = true, .timeout_s = (int)strtol(seconds, NULL, 10) + 120);
+}

@@ -1,0 +1,85 @@
+/* The judgements behind findings, on figures made up for the purpose. */
+#include "report/command/rank_spread.h"
+#include "report/command/timeline_reading.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+#define WINDOWS 120
+
+static bool grows(double (*mib_at)(int window))
+{
+    static const struct column columns[] = {
+        {"time_ns", .role = COLUMN_KEY, .type = COLUMN_INTEGER},
+        {"window_ns", .role = COLUMN_MAX, .type = COLUMN_INTEGER},
+        {"heap_bytes", .role = COLUMN_LAST, .type = COLUMN_INTEGER},
+    };
+    static const struct table_declaration declaration = {"timeline", COLUMNS(columns)};
+    struct arena arena = {0};
+    struct table *table = table_create(&declaration, &arena, &(struct name_pool){0});
+    for (int i = 0; i < WINDOWS; i++) {
+        table_add(table,
+                  (struct value[]){{VALUE_INTEGER, .integer = i * 1000},
+                                   {VALUE_INTEGER, .integer = 1000},
+                                   {VALUE_INTEGER, .integer = (int64_t)(mib_at(i) * 0x1p20)}});
+    }
+    table_finish(table);
+    return timeline_grows_steadily(table, &(struct growth){0});
+}
+
+static double ramp(int window)
+{
+    return window;
+}
+
+static double sawtooth(int window)
+{
+    return 30 * (window % 7);
+}
+
+static double leak_under_sawtooth(int window)
+{
+    return sawtooth(window) + window / 4.0;
+}
+
+static double step(int window)
+{
+    return window < WINDOWS / 2 ? 10 : 100;
+}
+
+static double cache_that_fills(int window)
+{
+    return fmin(window, WINDOWS / 2.0);
+}
+
+static double drift(int window)
+{
+    return 1000 + window / 10.0;
+}
+
+Test(shapes, only_a_floor_that_keeps_rising_is_growth)
+{
+    cr_assert(grows(ramp));
+    cr_assert(grows(leak_under_sawtooth));
+    cr_assert(!grows(sawtooth));
+    cr_assert(!grows(step));
+    cr_assert(!grows(cache_that_fills));
+    cr_assert(!grows(drift));
+    cr_assert(!timeline_grows_steadily(NULL, &(struct growth){0}));
+}
+
+Test(shapes, a_spread_counts_each_rank_once_and_the_absent_as_zero)
+{
+    static const struct rank_value values[] = {{7, 4}, {1, 2}, {2, 10}, {1, 2}, {3, 12}};
+    GArray *ranks = g_array_append_vals(g_array_new(false, false, sizeof values[0]), values, 5);
+    rank_spread_combine(ranks, false);
+    struct rank_spread spread = rank_spread_of(ranks, 0);
+    cr_assert(spread.min == 4 && spread.mean == 7.5 && spread.max == 12 && spread.typical == 4);
+    cr_assert_eq(spread.highest_rank, 3);
+    spread = rank_spread_of(ranks, 8);
+    cr_assert(spread.min == 0 && spread.mean == 3.75 && spread.typical == 0);
+    size_t count;
+    cr_assert_str_eq(rank_spread_list_above(ranks, 10, &count), "2-3");
+    cr_assert_str_eq(rank_spread_list_missing(ranks, 2000000000, &count), "0, 4-6, 8-1999999999");
+    cr_assert_eq(count, 1999999996);
+}
