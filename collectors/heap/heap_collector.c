@@ -74,9 +74,9 @@ static void before_write(const struct write_occasion *occasion)
             heap_thread_note_name(state);
         }
     }
-    /* A thread that has never allocated must not gain a row here. */
+    /* Neither a thread nor the timeline gains a row here if the heap was never used. */
     struct heap_thread *own = thread_locals.self ? state_in_use(thread_locals.self) : NULL;
-    if (own) {
+    if (own && heap_process_peak_bytes() > 0) {
         heap_total_report(own);
     }
 }
