@@ -68,7 +68,7 @@ static bool scan_new_modules(const struct hook_module *first, void *data)
     }
     scan->position = 0;
     hook_scope_visit(patch_if_new, scan);
-    scan->unloaded = first->info->dlpi_subs != scanned_unloads;
+    scan->unloaded = scan->caller != NULL && first->info->dlpi_subs != scanned_unloads;
     scanned_loads = first->info->dlpi_adds;
     scanned_unloads = first->info->dlpi_subs;
     return false;
