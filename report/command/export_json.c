@@ -5,6 +5,7 @@
 #include "report/command/export.h"
 #include "report/command/selection.h"
 #include "report/command/table_json.h"
+#include "report/core/output.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -32,6 +33,34 @@ static void put(FILE *file, json_t *value)
     json_decref(value);
 }
 
+/* Most texts need no escape, and a Jansson value for each would take most of the time. */
+static void put_text(FILE *file, const char *text)
+{
+    size_t plain = 0;
+    while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\') {
+        plain++;
+    }
+    if (text[plain] != '\0') {
+        put(file, json_string_nocheck(text));
+        return;
+    }
+    putc_unlocked('"', file);
+    fwrite_unlocked(text, 1, plain, file);
+    putc_unlocked('"', file);
+}
+
+static void put_value(FILE *file, struct name_pool *names, struct value value)
+{
+    char digits[OUTPUT_NUMBER_BYTES];
+    if (value.kind == VALUE_INTEGER) {
+        fputs_unlocked(output_format_integer(value.integer, digits), file);
+    } else if (value.kind == VALUE_NAME) {
+        put_text(file, name_pool_render(names, value.name));
+    } else {
+        put(file, table_json_value(names, value));
+    }
+}
+
 static void spool_row(struct sheet *sheet, const struct value *values, void *context)
 {
     (void)context;
@@ -42,14 +71,14 @@ static void spool_row(struct sheet *sheet, const struct value *values, void *con
     if (!spool->file) {
         return;
     }
-    json_t *row = json_object();
+    fputs(spool->row_count > 1 ? ",\n{" : "\n{", spool->file);
     for (size_t i = 0; i < sheet->shown->len; i++) {
         int position = sheet_shown(sheet, i);
-        json_object_set_new_nocheck(row, sheet_column(sheet, position)->name,
-                                    table_json_value(sheet->names, values[position]));
+        put_text(spool->file, sheet_column(sheet, position)->name);
+        putc_unlocked(':', spool->file);
+        put_value(spool->file, sheet->names, values[position]);
+        putc_unlocked(i + 1 < sheet->shown->len ? ',' : '}', spool->file);
     }
-    fputs(spool->row_count > 1 ? ",\n" : "\n", spool->file);
-    put(spool->file, row);
 }
 
 /* Returns an errno. */

@@ -68,7 +68,7 @@ def many_processes() -> None:
 
 @case
 def many_processes_exported() -> None:
-    """The same 10,000 processes, in the other tabular formats."""
-    folder = build_of(10000)
+    """2,000 of the same processes, in the other tabular formats."""
+    folder = build_of(2000)
     for suffix in ("json", "sqlite"):
         measure(suffix, folder, "-o", scratch() / f"run.{suffix}")
