@@ -5,7 +5,7 @@
 #include "collectors/compilers/phases.h"
 #include "collectors/compilers/repeats.h"
 #include "collectors/compilers/spells.h"
-#include "collectors/heap/heap_reading.h"
+#include "collectors/heap/heap_watch.h"
 #include "collectors/trace/trace.h"
 #include "shim/clock.h"
 #include "shim/life.h"
@@ -34,8 +34,7 @@ struct open_compile {
     clockid_t cpu_clock;
     int64_t start_ns;
     int64_t start_cpu_ns;
-    struct heap_reading *reading;
-    struct heap_span span;
+    struct heap_watch heap;
 };
 
 struct open_compiles {
@@ -74,12 +73,9 @@ static void add_shared(cell *sum, int64_t amount)
     atomic_fetch_add((_Atomic cell *)sum, amount);
 }
 
-static void start_measuring(struct thread *thread, struct open_compile *compile)
+static void start_measuring(struct open_compile *compile)
 {
-    compile->reading = heap_reading_of(thread);
-    if (compile->reading) {
-        heap_span_begin(compile->reading, &compile->span);
-    }
+    heap_watch_begin(&compile->heap);
     compile->start_cpu_ns = clock_read(compile->cpu_clock);
     compile->start_ns = clock_now();
     if (compile->family == COMPILE_LLVM || compile->family == COMPILE_GCC) {
@@ -93,8 +89,8 @@ static void stop_measuring(struct open_compile *compile, bool is_timed)
     if (is_timed) {
         cell_add(&row->cpu_ns, clock_read(compile->cpu_clock) - compile->start_cpu_ns);
     }
-    if (compile->reading) {
-        struct heap_usage usage = heap_span_end(compile->reading, &compile->span);
+    if (compile->heap.state) {
+        struct heap_watch_figures usage = heap_watch_end(&compile->heap);
         if (is_timed) {
             cell_add(&row->allocations, usage.allocations);
             cell_add(&row->requested_bytes, usage.requested_bytes);
@@ -205,7 +201,7 @@ static void open_owner(struct open_compiles *open, struct open_compile *compile,
     row->parent_id = compile->parent ? compile->parent->compile_id : CELL_UNKNOWN;
     row->tid = open->thread->tid;
     row->stack = compile->cpu_clock == CLOCK_THREAD_CPUTIME_ID ? take_stack() : NAME_NONE;
-    start_measuring(open->thread, compile);
+    start_measuring(compile);
     row->start_ns = compile->start_ns;
     if (!compile->parent) {
         spells_begin(compile->start_ns);
@@ -275,7 +271,7 @@ void compile_continue(struct compile *compile, struct compile_ticket ticket)
     compile->id = place ? ticket.row->compile_id : CELL_UNKNOWN;
     if (place) {
         place->row = ticket.row;
-        start_measuring(open->thread, place);
+        start_measuring(place);
         open->depth++;
     }
 }

@@ -1,4 +1,4 @@
-/* The heap reading that a region, a snapshot or a compile takes of its own thread.
+/* The heap reading that a region, a snapshot or a compiler's phase takes of its own thread.
  *
  *     struct heap_reading *reading = heap_reading_of(thread);
  *     heap_span_begin(reading, &span);

@@ -18,6 +18,8 @@ struct heap_thread {
     int64_t published_blocks;
     int64_t blocks_at_fork; /* the process's, or CELL_UNKNOWN outside fork() */
     int64_t reported_peak_bytes;
+    unsigned watches;           /* that are open; see heap_watch.h */
+    int64_t watched_high_bytes; /* the highest of the row's live bytes in the innermost */
     /* The sampler's. */
     int64_t bytes_beyond_gate;
     int64_t requested_at_report;

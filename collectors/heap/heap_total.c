@@ -98,6 +98,10 @@ void heap_total_review(struct heap_thread *state)
     int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + credit;
     int64_t below_peak = peak_known_to(state) - level;
     int64_t room = larger(below_peak, 0) < limit - credit ? larger(below_peak, 0) : limit - credit;
+    if (state->watches > 0) {
+        cell_raise(&state->watched_high_bytes, state->row->counted.live_bytes);
+        cell_lower(&room, state->watched_high_bytes - state->row->counted.live_bytes);
+    }
     *heap_credit_of(state->gate) = (struct heap_credit){room, credit + room};
     state->gate->bytes_until_review = limit + credit;
     if (below_peak < 0 && collector_is_on(&heap_collector)) {
