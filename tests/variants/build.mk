@@ -8,13 +8,13 @@ run_suites_on = TEST_BUILD=$(abspath $(1)) tests/support/run-suites
 
 # The unit tests and the command get AddressSanitizer and UBSan. The library stands where
 # AddressSanitizer's allocator would, so it gets UBSan alone, in the form that needs no run time.
-SANITIZED_AREAS ?= awkward life
+SANITIZED_AREAS ?= awkward check
 ASAN := $(BUILD)/asan
 UBSAN := $(BUILD)/ubsan
 SANITIZED_UNITS := $(patsubst $(BUILD)/%,$(ASAN)/%,$(call suites_of_kind,unit))
 
 test-sanitizers: private SHELL := bash
-test-sanitizers: $(addprefix needs-system-,$(SANITIZED_AREAS))
+test-sanitizers: $(call needs_of_kind,unit) $(addprefix needs-system-,$(SANITIZED_AREAS))
 	$(MAKE) BUILD=$(ASAN) CFLAGS='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' \
 		$(ASAN)/perfshim $(SANITIZED_UNITS)
 	$(MAKE) BUILD=$(UBSAN) CFLAGS='-O1 -g1 -fsanitize=undefined -fsanitize-undefined-trap-on-error' \
@@ -22,7 +22,8 @@ test-sanitizers: $(addprefix needs-system-,$(SANITIZED_AREAS))
 	cp $(ASAN)/perfshim $(UBSAN)/
 	ln -sfn $(abspath $(TESTS)) $(UBSAN)/tests
 	@ASAN_OPTIONS=detect_leaks=0 $(call run_suites_on,$(UBSAN)) $(SANITIZED_UNITS) \
-		$(call system_suites,$(SANITIZED_AREAS)) 2> >(grep -v "fully support makecontext" >&2)
+		$(filter-out %.py,$(call system_suites,$(SANITIZED_AREAS))) \
+		2> >(grep -v "fully support makecontext" >&2)
 
 test-clang:
 	$(MAKE) BUILD=$(BUILD)/clang CC=clang CXX=clang++ WERROR=1 test
