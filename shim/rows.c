@@ -7,6 +7,8 @@
 #include "shim/recording.h"
 #include "shim/row_values.h"
 
+#include <string.h>
+
 #define ROWS_PER_LIST 62
 
 REGISTRY_DECLARE(row_store);
@@ -213,7 +215,7 @@ void rows_reset_all(void)
 
 void rows_begin_recording(void)
 {
-    shared_rows = (struct lookup){0};
+    memset(&shared_rows, 0, sizeof shared_rows);
     stores_declared = 0;
     REGISTRY_EACH(row_store, store) {
         /* Testing first spares a forked child a copy of each page that holds an unused store. */

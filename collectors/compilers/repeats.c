@@ -104,7 +104,7 @@ cell repeats_note(uint64_t fingerprint, cell compile_id)
 void repeats_forget(void)
 {
     if (lock_take(&lock)) {
-        firsts = (struct lookup){0};
+        memset(&firsts, 0, sizeof firsts);
         lock_release(&lock);
     }
 }
