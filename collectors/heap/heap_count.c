@@ -15,7 +15,8 @@ static void choose_gate(struct heap_thread *state)
         return;
     }
     bool is_settled = !life_is_tentative();
-    bool is_plain = next_allocator.has_glibc_headers && !state->keeps_reading;
+    bool is_plain =
+        next_allocator.has_glibc_headers && state->can_open_gate && !state->keeps_reading;
     state->closed_gate.detour = is_settled ? state : NULL;
     thread_locals.gate = is_settled && is_plain ? state->gate : &state->closed_gate;
 }

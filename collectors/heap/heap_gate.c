@@ -5,12 +5,24 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#if defined(__x86_64__)
+#include <sys/platform/x86.h>
+#endif
 
 #define GATES_PER_SLAB (HEAP_CREDIT_DISTANCE / sizeof(struct heap_gate))
 
 static struct lock lock;
 static struct heap_gate *slab;
 static size_t gates_left;
+
+bool heap_gate_can_open(void)
+{
+#if defined(__x86_64__)
+    return CPU_FEATURE_PRESENT(LZCNT);
+#else
+    return true;
+#endif
+}
 
 static void add_slab(void)
 {

@@ -47,5 +47,21 @@ static inline bool heap_gate_count_down(struct heap_gate *gate, size_t size)
 #endif
 }
 
+/* Whether this processor can run the fast path. */
+bool heap_gate_can_open(void);
+
+/* heap_size_slot, behind an open gate. The compiler's bsr is microcoded on AMD processors, and a
+ * processor that lacks lzcnt would take it for bsr. */
+static inline size_t heap_gate_size_slot(size_t size)
+{
+#if defined(__x86_64__)
+    size_t zeros = 2 * size - 1;
+    __asm__("lzcnt %0, %0" : "+r"(zeros) : : "cc");
+    return 63 ^ zeros;
+#else
+    return heap_size_slot(size);
+#endif
+}
+
 /* A new gate of zeros with a credit of zeros, or NULL. */
 struct heap_gate *heap_gate_create(void);

@@ -34,14 +34,7 @@ extern struct row_store heap_store;
  * no real size reaches and which the table folds into the first. */
 static inline size_t heap_size_slot(size_t size)
 {
-#if defined(__x86_64__)
-    /* Compilers widen the builtin's result with one more instruction. */
-    size_t slot = 2 * size - 1;
-    __asm__("bsr %0, %0" : "+r"(slot) : : "cc");
-    return slot;
-#else
     return 63 ^ (size_t)__builtin_clzll(2 * size - 1);
-#endif
 }
 
 int64_t heap_counts_allocations(const struct heap_counts *counts);

@@ -66,6 +66,7 @@ struct heap_thread *heap_thread_prepare(struct thread *thread)
     state->row = row;
     state->thread = thread;
     state->keeps_reading = false;
+    state->can_open_gate = heap_gate_can_open();
     state->closed_gate.detour = NULL;
     state->published_blocks = heap_row_blocks(row);
     state->blocks_at_fork = CELL_UNKNOWN;

@@ -15,6 +15,7 @@ struct heap_thread {
     uint32_t serial; /* of the thread that `row` is for */
     bool holds_credit;
     bool keeps_reading;
+    bool can_open_gate; /* the processor suits the fast path */
     int64_t published_blocks;
     int64_t blocks_at_fork; /* the process's, or CELL_UNKNOWN outside fork() */
     int64_t reported_peak_bytes;

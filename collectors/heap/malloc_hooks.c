@@ -31,7 +31,7 @@ static inline __attribute__((always_inline)) void *counted(void *block, size_t s
     int64_t usable = glibc_chunk_usable(header);
     struct heap_counts *counts = gate->counts;
     counts->requested_bytes += (int64_t)size;
-    counts->sizes[heap_size_slot(size)]++;
+    counts->sizes[heap_gate_size_slot(size)]++;
     counts->live_bytes += usable;
     struct heap_credit *credit = heap_credit_of(gate);
     credit->room -= usable;
