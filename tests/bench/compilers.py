@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from library import PERFSHIM, case, compare, host, perfshim, scratch
+from library import PERFSHIM, ROOT, case, compare, host, perfshim, scratch
 
 PASSES = perfshim(counters="+passes")
 
@@ -54,3 +54,14 @@ def nvrtc() -> None:
     kernels = Path(__file__).parents[1] / "hosts/compilers/kernels.cu"
     command = [host("compilers/cuda_jit"), "nvrtc", kernels, "-arch=sm_90"]
     compare(command, [PERFSHIM], env={"CUDA_CACHE_DISABLE": "1"})
+
+
+@case
+def parallel_build() -> None:
+    """make -j2 of perfshim's reader: short compiles, each with its shell, driver and assembler."""
+    build = scratch()
+    objects = [
+        build / "obj" / source.relative_to(ROOT).with_suffix(".o")
+        for source in ROOT.glob("report/core/*.c")
+    ]
+    compare(["make", "-sB", "-j2", f"BUILD={build}", *objects], [PERFSHIM], pairs=7, cwd=ROOT)

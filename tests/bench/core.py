@@ -18,9 +18,9 @@ HEAP_ONLY = perfshim(counters="heap,process")
 
 def time_churn(threads: int) -> None:
     churn = host("bench/churn")
-    compare([churn, str(threads), "20000000"], [PERFSHIM, HEAP_ONLY], pairs=11)
+    compare([churn, str(threads), "10000000"], [PERFSHIM], pairs=21)
     # The peers are too slow for a run of that length.
-    compare([churn, str(threads), "3000000"], PEERS, pairs=3)
+    compare([churn, str(threads), "2000000"], PEERS, pairs=3)
 
 
 @case
