@@ -15,6 +15,7 @@ from library import (
     compare,
     figure,
     host,
+    instructions,
     perfshim,
     run,
     scratch,
@@ -115,6 +116,16 @@ def default_python() -> None:
 def default_clang() -> None:
     """Default settings on clang++ -O2, compiling a function full of standard containers."""
     time_default(clang())
+
+
+@case
+def default_instructions() -> None:
+    """Default settings on the three, with less work, by instructions outside the kernel."""
+    for program in (sqlite(60_000), python(2), clang()):
+        alone, profiled = (
+            instructions(program.command, tool, program.env) for tool in (NATIVE, PERFSHIM)
+        )
+        figure(program.name, f"{profiled / alone:.3f}", "x")
 
 
 @case
