@@ -23,12 +23,7 @@ struct gpu_tally {
     {"total_ns", "ns", "Device time, summed.", \
      INTEGER_FORMULA("if(time.count,time.sum,unknown)")}, \
     {"mean_ns", "ns", "Its mean.", INTEGER_FORMULA("time.mean")}, \
-    {"stdev_ns", "ns", "Its standard deviation.", INTEGER_FORMULA("time.stdev")}, \
-    {"min_ns", "ns", "The shortest.", INTEGER_FORMULA("time.min")}, \
-    {"p50_ns", "ns", "The median.", INTEGER_FORMULA("time.p50")}, \
-    {"p90_ns", "ns", "The 90th percentile.", INTEGER_FORMULA("time.p90")}, \
-    {"p99_ns", "ns", "The 99th percentile.", INTEGER_FORMULA("time.p99")}, \
-    {"max_ns", "ns", "The longest.", INTEGER_FORMULA("time.max")}, \
+    TIME_SPREAD(time), \
     {"percent", "percent", "Its share of the table's device time.", \
      REAL_FORMULA("100*total_ns/total(total_ns)")}, \
     {"linked", "", "Timed commands whose call was seen.", SUM_OF(row, tally.linked), \

@@ -66,12 +66,7 @@ struct timer_row {
     {"percent", "percent", "Its share of the time of its tree's root.", \
      REAL_FORMULA("100 * total_ns / root(max(total_ns, children(total_ns)))")}, \
     {"mean_ns", "ns", "The mean time of a hit that has ended.", INTEGER_FORMULA("time.mean")}, \
-    {"stdev_ns", "ns", "Its standard deviation.", INTEGER_FORMULA("time.stdev")}, \
-    {"min_ns", "ns", "The shortest.", INTEGER_FORMULA("time.min")}, \
-    {"p50_ns", "ns", "The median.", INTEGER_FORMULA("time.p50")}, \
-    {"p90_ns", "ns", "The 90th percentile.", INTEGER_FORMULA("time.p90")}, \
-    {"p99_ns", "ns", "The 99th percentile.", INTEGER_FORMULA("time.p99")}, \
-    {"max_ns", "ns", "The longest.", INTEGER_FORMULA("time.max")}, \
+    TIME_SPREAD(time), \
     {"unfinished", "", "Hits that the program had not ended; their time is what was seen.", \
      INTEGER_FORMULA("still_open + cut_short")}, \
     {"allocations", "", "Allocations by its thread, children included.", TIMER_SUM(allocations)}, \

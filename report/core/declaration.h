@@ -112,6 +112,10 @@ struct table_declaration {
     {#member, "ns", what ".", DISTRIBUTION_OF(row, member)}, \
     {"total_ns", "ns", what ", summed.", INTEGER_FORMULA(#member ".sum")}, \
     {"mean_ns", "ns", "Its mean.", INTEGER_FORMULA(#member ".mean")}, \
+    TIME_SPREAD(member)
+
+/* The last six of those, for a table that defines its total and its mean in its own way. */
+#define TIME_SPREAD(member) \
     {"stdev_ns", "ns", "Its standard deviation.", INTEGER_FORMULA(#member ".stdev")}, \
     {"min_ns", "ns", "The shortest.", INTEGER_FORMULA(#member ".min")}, \
     {"p50_ns", "ns", "The median.", INTEGER_FORMULA(#member ".p50")}, \
