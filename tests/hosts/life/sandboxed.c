@@ -31,6 +31,15 @@ static void *work(void *unused)
     return unused;
 }
 
+/* pthread_join sleeps on a futex only if the thread is still running, and aborts if that is
+ * refused. Polling makes no system call, so the outcome does not depend on which thread is faster.
+ */
+static void join_without_sleeping(pthread_t thread)
+{
+    while (pthread_tryjoin_np(thread, NULL) == EBUSY) {
+    }
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 3);
@@ -40,7 +49,7 @@ int main(int argc, char **argv)
     pthread_t thread;
     int failure = pthread_create(&thread, NULL, work, NULL);
     if (failure == 0) {
-        join_thread(thread);
+        join_without_sleeping(thread);
     }
     pid_t child = fork();
     if (child == 0) {
