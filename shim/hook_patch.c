@@ -83,8 +83,9 @@ static bool write_slot(struct patcher *patcher, void **place, void *value)
         return true;
     }
     if (!make_writable(patcher, place)) {
-        warning_add("hooks", "cannot patch the imports of '%s': its calls go unseen",
-                    patcher->module->info->dlpi_name);
+        warning_add_loss("hooks", INCOMPLETE_HOOKED,
+                         "cannot patch the imports of '%s': its calls go unseen",
+                         patcher->module->info->dlpi_name);
         return false;
     }
     __atomic_store_n(place, value, __ATOMIC_RELEASE);

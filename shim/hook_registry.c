@@ -57,8 +57,9 @@ bool hook_registry_covers_definitions(void)
 void hook_register(const struct hook_table *table)
 {
     if (table_count == MAX_TABLES || table->count > MAX_LINES - line_count) {
-        warning_add("hooks", "more than %d hooks or %d tables: some calls go unseen", MAX_LINES,
-                    MAX_TABLES);
+        warning_add_loss("hooks", INCOMPLETE_HOOKED,
+                         "more than %d hooks or %d tables: some calls go unseen", MAX_LINES,
+                         MAX_TABLES);
         return;
     }
     tables[table_count] = table;
@@ -104,8 +105,9 @@ static struct hook_site *new_site(const struct hook *hook, void *real, void **un
 {
     size_t number = site_count++;
     if (number >= HOOK_THUNK_COUNT) {
-        warning_add("hooks", "more than %d functions to hook: calls to the rest go unseen",
-                    HOOK_THUNK_COUNT);
+        warning_add_loss("hooks", INCOMPLETE_HOOKED,
+                         "more than %d functions to hook: calls to the rest go unseen",
+                         HOOK_THUNK_COUNT);
         return NULL;
     }
     hook_sites[number] = (struct hook_site){

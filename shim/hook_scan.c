@@ -98,11 +98,13 @@ void hook_install(void)
 {
     hook_register(&own_table);
     if (!hook_scope_is_readable()) {
-        warning_add("hooks", "this C library's search order is unknown: lazy imports go unseen");
+        warning_add_loss("hooks", INCOMPLETE_HOOKED,
+                         "this C library's search order is unknown: lazy imports go unseen");
     } else if (hook_visible(&own_table, "__gmon_start__") !=
                hook_sibling(&own_table, "__gmon_start__")) {
-        warning_add("hooks", "the program defines __gmon_start__ (it was built with -pg): calls "
-                             "from libraries that it opens later may go unseen");
+        warning_add_loss("hooks", INCOMPLETE_HOOKED,
+                         "the program defines __gmon_start__ (it was built with -pg): calls "
+                         "from libraries that it opens later may go unseen");
     }
     scan_and_announce(NULL);
 }

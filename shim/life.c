@@ -256,7 +256,7 @@ void life_retire(const char *reason)
     if (phase != STARTED || !life_is_recording() || life_is_vfork_child()) {
         return;
     }
-    warning_add("recording", "profiling stopped early, because %s", reason);
+    warning_add_loss("recording", "*", "profiling stopped early, because %s", reason);
     if (!tentative) {
         life_write((struct write_occasion){.state = RECORDING_RUNNING});
     }

@@ -128,9 +128,9 @@ static bool is_full(struct row_store *store)
         return false;
     }
     if (store->collector) {
-        warning_repeat(&store->state.warning, 1, store->collector,
-                       "past the cap of %u rows in %s, the rest have no row of their own",
-                       store->max_rows, store->tables[0].name);
+        warning_repeat_loss(&store->state.warning, 1, store->collector, store->tables[0].name,
+                            "past the cap of %u rows in %s, the rest have no row of their own",
+                            store->max_rows, store->tables[0].name);
     }
     return true;
 }

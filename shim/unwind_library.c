@@ -75,8 +75,8 @@ bool unwind_library_load(struct unwind_library *library)
 {
     void *handle = dlmopen(LM_ID_NEWLM, FILE_NAME, RTLD_NOW);
     if (!handle) {
-        warning_add("stacks", "no call stacks, because libunwind could not be loaded (%s)",
-                    dlerror());
+        warning_add_loss("stacks", "*_stacks",
+                         "no call stacks, because libunwind could not be loaded (%s)", dlerror());
         /* The second call frees the message. */
         dlerror();
         return false;
@@ -89,7 +89,8 @@ bool unwind_library_load(struct unwind_library *library)
         usable = silence_imports(&elf, elf.data) && silence_imports(&elf, elf.plt);
     }
     if (!usable) {
-        warning_add("stacks", "no call stacks, because this " FILE_NAME " cannot be used");
+        warning_add_loss("stacks", "*_stacks",
+                         "no call stacks, because this " FILE_NAME " cannot be used");
         dlerror();
     }
     return usable;

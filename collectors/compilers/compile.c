@@ -166,7 +166,8 @@ static struct open_compile *next_place(struct open_compiles **open, uintptr_t ha
     (*open)->thread = thread;
     close_jumped_over(*open, handle);
     if ((*open)->depth == MAX_DEPTH) {
-        warning_add("compile", "a compile inside %d others counts as part of them", MAX_DEPTH);
+        warning_add_loss("compile", "compile*", "a compile inside %d others counts as part of them",
+                         MAX_DEPTH);
         return NULL;
     }
     struct open_compile *compile = &(*open)->stack[(*open)->depth];

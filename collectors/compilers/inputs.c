@@ -38,8 +38,9 @@ static struct kept *take_entry(void)
         return entry;
     }
     if (made == MAX_HANDLES) {
-        warning_add("compile", "past %d live programs, the source of a new one is not known",
-                    MAX_HANDLES);
+        warning_add_loss("compile", "compiles.source_hash",
+                         "past %d live programs, the source of a new one is not known",
+                         MAX_HANDLES);
         return NULL;
     }
     made++;

@@ -82,8 +82,8 @@ static struct item *find(struct items *items, enum item_kind kind, struct text_s
     }
     if (items->index.count == MAX_COUNTED) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "passes",
-                       "past %d items in one compile, a new one is not timed", MAX_COUNTED);
+        warning_repeat_loss(&warning, 1, "passes", "compile_items",
+                            "past %d items in one compile, a new one is not timed", MAX_COUNTED);
         return NULL;
     }
     bool is_cut = name.length > MAX_NAME_BYTES;

@@ -86,8 +86,9 @@ static void record_aside(void *context)
     struct binary_reader reader = {record_kernel, job, .target = job->target};
     binary_read(&reader, job->binary);
     if (reader.problem) {
-        warning_add("compile", "kernel_code lacks figures for a binary from %s: %s", job->compiler,
-                    reader.problem);
+        warning_add_loss("compile", "kernel_code",
+                         "kernel_code lacks figures for a binary from %s: %s", job->compiler,
+                         reader.problem);
     }
 }
 

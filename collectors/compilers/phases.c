@@ -207,9 +207,10 @@ static cell scope_of(const struct compile_row *compile)
         return compile->compile_id;
     }
     static struct warning warning;
-    warning_repeat(&warning, 1, "passes",
-                   "past %d rows in compile_phases, later compiles are summed with no compile_id",
-                   ROWS_FOR_SINGLE_COMPILES);
+    warning_repeat_loss(
+        &warning, 1, "passes", "compile_phases",
+        "past %d rows in compile_phases, later compiles are summed with no compile_id",
+        ROWS_FOR_SINGLE_COMPILES);
     return CELL_UNKNOWN;
 }
 
@@ -270,7 +271,8 @@ void phases_withdraw(struct thread *thread)
 void phases_warn_opaque(const char *compiler, const char *reason)
 {
     if (phases_are_on()) {
-        warning_add("passes", "%s gets only totals: %s", compiler, reason);
+        warning_add_loss("passes", "compile_p* compile_items", "%s gets only totals: %s", compiler,
+                         reason);
     }
 }
 

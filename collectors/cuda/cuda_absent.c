@@ -4,8 +4,9 @@
 
 void cuda_attach(void)
 {
-    warning_add("cuda", "the program uses CUDA, but this perfshim was built without the CUDA "
-                        "toolkit; set CUDA_HOME and run make again");
+    warning_add_loss("cuda", "gpu_*",
+                     "the program uses CUDA, but this perfshim was built without the CUDA "
+                     "toolkit; set CUDA_HOME and run make again");
 }
 
 void cuda_before_write(const struct write_occasion *occasion)

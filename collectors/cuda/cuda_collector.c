@@ -25,14 +25,15 @@ static void start(void)
     Dl_info self;
     char path[PATH_MAX];
     if (!dladdr(&cuda_collector, &self) || !realpath(self.dli_fname, path)) {
-        warning_add("cuda", "CUDA is not profiled, because the library cannot find its own file");
+        warning_add_loss("cuda", "gpu_*",
+                         "CUDA is not profiled, because the library cannot find its own file");
         return;
     }
     const char *other = environment_get(INJECTION_VARIABLE);
     if (other && *other && strcmp(basename(other), basename(path)) != 0 &&
         strcmp(basename(other), basename(self.dli_fname)) != 0) {
-        warning_add("cuda", "CUDA is left to another tool, because %s is %s", INJECTION_VARIABLE,
-                    other);
+        warning_add_loss("cuda", "gpu_*", "CUDA is left to another tool, because %s is %s",
+                         INJECTION_VARIABLE, other);
         return;
     }
     environment_set(INJECTION_VARIABLE, path);

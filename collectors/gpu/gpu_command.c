@@ -100,7 +100,8 @@ static void hold(struct gpu_device *device, const struct gpu_command *command,
     }
     struct gpu_span *span = gpu_order_add(&device->order, times->start);
     if (UNLIKELY(!span)) {
-        warning_add("gpu", "there is no memory to work out busy and idle time");
+        warning_add_loss("gpu", "gpu_idle gpu_devices gpu_queues",
+                         "there is no memory to work out busy and idle time");
         return;
     }
     span->start = times->start;

@@ -112,7 +112,8 @@ struct gpu_device *gpu_device_open(enum gpu_api api, const char *name)
         devices[device->index] = device;
         device_count++;
     } else {
-        warning_add("gpu", "past the cap of %d devices, the rest are left out", MAX_DEVICES);
+        warning_add_loss("gpu", "gpu_*", "past the cap of %d devices, the rest are left out",
+                         MAX_DEVICES);
     }
     lock_release(&devices_lock);
     return device;
@@ -124,7 +125,8 @@ bool gpu_device_lock(struct gpu_device *device)
         return false;
     }
     if (UNLIKELY(!lock_take(&device->lock))) {
-        warning_add("gpu", "a record was lost because a signal handler interrupted another");
+        warning_add_loss("gpu", "gpu_*",
+                         "a record was lost because a signal handler interrupted another");
         return false;
     }
     return true;

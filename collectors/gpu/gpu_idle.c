@@ -238,9 +238,9 @@ COLD static void count_late(struct gpu_queue_row *row)
 {
     static struct warning warning;
     row->late_commands++;
-    warning_repeat(&warning, 1, "gpu",
-                   "commands were reported too late to be placed in time, so busy time may be "
-                   "too low and idle time too high");
+    warning_repeat_loss(&warning, 1, "gpu", "gpu_idle gpu_devices.*_ns gpu_devices.busy_percent",
+                        "commands were reported too late to be placed in time, so busy time may be "
+                        "too low and idle time too high");
 }
 
 void gpu_idle_sweep(struct gpu_device *device, const struct gpu_span *span)

@@ -32,7 +32,7 @@ static void start(void)
     heap_total_start();
     const char *obstacle = allocator_hooks_start();
     if (obstacle) {
-        warning_add("heap", "the heap is not counted, because %s", obstacle);
+        warning_add_loss("heap", "heap* threads", "the heap is not counted, because %s", obstacle);
         collector_give_up(&heap_collector);
         rows_each(&heap_store, erase_row, NULL);
         return;

@@ -152,8 +152,9 @@ static void take(struct heap_thread *state, const struct heap_arrival *arrival, 
     ledger_add(&row->requested_variance, poisson_variance(weight, size, LEDGER_VARIANCE_SHIFT));
     struct tracked_block sample = {arrival->block, row, weight, age_of(state)};
     if (!tracked_blocks_add(&sample)) {
-        warning_repeat(&untracked, 1, "stacks",
-                       "a sampled block could not be followed, and is missing from the live bytes");
+        warning_repeat_loss(
+            &untracked, 1, "stacks", "heap_stacks",
+            "a sampled block could not be followed, and is missing from the live bytes");
         return;
     }
     change_live(&sample, arrival->usable, 1);

@@ -43,8 +43,8 @@ static void hold(uintptr_t start, uintptr_t end, struct ledger_row *row)
     if (held_ranges_add(&ranges, start, end, row)) {
         charge(row, (int64_t)(end - start));
     } else {
-        warning_repeat(&too_many, 1, "mmap",
-                       "a mapping could not be followed, and is missing from the live bytes");
+        warning_repeat_loss(&too_many, 1, "mmap", "mmap_stacks",
+                            "a mapping could not be followed, and is missing from the live bytes");
     }
 }
 
@@ -78,7 +78,8 @@ static bool begin_change(void)
     }
     held_ranges_survey(&ranges, false);
     if (!lock_take(&ranges.lock)) {
-        warning_repeat(&missed, 1, "mmap", "a call that interrupted another was missed");
+        warning_repeat_loss(&missed, 1, "mmap", "mmap_stacks",
+                            "a call that interrupted another was missed");
         return false;
     }
     return true;

@@ -98,8 +98,8 @@ static void drain(void)
     int64_t left = thread_current() ? wait_for_flights() : 0;
     if (left > 0) {
         static struct warning warning;
-        warning_repeat(&warning, left, "opencl",
-                       "a command was still in flight at exit: it is counted but not timed");
+        warning_repeat_loss(&warning, left, "opencl", INCOMPLETE_GPU_TIMES,
+                            "a command was still in flight at exit: it is counted but not timed");
     }
     errno = host_errno;
 }

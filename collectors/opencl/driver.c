@@ -52,8 +52,8 @@ const struct opencl_driver *opencl_driver_find(struct hook_site *site)
         driver = driver_holding(hook_visible(site->real, "clGetEventInfo"));
     }
     if (!driver) {
-        warning_add("opencl",
-                    "a library exports only part of OpenCL: calls to it are not recorded");
+        warning_add_loss("opencl", "gpu_*",
+                         "a library exports only part of OpenCL: calls to it are not recorded");
         return NULL;
     }
     latest = driver;

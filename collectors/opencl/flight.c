@@ -78,10 +78,11 @@ struct opencl_flight *opencl_flight_reserve(struct opencl_lane *lane)
     }
     if (!flight) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "opencl",
-                       "more than %d commands were in flight: the rest are counted but not timed, "
-                       "so their time shows as idle",
-                       OPENCL_MAX_IN_FLIGHT);
+        warning_repeat_loss(
+            &warning, 1, "opencl", INCOMPLETE_GPU_TIMES,
+            "more than %d commands were in flight: the rest are counted but not timed, "
+            "so their time shows as idle",
+            OPENCL_MAX_IN_FLIGHT);
     }
     return flight;
 }
@@ -106,7 +107,8 @@ static void record_times(const struct opencl_driver *driver, struct opencl_lane 
     };
     if (times.start <= 0 || times.end < times.start) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "opencl", "the driver gave no times for a finished command");
+        warning_repeat_loss(&warning, 1, "opencl", INCOMPLETE_GPU_TIMES,
+                            "the driver gave no times for a finished command");
         return;
     }
     if (times.queued <= 0 || times.submitted < times.queued || times.start < times.submitted) {

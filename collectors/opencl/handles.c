@@ -16,8 +16,9 @@ void *opencl_handles_find(const struct opencl_handles *handles, const void *hand
 static void *add_record(struct opencl_handles *handles, const void *handle)
 {
     if (opencl_handles_are_full(handles)) {
-        warning_repeat(&handles->warning, 1, "opencl", "more than %d distinct handles of %s",
-                       OPENCL_MAX_HANDLES, handles->loss);
+        warning_repeat_loss(&handles->warning, 1, "opencl", "gpu_*",
+                            "more than %d distinct handles of %s", OPENCL_MAX_HANDLES,
+                            handles->loss);
         return NULL;
     }
     const void **record = memory_take(handles->record_bytes);

@@ -134,8 +134,8 @@ static void add_block(const struct opencl_call *call, struct block fresh, enum g
         *block = fresh;
         change_references(fresh.viewed, 1);
     } else {
-        warning_add("opencl", "more than %d live memory objects: the rest are left out",
-                    MAX_BLOCKS);
+        warning_add_loss("opencl", "gpu_memory*",
+                         "more than %d live memory objects: the rest are left out", MAX_BLOCKS);
     }
     lock_release(&lock);
 }

@@ -307,7 +307,8 @@ EXPORT const struct perfshim_functions *perfshim_connect(uint32_t version)
         fast_clock_find();
     }
     if (version > PERFSHIM_API_VERSION) {
-        warning_add("regions", "calls through a perfshim.h newer than this library were ignored");
+        warning_add_loss("regions", INCOMPLETE_REGIONS,
+                         "calls through a perfshim.h newer than this library were ignored");
         return NULL;
     }
     return life_is_recording() ? &functions : NULL;

@@ -88,8 +88,8 @@ static struct declared_work *enter_work(struct thread **thread)
         return &frame->work;
     }
     if (state) {
-        warning_repeat(&outside, 1, "regions",
-                       "work declared outside any timed region was ignored");
+        warning_repeat_loss(&outside, 1, "regions", "benchmarks",
+                            "work declared outside any timed region was ignored");
     }
     if (*thread) {
         thread_leave(*thread);
@@ -116,8 +116,8 @@ void benchmarks_set_argument(const char *name, const char *text, int64_t number)
         work->arguments[position] = argument;
         work->argument_count += position == work->argument_count;
     } else {
-        warning_repeat(&too_many, 1, "regions", "a region's arguments past %d were ignored",
-                       WORK_MAX_ARGUMENTS);
+        warning_repeat_loss(&too_many, 1, "regions", "benchmarks",
+                            "a region's arguments past %d were ignored", WORK_MAX_ARGUMENTS);
     }
     thread_leave(thread);
 }
@@ -141,8 +141,8 @@ static const char *verdict_text(int outcome)
         [PERFSHIM_SKIPPED] = "skipped",
     };
     if (outcome < PERFSHIM_PASSED || outcome > PERFSHIM_SKIPPED) {
-        warning_add("regions",
-                    "a verdict that is not 1, 2 or 3 (passed, failed, skipped) was ignored");
+        warning_add_loss("regions", "benchmarks",
+                         "a verdict that is not 1, 2 or 3 (passed, failed, skipped) was ignored");
         return NULL;
     }
     return texts[outcome];
@@ -179,7 +179,8 @@ void benchmarks_set_late_verdict(int outcome)
     if (state && state->latest_benchmark) {
         judge(state->latest_benchmark, outcome);
     } else {
-        warning_add("regions", "a late verdict that followed no declared work was ignored");
+        warning_add_loss("regions", "benchmarks",
+                         "a late verdict that followed no declared work was ignored");
     }
     thread_leave(thread);
 }

@@ -114,9 +114,10 @@ void gpu_hits_credit(uint64_t number, const struct region_credit *credit)
     lock_release(&lock);
     if (number != 0) {
         static struct warning late;
-        warning_repeat(&late, 1, "resources",
-                       "GPU work reported over %d hits late is in regions, not in region_resources",
-                       KEPT_HITS);
+        warning_repeat_loss(
+            &late, 1, "resources", "region_resources",
+            "GPU work reported over %d hits late is in regions, not in region_resources",
+            KEPT_HITS);
     }
 }
 

@@ -216,7 +216,8 @@ EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
     const struct injection_callbacks *callbacks = get_table(INJECTION_CALLBACKS_TABLE);
     if (!callbacks || callbacks->size < sizeof *callbacks ||
         !fill_module(callbacks, INJECTION_CORE_MODULE, core_functions, COUNT_OF(core_functions))) {
-        warning_add("regions", "a module's NVTX is not recognised, so its ranges are left out");
+        warning_add_loss("regions", "region*",
+                         "a module's NVTX is not recognised, so its ranges are left out");
         return 0;
     }
     fast_clock_find();
@@ -282,7 +283,8 @@ void nvtx_start(void)
     if (!tool || !*tool) {
         environment_set(INJECTION_VARIABLE, OWN_SONAME);
     } else if (!strstr(tool, "libperfshim")) {
-        warning_add("regions", "%s names another tool, so NVTX ranges are left to it",
-                    INJECTION_VARIABLE);
+        warning_add_loss("regions", "region*",
+                         "%s names another tool, so NVTX ranges are left to it",
+                         INJECTION_VARIABLE);
     }
 }

@@ -46,8 +46,8 @@ static struct range *take_free(void)
     } else if (ranges_used < MAX_OPEN_RANGES) {
         range = &ranges[ranges_used++];
     } else {
-        warning_repeat(&too_many, 1, "regions", "past the cap of %d open ranges, more were dropped",
-                       MAX_OPEN_RANGES);
+        warning_repeat_loss(&too_many, 1, "regions", "region*",
+                            "past the cap of %d open ranges, more were dropped", MAX_OPEN_RANGES);
     }
     return range;
 }

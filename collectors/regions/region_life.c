@@ -20,8 +20,8 @@ int64_t region_reset_time(void)
 static void count_interruptions(int64_t times)
 {
     static struct warning interrupted;
-    warning_repeat(&interrupted, times, "regions",
-                   "calls from a signal handler that had interrupted perfshim were dropped");
+    warning_repeat_loss(&interrupted, times, "regions", INCOMPLETE_REGIONS,
+                        "calls from a signal handler that had interrupted perfshim were dropped");
 }
 
 void region_count_interruption(void)

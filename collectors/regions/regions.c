@@ -12,10 +12,11 @@ static bool has_room(const struct region_thread *state)
 {
     static struct warning too_deep;
     if (state->innermost == &state->frames[TIMER_MAX_DEPTH]) {
-        warning_repeat(&too_deep, 1, "regions",
-                       "regions more than %d deep, from recursion or from a missing end, count as "
-                       "part of the one around them",
-                       TIMER_MAX_DEPTH);
+        warning_repeat_loss(
+            &too_deep, 1, "regions", "region*",
+            "regions more than %d deep, from recursion or from a missing end, count as "
+            "part of the one around them",
+            TIMER_MAX_DEPTH);
         return false;
     }
     return state->untimed == 0 && state->innermost->node != &state->overflow;

@@ -102,8 +102,8 @@ static struct stored_event *place_of(uint64_t position)
 {
     static struct warning overwritten;
     if (position >= capacity) {
-        warning_repeat(&overwritten, 1, "trace",
-                       "older events were overwritten; PERFSHIM_TRACE_EVENTS keeps more");
+        warning_repeat_loss(&overwritten, 1, "trace", "trace",
+                            "older events were overwritten; PERFSHIM_TRACE_EVENTS keeps more");
         position %= capacity;
     }
     size_t index = position / EVENTS_PER_BLOCK;
@@ -151,7 +151,7 @@ static void begin_ring(void)
     reset();
     blocks = memory_take((capacity / EVENTS_PER_BLOCK + 1) * sizeof *blocks);
     if (!blocks) {
-        warning_add("trace", "there is no memory for the ring, so nothing is traced");
+        warning_add_loss("trace", "trace", "there is no memory for the ring, so nothing is traced");
         collector_give_up(&trace_collector);
     }
 }

@@ -52,8 +52,8 @@ static uint64_t CUPTIAPI read_clock(void)
 static bool succeeded(const char *step, CUptiResult result)
 {
     if (result != CUPTI_SUCCESS) {
-        warning_add("cuda", "CUDA is not profiled, because %s failed with %s", step,
-                    cuda_result_name(result));
+        warning_add_loss("cuda", "gpu_*", "CUDA is not profiled, because %s failed with %s", step,
+                         cuda_result_name(result));
     }
     return result == CUPTI_SUCCESS;
 }
@@ -64,7 +64,8 @@ static bool subscribe(CUpti_SubscriberHandle *subscriber)
 {
     CUptiResult result = cuda_library.cuptiSubscribe(subscriber, cuda_callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-        warning_add("cuda", "CUDA is left to another profiler, which is already using CUPTI");
+        warning_add_loss("cuda", "gpu_*",
+                         "CUDA is left to another profiler, which is already using CUPTI");
         return false;
     }
     return succeeded("cuptiSubscribe", result);
@@ -91,8 +92,8 @@ static bool start_tracing(void)
     for (size_t i = 0; i < COUNT_OF(other_kinds); i++) {
         CUptiResult result = cuda_library.cuptiActivityEnable(other_kinds[i].kind);
         if (result != CUPTI_SUCCESS) {
-            warning_add("cuda", "%s are not recorded, because CUPTI answered %s",
-                        other_kinds[i].what, cuda_result_name(result));
+            warning_add_loss("cuda", "gpu_*", "%s are not recorded, because CUPTI answered %s",
+                             other_kinds[i].what, cuda_result_name(result));
         }
     }
     return true;
@@ -129,7 +130,7 @@ static void attach(void)
     }
     cuda_functions_learn();
     if (!cuda_notes_start()) {
-        warning_add("cuda", "CUDA is not profiled, for lack of memory");
+        warning_add_loss("cuda", "gpu_*", "CUDA is not profiled, for lack of memory");
     } else {
         cuda_attached_in = generation_now();
     }
@@ -180,8 +181,8 @@ void cuda_context_ending(void)
 void cuda_cupti_failed(const char *message)
 {
     cuda_attached_in = 0;
-    warning_add("cuda", "CUDA is profiled only up to a fatal error of CUPTI: %s",
-                message ? message : "(no message)");
+    warning_add_loss("cuda", "gpu_*", "CUDA is profiled only up to a fatal error of CUPTI: %s",
+                     message ? message : "(no message)");
     cuda_records_settle(INT64_MAX);
 }
 

@@ -80,8 +80,9 @@ static void fold(uint8_t *buffer, size_t valid_bytes)
         cuda_records_fold(record);
     }
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) {
-        warning_add("cuda", "the rest of a buffer was lost, because reading it failed with %s",
-                    cuda_result_name(result));
+        warning_add_loss("cuda", "gpu_*",
+                         "the rest of a buffer was lost, because reading it failed with %s",
+                         cuda_result_name(result));
     }
 }
 
@@ -91,8 +92,8 @@ static void count_drops(CUcontext context, uint32_t stream)
     size_t dropped = 0;
     CUptiResult result = cuda_library.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
     if (result == CUPTI_SUCCESS && dropped > 0) {
-        warning_repeat(&warning, (int64_t)dropped, "cuda",
-                       "CUPTI dropped records, so counts and times are too low");
+        warning_repeat_loss(&warning, (int64_t)dropped, "cuda", "gpu_*",
+                            "CUPTI dropped records, so counts and times are too low");
     }
 }
 

@@ -17,15 +17,17 @@ static struct cuda_sampler samplers[CUDA_MAX_DEVICES];
 static void explain_failure(const struct cuda_sampler *sampler, uint32_t ordinal)
 {
     if (sampler->failure == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES) {
-        warning_add("gpu-counters",
-                    "the driver does not permit reading the GPU's counters: run as root or with "
-                    "CAP_SYS_ADMIN, or load the nvidia module with "
-                    "NVreg_RestrictProfilingToAdminUsers=0");
+        warning_add_loss(
+            "gpu-counters", "gpu_counters",
+            "the driver does not permit reading the GPU's counters: run as root or with "
+            "CAP_SYS_ADMIN, or load the nvidia module with "
+            "NVreg_RestrictProfilingToAdminUsers=0");
     } else {
-        warning_add("gpu-counters",
-                    "counters are off on device %u, because %s failed with %s; they need Turing or "
-                    "later, and no other sampler on the device, such as DCGM",
-                    ordinal, sampler->failed_step, cuda_result_name(sampler->failure));
+        warning_add_loss(
+            "gpu-counters", "gpu_counters",
+            "counters are off on device %u, because %s failed with %s; they need Turing or "
+            "later, and no other sampler on the device, such as DCGM",
+            ordinal, sampler->failed_step, cuda_result_name(sampler->failure));
     }
 }
 
@@ -55,7 +57,8 @@ static bool has_library(void)
         tried = true;
         found = cuda_sampler_resolve();
         if (!found) {
-            warning_add("gpu-counters", "counters need the libcupti of CUDA 12.6 or later");
+            warning_add_loss("gpu-counters", "gpu_counters",
+                             "counters need the libcupti of CUDA 12.6 or later");
         }
     }
     return found;

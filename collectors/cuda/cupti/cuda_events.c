@@ -29,8 +29,8 @@ static bool counts(uint64_t start, uint64_t end)
 {
     if (!cuda_is_timed(start, end)) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "cuda",
-                       "waits, loads or compiles are left out, because CUPTI gave no time");
+        warning_repeat_loss(&warning, 1, "cuda", "gpu_waits gpu_idle compile*",
+                            "waits, loads or compiles are left out, because CUPTI gave no time");
         return false;
     }
     return cuda_was_on(cuda_time(start));
@@ -184,9 +184,9 @@ void cuda_events_note_managed_memory(void)
 {
     CUptiResult result = atomic_exchange(&unified_refusal, CUPTI_SUCCESS);
     if (result != CUPTI_SUCCESS) {
-        warning_add("cuda",
-                    "migrations and faults of managed memory are not recorded, because "
-                    "CUPTI answered %s",
-                    cuda_result_name(result));
+        warning_add_loss("cuda", "gpu_unified_memory",
+                         "migrations and faults of managed memory are not recorded, because "
+                         "CUPTI answered %s",
+                         cuda_result_name(result));
     }
 }

@@ -126,20 +126,23 @@ bool cuda_library_load(void)
     resolve_driver();
     cuda_library.handle = open_cupti();
     if (!cuda_library.handle) {
-        warning_add("cuda",
-                    "CUDA is not profiled, because no libcupti of version 12%s was found; "
-                    "name its file in PERFSHIM_CUPTI",
-                    newest_usable_major() == NEWEST_MAJOR ? " or 13" : ", as this driver needs,");
+        warning_add_loss("cuda", "gpu_*",
+                         "CUDA is not profiled, because no libcupti of version 12%s was found; "
+                         "name its file in PERFSHIM_CUPTI",
+                         newest_usable_major() == NEWEST_MAJOR ? " or 13"
+                                                               : ", as this driver needs,");
         return false;
     }
     const char *missing = resolve_cupti(cuda_library.handle);
     if (missing) {
-        warning_add("cuda", "CUDA is not profiled, because libcupti has no %s", missing);
+        warning_add_loss("cuda", "gpu_*", "CUDA is not profiled, because libcupti has no %s",
+                         missing);
         return false;
     }
     if (cuda_library.cuptiGetVersion(&cuda_library.version) != CUPTI_SUCCESS ||
         cuda_library.version < CUPTI_12_0) {
-        warning_add("cuda", "CUDA is not profiled, because libcupti is older than CUDA 12");
+        warning_add_loss("cuda", "gpu_*",
+                         "CUDA is not profiled, because libcupti is older than CUDA 12");
         return false;
     }
     return true;

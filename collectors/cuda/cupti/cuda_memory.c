@@ -48,8 +48,9 @@ static void keep(struct address_tree *tree, const struct change *change)
     struct live_block *live = address_tree_add(tree, change->address);
     if (!live) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "cuda",
-                       "past the cap of %u live blocks, allocations are left out", MAX_LIVE_BLOCKS);
+        warning_repeat_loss(&warning, 1, "cuda", "gpu_memory*",
+                            "past the cap of %u live blocks, allocations are left out",
+                            MAX_LIVE_BLOCKS);
         return;
     }
     live->block = gpu_memory_allocate(change->device, change->kind, change->bytes, change->site,
@@ -69,7 +70,8 @@ static void apply(const struct change *change)
         address_tree_remove(tree, change->address);
     } else if (change->action == RELEASE) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "cuda", "memory was released whose allocation was not seen");
+        warning_repeat_loss(&warning, 1, "cuda", "gpu_memory*",
+                            "memory was released whose allocation was not seen");
     }
     if (change->action == ALLOCATE || (change->action == RESIZE_POOL && change->bytes > 0)) {
         keep(tree, change);

@@ -49,9 +49,9 @@ static bool is_usable(void)
         usable = nvml.init && nvml.find_device && nvml.read_utilization && nvml.list_processes &&
                  nvml.init() == NVML_OK;
         if (!usable) {
-            warning_add("cuda",
-                        "utilisation is not sampled, because %s is missing or failed to start",
-                        NVML_LIBRARY);
+            warning_add_loss("cuda", "gpu_usage",
+                             "utilisation is not sampled, because %s is missing or failed to start",
+                             NVML_LIBRARY);
         }
     }
     return usable;
@@ -66,8 +66,9 @@ static void *handle_of(uint32_t ordinal)
         tried[ordinal] = true;
         if (nvml.find_device(cuda_device_pci_id(ordinal), &handles[ordinal]) != NVML_OK) {
             handles[ordinal] = NULL;
-            warning_add("cuda", "utilisation is not sampled on device %u, which NVML does not know",
-                        ordinal);
+            warning_add_loss("cuda", "gpu_usage",
+                             "utilisation is not sampled on device %u, which NVML does not know",
+                             ordinal);
         }
     }
     return handles[ordinal];

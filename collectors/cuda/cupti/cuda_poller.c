@@ -43,8 +43,8 @@ static void flush_buffers(uint32_t flag)
 {
     CUptiResult result = cuda_is_attached() ? cuda_library.cuptiActivityFlushAll(flag) : 0;
     if (result != CUPTI_SUCCESS) {
-        warning_add("cuda", "records may be missing, because a flush failed with %s",
-                    cuda_result_name(result));
+        warning_add_loss("cuda", "gpu_*", "records may be missing, because a flush failed with %s",
+                         cuda_result_name(result));
     }
 }
 
@@ -130,8 +130,9 @@ void cuda_poller_start(void)
             pthread_detach(thread);
         } else {
             running = false;
-            warning_add("cuda", "only full buffers are counted, because no thread can be made: %s",
-                        strerrordesc_np(error));
+            warning_add_loss("cuda", "gpu_*",
+                             "only full buffers are counted, because no thread can be made: %s",
+                             strerrordesc_np(error));
         }
     } else if (running) {
         sem_post(&wake);
@@ -166,8 +167,8 @@ void cuda_poller_flush(enum cuda_flush kind)
     for (int naps = 0; running && flushes_done < ticket; naps++) {
         if (naps == FLUSH_PATIENCE_NAPS) {
             cuda_attached_in = 0;
-            warning_add("cuda",
-                        "the last records are missing, because CUPTI's flush did not return");
+            warning_add_loss("cuda", "gpu_*",
+                             "the last records are missing, because CUPTI's flush did not return");
             return;
         }
         cuda_nap();

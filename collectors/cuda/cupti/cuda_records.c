@@ -33,9 +33,10 @@ static bool trace_back(const struct work *work, struct gpu_command *command)
         return false;
     }
     static struct warning warning;
-    warning_repeat(&warning, 1, "cuda",
-                   "the call behind some commands is not known, so they have no queue time and no "
-                   "cause for the idle time before them");
+    warning_repeat_loss(
+        &warning, 1, "cuda", "gpu_idle gpu_*.*queue_ns",
+        "the call behind some commands is not known, so they have no queue time and no "
+        "cause for the idle time before them");
     return true;
 }
 
@@ -44,9 +45,10 @@ static void finish(const struct gpu_command *command, const struct work *work, u
 {
     if (UNLIKELY(!cuda_is_timed(work->start, work->end))) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "cuda",
-                       "commands are counted but not timed, because they were still running at "
-                       "the end or CUPTI gave no time");
+        warning_repeat_loss(
+            &warning, 1, "cuda", INCOMPLETE_GPU_TIMES,
+            "commands are counted but not timed, because they were still running at "
+            "the end or CUPTI gave no time");
         return;
     }
     gpu_command_finish(command, &(struct gpu_times){cuda_time(queued), cuda_time(submitted),
@@ -138,9 +140,10 @@ static void fold_call(const CUpti_ActivityAPI *record, CUpti_CallbackDomain doma
     }
     if (UNLIKELY(!cuda_is_timed(record->start, record->end))) {
         static struct warning warning;
-        warning_repeat(&warning, 1, "cuda",
-                       "calls are left out, because they had not returned at the end or CUPTI gave "
-                       "no time");
+        warning_repeat_loss(
+            &warning, 1, "cuda", "gpu_calls",
+            "calls are left out, because they had not returned at the end or CUPTI gave "
+            "no time");
         return;
     }
     /* "Not ready" is a query's answer, and has one number in the driver and the runtime. */

@@ -234,7 +234,8 @@ bool cuda_sampler_read(struct cuda_sampler *sampler, cuda_sample_visitor *visit)
             return false;
         }
         if (decode.overflow) {
-            warning_add("gpu-counters", "samples were lost, because the device's buffer was full");
+            warning_add_loss("gpu-counters", "gpu_counters",
+                             "samples were lost, because the device's buffer was full");
         }
         if (decode.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL) {
             break;

@@ -77,6 +77,17 @@ Test(limits, a_damaged_recording_beside_a_whole_one_does_not_pass)
                   "incomplete");
 }
 
+Test(limits, a_loss_fails_only_the_tables_that_its_warning_names)
+{
+    const char *run = RUN(.argv = LIST(host_path("exports/workshop"), "1"),
+                          .env = LIST("PERFSHIM_COUNTERS=+trace", "PERFSHIM_TRACE_EVENTS=2",
+                                      "PERFSHIM_TAGS=dropped"))
+                          ->folder;
+    expect_status(PERFSHIM("check", run, "-l", "trace.start_ns>=0"), 1, "were overwritten");
+    expect_status(PERFSHIM("check", run, "-l", "heap.frees>=0", "-l", "regions.hits>0"), 0,
+                  "2 passed");
+}
+
 Test(limits, regions_own_verdicts_count)
 {
     expect_status(PERFSHIM("check", WORKSHOP("1", "gemm", "passed")), 0, "PASS  gemm m=64");
