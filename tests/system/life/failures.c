@@ -23,11 +23,13 @@ struct trace {
     struct call calls[MAX_CALLS];
 };
 
+/* Every allocation is sampled, so that each run writes the same tables. With one table less, the
+ * write that is made to fail would be the host's own. */
 static struct run *run_traced(const char *option, const char *const *host)
 {
     return RUN_OK(.argv = LIST("strace", "-n", "-o", "trace", option, "-E",
                                formatted("LD_PRELOAD=%s", build_path("libperfshim.so")), "-E",
-                               "PERFSHIM_OUT=run", "-E", "PERFSHIM_SAMPLE_BYTES=4k", host[0],
+                               "PERFSHIM_OUT=run", "-E", "PERFSHIM_SAMPLE_BYTES=1", host[0],
                                host[1], host[2]),
                   .alone = true);
 }
