@@ -12,6 +12,7 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 
 BLOCK_BYTES = 24 << 20
 held = []
@@ -163,19 +164,17 @@ def deep():
 
 def daemons():
     """Threads that allocate without the GIL, deep in Python frames, while the interpreter ends."""
-    churn = ctypes.CDLL(sys.argv[2]).churn_forever
-    started = threading.Barrier(5)
+    plugin = ctypes.CDLL(sys.argv[2])
 
     def descend(depth):
         if depth:
             descend(depth - 1)
-        started.wait()
-        churn()
+        plugin.churn_forever()
 
     for _ in range(4):
         threading.Thread(target=descend, args=(200,), daemon=True).start()
-    started.wait()
-    threading.Event().wait(0.02)
+    while ctypes.c_int.in_dll(plugin, "churning_threads").value < 4:
+        time.sleep(0.001)
 
 
 if __name__ == "__main__":
