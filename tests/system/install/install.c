@@ -69,10 +69,11 @@ Test(install, uninstall_leaves_no_file)
 
 Test(install, the_package_holds_a_working_library)
 {
-    struct run *run =
-        shell("make deb >/dev/null; package=$(ls -t $BUILD/perfshim_*.deb | head -1);"
-              "dpkg-deb --field $package Depends; dpkg-deb --extract $package .;"
-              "LD_LIBRARY_PATH=usr/lib LD_PRELOAD=libperfshim.so PERFSHIM_OUT=run ls");
+    struct run *run = shell(
+        "DEBFULLNAME='R&D' make deb >/dev/null; package=$(ls -t $BUILD/perfshim_*.deb | head -1);"
+        "dpkg-deb --field $package Depends Maintainer; dpkg-deb --extract $package .;"
+        "LD_LIBRARY_PATH=usr/lib LD_PRELOAD=libperfshim.so PERFSHIM_OUT=run ls");
+    assert_holds(run->out, "Maintainer: R&D <");
     assert_holds(run->out, "libunwind8");
     assert_holds(run->out, "libglib2.0");
     cr_assert(process_has_table(process_folder(run->folder, "ls"), "heap"));
