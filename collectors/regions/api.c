@@ -1,14 +1,13 @@
 /* The functions of perfshim.h, which documents them. They are exported for ctypes and other foreign
  * callers; the header reaches them through perfshim_connect. */
-#define PERFSHIM_TYPES_ONLY
-#include "shim/include/perfshim.h"
-
 #include "collectors/regions/counters.h"
 #include "collectors/regions/latency.h"
 #include "collectors/regions/region_stats.h"
 #include "collectors/regions/regions.h"
 #include "collectors/regions/text_pairs.h"
 #include "shim/life.h"
+
+#include <string.h>
 
 static inline bool is_on(void)
 {
@@ -73,8 +72,9 @@ static void add_and_arm(counter_id counter, int64_t amount, uint32_t epoch)
     struct thread *thread = thread_current();
     struct counter_cells *cells = thread ? counter_cells_of(thread) : NULL;
     if (cells) {
-        fast_gates.counters = cells;
-        fast_gate_arm(&fast_gates.counters_epoch, epoch, thread);
+        fast_gates.all_counters = cells;
+        memcpy(fast_gates.counters.cells, cells->added, sizeof fast_gates.counters.cells);
+        fast_gate_arm(&fast_gates.counters.epoch, epoch, thread);
     }
 }
 
@@ -96,11 +96,11 @@ __attribute__((noinline)) static void count_slowly(const char *category, const c
 
 EXPORT void perfshim_count(const char *category, const char *name, int64_t delta)
 {
-    struct thread *thread = fast_gate_enter(fast_gates.counters_epoch);
+    struct thread *thread = fast_gate_enter(fast_gates.counters.epoch);
     if (LIKELY(thread)) {
         counter_id counter = text_pairs_recall(thread, &counter_cache, category, name);
         thread_leave(thread);
-        if (LIKELY(counter_try_add(fast_gates.counters, counter, delta))) {
+        if (LIKELY(counter_try_add(fast_gates.all_counters, counter, delta))) {
             return;
         }
     }
@@ -128,15 +128,25 @@ static counter_id id_of(struct perfshim_counter *counter)
 __attribute__((noinline)) static void add_slowly(struct perfshim_counter *counter, int64_t amount)
 {
     uint32_t epoch = atomic_load(generation_spare_word());
-    if (is_on()) {
-        add_and_arm(id_of(counter), amount, epoch);
+    counter_id id = is_on() ? id_of(counter) : 0;
+    if (id == 0) {
+        return;
+    }
+    add_and_arm(id, amount, epoch);
+    /* The library's thread-local storage is at the same offset in every thread. */
+    ptrdiff_t gate = (char *)&fast_gates.counters - (char *)__builtin_thread_pointer();
+    if (epoch != 0 && id < COUNT_OF(fast_gates.counters.cells) &&
+        __atomic_load_n(&counter->gate, __ATOMIC_RELAXED) == 0) {
+        __atomic_store_n(&counter->epoch, (const uint32_t *)generation_spare_word(),
+                         __ATOMIC_RELAXED);
+        __atomic_store_n(&counter->gate, (int32_t)gate, __ATOMIC_RELEASE);
     }
 }
 
 static inline void add(struct perfshim_counter *counter, int64_t amount)
 {
-    if (UNLIKELY(fast_gates.counters_epoch != fast_epoch() || !counter ||
-                 !counter_try_add(fast_gates.counters,
+    if (UNLIKELY(fast_gates.counters.epoch != fast_epoch() || !counter ||
+                 !counter_try_add(fast_gates.all_counters,
                                   __atomic_load_n(&counter->id, __ATOMIC_RELAXED), amount))) {
         add_slowly(counter, amount);
     }
@@ -284,7 +294,6 @@ static const struct perfshim_functions functions = {
     .count = perfshim_count,
     .count_value = perfshim_count_value,
     .counter_add = perfshim_counter_add,
-    .counter_subtract = perfshim_counter_subtract,
     .counter_set = perfshim_counter_set,
     .counter_max = perfshim_counter_max,
     .counter_value = perfshim_counter_value,

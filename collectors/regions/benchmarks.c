@@ -2,9 +2,6 @@
 
 #include "collectors/regions/region_thread.h"
 
-#define PERFSHIM_TYPES_ONLY
-#include "shim/include/perfshim.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -13,7 +13,7 @@
 
 _Thread_local struct fast_gates fast_gates = {
     .regions_epoch = FAST_GATE_SHUT,
-    .counters_epoch = FAST_GATE_SHUT,
+    .counters.epoch = FAST_GATE_SHUT,
     .latency_epoch = FAST_GATE_SHUT,
 };
 

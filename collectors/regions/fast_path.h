@@ -5,13 +5,17 @@
 #include "shim/clock.h"
 #include "shim/thread.h"
 
+#define PERFSHIM_TYPES_ONLY
+#include "shim/include/perfshim.h"
+
 struct fast_gates {
     uint32_t regions_epoch;
-    uint32_t counters_epoch;
     uint32_t latency_epoch;
     struct thread *thread;
     struct region_thread *regions;
-    struct counter_cells *counters;
+    struct counter_cells *all_counters;
+    /* For perfshim.h, a copy of the first few: this storage comes out of each thread's stack. */
+    struct perfshim_gate_ counters;
     struct latency_places *latency;
 };
 

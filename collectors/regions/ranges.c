@@ -1,6 +1,7 @@
 #include "collectors/regions/ranges.h"
 
 #include "collectors/trace/trace.h"
+#include "report/core/numbers.h"
 #include "shim/clock.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
@@ -120,7 +121,7 @@ static bool close_range(uint64_t id, struct range *closed)
 
 static int64_t start_of(const struct range *range)
 {
-    return range->start_ns > region_reset_time() ? range->start_ns : region_reset_time();
+    return larger(range->start_ns, region_reset_time());
 }
 
 static void record(struct thread *thread, struct region_thread *state, const struct range *range,
@@ -130,7 +131,7 @@ static void record(struct thread *thread, struct region_thread *state, const str
     if (!node) {
         return;
     }
-    int64_t start_ns = start_of(range) < now ? start_of(range) : now;
+    int64_t start_ns = smaller(start_of(range), now);
     struct timer_hit hit = {&node->row->timer, start_ns, now - start_ns, {0}};
     distribution_add(&hit.row->time, (uint64_t)hit.wall_ns);
     region_history_add(&node->history, thread->tid, &hit, false);

@@ -26,6 +26,21 @@ name_id region_label(region_domain domain, name_id name)
     return label;
 }
 
+static void warn_of_recursion(const struct region_node *node)
+{
+    static struct warning recursive;
+    const struct region_node *outer = node->place.parent;
+    while (outer && outer->label != node->label) {
+        outer = outer->place.parent;
+    }
+    if (outer && node->label != NAME_OVERFLOW) {
+        warning_repeat(&recursive, 1, "regions",
+                       "regions such as '%.100s' began inside themselves; each depth is a path of "
+                       "its own, so add up their self_ns and not their total_ns",
+                       names_text_of(node->label));
+    }
+}
+
 /* A node is made only for a row of its own, so the caps on rows and paths bound nodes too. */
 COLD static struct region_node *add_node(struct thread *thread, struct region_thread *state,
                                          struct region_place place, uint64_t hash)
@@ -50,6 +65,7 @@ COLD static struct region_node *add_node(struct thread *thread, struct region_th
     *node = (struct region_node){place, row, .label = label, .older = state->newest_node};
     state->newest_node = node;
     lookup_add(&state->nodes, hash, node);
+    warn_of_recursion(node);
     return node;
 }
 

@@ -1,5 +1,6 @@
 #include "collectors/regions/region_rows.h"
 
+#define MAX_REGION_NAMES 16384
 #define MAX_REGION_ROWS 65536
 
 /* A process that credits nothing has no GPU figures, rather than zeros. */
@@ -46,12 +47,12 @@ REGISTER(row_store, region_store);
 struct name_quota region_name_quota = {
     .collector = "regions",
     .what = "region names",
-    .max_names = REGION_MAX_NAMES,
+    .max_names = MAX_REGION_NAMES,
 };
 
 /* A little more than the names, so that a flood of names leaves room for its "(overflow)" row. */
 struct name_quota region_path_quota = {
     .collector = "regions",
     .what = "region paths",
-    .max_names = REGION_MAX_PATHS + REGION_MAX_PATHS / 4,
+    .max_names = MAX_REGION_NAMES + MAX_REGION_NAMES / 4,
 };

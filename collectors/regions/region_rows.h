@@ -3,9 +3,6 @@
 
 #include "collectors/regions/timer_tree.h"
 
-#define REGION_MAX_NAMES 16384
-#define REGION_MAX_PATHS 16384
-
 /* The GPU's cells hold what was credited to this path itself, and only in shared rows. */
 struct region_row {
     struct timer_row timer;

@@ -184,15 +184,12 @@ static void end_in_full(struct thread *thread, struct region_thread *state, int6
     cell used[RESOURCE_COUNT];
     bool is_sampled = frame->flags & REGION_SAMPLED;
     if (is_sampled) {
-        resources_end(thread, &frame->sample, used);
+        resources_end(thread, &frame->sample, now, used);
     }
     struct timer_hit hit = timer_tree_leave(&state->tree, now);
     *state->open_count -= !(frame->flags & REGION_INHERITED);
     struct history_entry *entry =
         region_history_add(&frame->node->history, thread->tid, &hit, state->tree.heap);
-    if (is_sampled) {
-        resources_record(thread, (name_id)hit.row->path, used);
-    }
     for (size_t i = 0; entry && resource_collector.selected && i < RESOURCE_COUNT; i++) {
         entry->resources[i] = is_sampled ? used[i] : CELL_UNKNOWN;
     }
@@ -206,6 +203,9 @@ static void end_in_full(struct thread *thread, struct region_thread *state, int6
         trace_add(&(struct trace_event){TRACE_REGION, frame->node->label, thread->tid, hit.start_ns,
                                         hit.start_ns + hit.wall_ns,
                                         .detail = (name_id)hit.row->path});
+    }
+    if (is_sampled) {
+        resources_record(thread, (name_id)hit.row->path, used);
     }
 }
 

@@ -13,6 +13,11 @@
 #define MAX_RESOURCE_ROWS 262144
 #define STATUS_BYTES 16384
 
+/* A thread cannot change a mapping in less time than the first, which includes the way out of
+ * perfshim and back in. The second bounds how late other threads' changes are seen. */
+#define SHORTEST_MAPPING_CALL_NS 250
+#define OLDEST_READING_NS 100000
+
 #define SQUARES(part) SUM_OF(struct resource_row, squares[part]), .hidden = true
 
 static const struct column columns[] = {
@@ -56,8 +61,19 @@ static name_id resource_names[RESOURCE_COUNT];
 static _Atomic cell gpu_utilization = CELL_UNKNOWN;
 static _Atomic cell gpu_memory = CELL_UNKNOWN;
 
-/* The host's stack may be small. */
-static struct thread_slot status_slot = {.bytes = STATUS_BYTES};
+/* A thread's latest reading of /proc, which takes most of a sample's time. */
+struct memory_reading {
+    int64_t read_ns;
+    int64_t returned_ns; /* when the program last got control back from a sample */
+    cell minor_faults;
+    cell rss;
+    cell rss_peak;
+    cell committed;
+    cell committed_peak;
+    char status[STATUS_BYTES]; /* the host's stack may be small */
+};
+
+static struct thread_slot memory_slot = {.bytes = sizeof(struct memory_reading)};
 
 void region_note_gpu_levels(int64_t utilization_percent, int64_t device_bytes)
 {
@@ -80,23 +96,19 @@ static cell status_bytes(const char *status, const char *field)
     return kibibytes * 1024;
 }
 
-static void read_memory(struct thread *thread, cell *levels)
+static void read_status(struct memory_reading *reading)
 {
-    char *buffer = thread_state(thread, &status_slot);
-    bool is_read = buffer && proc_file_read("/proc/thread-self/status", buffer, STATUS_BYTES) > 0;
-    const char *status = is_read ? buffer : "";
-    cell data = status_bytes(status, "\nVmData:");
-    cell stack = status_bytes(status, "\nVmStk:");
-    levels[RESOURCE_rss_delta_bytes] = status_bytes(status, "\nVmRSS:");
-    levels[RESOURCE_rss_peak_delta_bytes] = status_bytes(status, "\nVmHWM:");
-    levels[RESOURCE_committed_delta_bytes] =
-        data != CELL_UNKNOWN && stack != CELL_UNKNOWN ? data + stack : CELL_UNKNOWN;
-    levels[RESOURCE_committed_peak_delta_bytes] = status_bytes(status, "\nVmPeak:");
-    levels[RESOURCE_gpu_memory_delta_bytes] = gpu_memory;
-    if (!is_read) {
+    if (proc_file_read("/proc/thread-self/status", reading->status, STATUS_BYTES) == 0) {
         static struct warning unreadable;
         warning_repeat(&unreadable, 1, "resources", "/proc cannot be read, so memory is unknown");
     }
+    cell data = status_bytes(reading->status, "\nVmData:");
+    cell stack = status_bytes(reading->status, "\nVmStk:");
+    reading->rss = status_bytes(reading->status, "\nVmRSS:");
+    reading->rss_peak = status_bytes(reading->status, "\nVmHWM:");
+    reading->committed =
+        data != CELL_UNKNOWN && stack != CELL_UNKNOWN ? data + stack : CELL_UNKNOWN;
+    reading->committed_peak = status_bytes(reading->status, "\nVmPeak:");
 }
 
 static void read_faults(cell *levels)
@@ -109,15 +121,50 @@ static void read_faults(cell *levels)
     errno = saved_errno;
 }
 
+/* `levels` has the faults already. Where one region begins or ends just as another does, the two
+ * share a reading. */
+static void read_memory(struct thread *thread, cell *levels, int64_t called_ns)
+{
+    struct memory_reading *reading = thread_state(thread, &memory_slot);
+    bool is_stale = reading && (called_ns - reading->returned_ns >= SHORTEST_MAPPING_CALL_NS ||
+                                called_ns - reading->read_ns >= OLDEST_READING_NS ||
+                                levels[RESOURCE_minor_faults] != reading->minor_faults);
+    if (is_stale) {
+        read_status(reading);
+        reading->read_ns = called_ns;
+        reading->minor_faults = levels[RESOURCE_minor_faults];
+    }
+    levels[RESOURCE_rss_delta_bytes] = reading ? reading->rss : CELL_UNKNOWN;
+    levels[RESOURCE_rss_peak_delta_bytes] = reading ? reading->rss_peak : CELL_UNKNOWN;
+    levels[RESOURCE_committed_delta_bytes] = reading ? reading->committed : CELL_UNKNOWN;
+    levels[RESOURCE_committed_peak_delta_bytes] = reading ? reading->committed_peak : CELL_UNKNOWN;
+    levels[RESOURCE_gpu_memory_delta_bytes] = gpu_memory;
+}
+
+static void note_return(struct thread *thread)
+{
+    struct memory_reading *reading = thread_peek(thread, &memory_slot);
+    if (reading) {
+        reading->returned_ns = clock_now();
+    }
+}
+
 /* The two ends read in opposite orders, so that each figure leaves out the costlier readings. */
 void resources_begin(struct thread *thread, struct resource_sample *sample)
 {
+    int64_t called_ns = clock_now();
+    bool is_first = !thread_peek(thread, &memory_slot);
     *sample = (struct resource_sample){0};
-    read_memory(thread, sample->levels);
     read_faults(sample->levels);
+    read_memory(thread, sample->levels, called_ns);
+    if (is_first) {
+        /* Making room for the reading took faults of its own. */
+        read_faults(sample->levels);
+    }
     sample->time_ns = clock_now();
     sample->process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     sample->levels[RESOURCE_cpu_ns] = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    note_return(thread);
 }
 
 static cell percent_of(int64_t part, int64_t whole)
@@ -125,7 +172,8 @@ static cell percent_of(int64_t part, int64_t whole)
     return whole > 0 ? (cell)(100.0 * (double)part / (double)whole + 0.5) : CELL_UNKNOWN;
 }
 
-void resources_end(struct thread *thread, const struct resource_sample *sample, cell *used)
+void resources_end(struct thread *thread, const struct resource_sample *sample, int64_t called_ns,
+                   cell *used)
 {
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         used[i] = CELL_UNKNOWN;
@@ -134,7 +182,7 @@ void resources_end(struct thread *thread, const struct resource_sample *sample, 
     int64_t process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID) - sample->process_cpu_ns;
     int64_t wall_ns = clock_now() - sample->time_ns;
     read_faults(used);
-    read_memory(thread, used);
+    read_memory(thread, used, called_ns);
     for (size_t i = 0; i < COUNT_OF(sample->levels); i++) {
         bool is_known = used[i] != CELL_UNKNOWN && sample->levels[i] != CELL_UNKNOWN;
         used[i] = is_known ? used[i] - sample->levels[i] : CELL_UNKNOWN;
@@ -173,6 +221,7 @@ void resources_record(struct thread *thread, name_id path, const cell *used)
             row->hits++;
         }
     }
+    note_return(thread);
 }
 
 struct resource_row *resources_shared_row(name_id path, enum region_resource resource)

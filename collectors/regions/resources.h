@@ -50,9 +50,10 @@ extern INTERNAL struct collector resource_collector;
 void resources_begin(struct thread *thread, struct resource_sample *sample);
 
 /* Fills RESOURCE_COUNT cells with what has been used since `sample`, or CELL_UNKNOWN. */
-void resources_end(struct thread *thread, const struct resource_sample *sample, cell *used);
+void resources_end(struct thread *thread, const struct resource_sample *sample, int64_t called_ns,
+                   cell *used);
 
-/* Adds one hit's known figures to this thread's rows. */
+/* Adds one hit's known figures to this thread's rows. Call it last, before the program goes on. */
 void resources_record(struct thread *thread, name_id path, const cell *used);
 
 /* For figures that grow after they were first recorded. The caller guards the row. */

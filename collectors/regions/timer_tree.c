@@ -1,5 +1,7 @@
 #include "collectors/regions/timer_tree.h"
 
+#include "report/core/numbers.h"
+
 struct timer_row *timer_row_find(struct thread *thread, const struct timer_tree *tree,
                                  name_id parent, name_id label)
 {
@@ -44,11 +46,6 @@ void timer_tree_close_heap(struct timer_tree *tree, struct heap_usage *usage)
     timer_row_add_heap(frame->row, usage);
 }
 
-static int64_t greater(int64_t left, int64_t right)
-{
-    return left > right ? left : right;
-}
-
 /* A span keeps the highest level that the one around it had reached when it began. The lifted
  * span's marks so far are folded into those of the spans around it, and it ends with the marks of
  * the innermost, which it shares. */
@@ -60,10 +57,9 @@ void timer_tree_lift(struct timer_tree *tree, unsigned position)
         cell_raise(&lifted.row->rise_bytes,
                    tree->heap ? inner->outer_high_bytes - lifted.heap.live_bytes : CELL_UNKNOWN);
         if (i == position) {
-            inner->outer_high_bytes =
-                greater(inner->outer_high_bytes, lifted.heap.outer_high_bytes);
+            inner->outer_high_bytes = larger(inner->outer_high_bytes, lifted.heap.outer_high_bytes);
             inner->outer_high_blocks =
-                greater(inner->outer_high_blocks, lifted.heap.outer_high_blocks);
+                larger(inner->outer_high_blocks, lifted.heap.outer_high_blocks);
             lifted.heap.outer_high_bytes = INT64_MIN;
             lifted.heap.outer_high_blocks = INT64_MIN;
         }
@@ -83,6 +79,6 @@ void timer_tree_restart(struct timer_tree *tree, int64_t now)
         }
     }
     for (unsigned i = 0; i < depth; i++) {
-        timer_tree_enter(tree, tree->frames[i].row, greater(now, tree->frames[i].start_ns));
+        timer_tree_enter(tree, tree->frames[i].row, larger(now, tree->frames[i].start_ns));
     }
 }

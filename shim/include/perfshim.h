@@ -9,6 +9,7 @@
 #ifndef PERFSHIM_H
 #define PERFSHIM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Rises when functions are added. */
@@ -24,7 +25,16 @@ struct perfshim_counter {
     const char *category;
     const char *name;
     const char *description;
-    uint32_t id; /* 0 until its first use */
+    /* The rest is the library's, and starts as zeros. */
+    uint32_t id;
+    int32_t gate; /* where a thread's perfshim_gate_ is, from its thread pointer; or 0 */
+    const uint32_t *epoch;
+};
+
+/* While its epoch is the counter's, the thread may add to `cells[id]` if that is not null. */
+struct perfshim_gate_ {
+    uint32_t epoch;
+    int64_t *cells[32];
 };
 
 /* A metric and a key path. It holds in every thread and in forked children. */
@@ -62,7 +72,6 @@ struct perfshim_functions {
     void (*count)(const char *, const char *, int64_t);
     int64_t (*count_value)(const char *, const char *);
     void (*counter_add)(struct perfshim_counter *, int64_t);
-    void (*counter_subtract)(struct perfshim_counter *, int64_t);
     void (*counter_set)(struct perfshim_counter *, int64_t);
     void (*counter_max)(struct perfshim_counter *, int64_t);
     int64_t (*counter_value)(struct perfshim_counter *);
@@ -241,16 +250,48 @@ PERFSHIM_INLINE_ void perfshim_count(const char *category, const char *name, int
 /* Declares a static counter, which is the fastest kind. It is registered at its first use. */
 #define PERFSHIM_COUNTER(variable, category, name, description) \
     static struct perfshim_counter variable                     \
-        __attribute__((__unused__)) = {category, name, description, 0}
+        __attribute__((__unused__)) = {category, name, description, 0, 0, NULL}
+
+/* A call into the library would cost more than the addition. That is one instruction, so that a
+ * signal handler cannot tear it. */
+PERFSHIM_INLINE_ int perfshim_added_in_place_(struct perfshim_counter *counter, int64_t amount)
+{
+#if defined __x86_64__ && defined __LP64__ && !defined PERFSHIM_DISABLE
+    int64_t offset = counter ? __atomic_load_n(&counter->gate, __ATOMIC_ACQUIRE) : 0;
+    const struct perfshim_gate_ *gate;
+    int64_t *cell;
+    if (__builtin_expect(offset == 0, 0)) {
+        return 0;
+    }
+    __asm__ __volatile__("add {%%fs:0, %0|%0, fs:[0]}" : "=r"(gate) : "0"(offset));
+    if (__builtin_expect(__atomic_load_n(&gate->epoch, __ATOMIC_ACQUIRE) !=
+                             __atomic_load_n(counter->epoch, __ATOMIC_RELAXED),
+                         0)) {
+        return 0;
+    }
+    cell = gate->cells[counter->id];
+    if (__builtin_expect(!cell, 0)) {
+        return 0;
+    }
+    __asm__ __volatile__("add {%1, %0|%0, %1}" : "+m"(*cell) : "r"(amount));
+    return 1;
+#else
+    (void)counter;
+    (void)amount;
+    return 0;
+#endif
+}
 
 PERFSHIM_INLINE_ void perfshim_counter_add(struct perfshim_counter *counter, int64_t amount)
 {
-    PERFSHIM_DO_(counter_add(counter, amount));
+    if (PERFSHIM_IS_ACTIVE_ && !perfshim_added_in_place_(counter, amount)) {
+        PERFSHIM_DO_(counter_add(counter, amount));
+    }
 }
 
 PERFSHIM_INLINE_ void perfshim_counter_subtract(struct perfshim_counter *counter, int64_t amount)
 {
-    PERFSHIM_DO_(counter_subtract(counter, amount));
+    perfshim_counter_add(counter, amount < -__INT64_MAX__ ? amount : -amount);
 }
 
 PERFSHIM_INLINE_ void perfshim_counter_set(struct perfshim_counter *counter, int64_t value)

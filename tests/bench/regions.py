@@ -22,7 +22,7 @@ def show(title: str, operations: dict[str, str], baseline: str = "") -> None:
 
 @case
 def counters() -> None:
-    """Every thread adds to one counter. CPU time, in the best round of the slowest thread."""
+    """Every thread adds to one counter. CPU time, in one of the slowest thread's best rounds."""
     show(
         "ns for an addition",
         {"counter_add": "`perfshim_counter_add` (goal: 3)", "count_by_name": "`perfshim_count`"},
@@ -31,7 +31,7 @@ def counters() -> None:
 
 @case
 def latencies() -> None:
-    """Every thread records under one key. CPU time, in the best round of the slowest thread."""
+    """Every thread records under one key. CPU time, in one of the slowest thread's best rounds."""
     operations = {
         "latency_add": "`perfshim_latency_add` (goal: 10)",
         "latency_add_at": "`perfshim_latency_add_at`",
@@ -42,7 +42,7 @@ def latencies() -> None:
 
 @case
 def regions() -> None:
-    """An empty region. CPU time, in the best round of the slowest thread."""
+    """An empty region. CPU time, in one of the slowest thread's best rounds."""
     operations = {
         "region": "Named by a literal (goal: 25)",
         "region_from_buffer": "Named from a buffer",
@@ -51,5 +51,10 @@ def regions() -> None:
     show("ns for a pair, beyond two clock reads", operations, baseline="two_clock_reads")
     figure("Two clock reads", nanoseconds("two_clock_reads", 1, NATIVE), "ns")
     figure("A pair with trace", nanoseconds("region", 1, perfshim(counters="+trace")), "ns")
-    with_resources = nanoseconds("region", 1, perfshim(counters="+resources"), 40000)
-    figure("A pair with resources", with_resources, "ns")
+    for operation, label in (
+        ("adjoining_regions", "that begins as the last one ends"),
+        ("separate_regions", "with work before and inside it"),
+    ):
+        sampled = nanoseconds(operation, 1, perfshim(counters="+resources"), 40000)
+        added = sampled - nanoseconds(operation, 1, NATIVE, 40000)
+        figure(f"With resources, a region {label}", added / 1000, "us")

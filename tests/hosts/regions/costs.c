@@ -1,11 +1,13 @@
-/* costs OPERATION THREADS COUNT: prints the CPU time of one operation in ns. Each thread takes the
- * best of several rounds, and the slowest thread's is shown. */
+/* costs OPERATION THREADS COUNT: prints the CPU time of one operation in ns. Each thread takes one
+ * of its best rounds, and the slowest thread's is shown. */
 #include "tests/hosts/regions/scenes.h"
 
 #include <nvtx3/nvToolsExt.h>
 #include <perfshim.h>
 
 #define ROUNDS 400
+/* The very best can be too good: a virtual machine takes stolen time off in lumps. */
+#define CHOSEN_ROUND 8
 #define MAX_THREADS 64
 
 PERFSHIM_COUNTER(counter, "costs", "counter", "A static counter");
@@ -77,6 +79,29 @@ static void region_from_buffer(void)
     begin_and_end(name);
 }
 
+static void wait_briefly(void)
+{
+    for (int64_t end = time_on(CLOCK_MONOTONIC) + 500; time_on(CLOCK_MONOTONIC) < end;) {
+    }
+}
+
+static void adjoining_regions(void)
+{
+    for (long i = count; i > 0; i--) {
+        PERFSHIM_SCOPE("inner");
+        wait_briefly();
+    }
+}
+
+static void separate_regions(void)
+{
+    for (long i = count; i > 0; i--) {
+        wait_briefly();
+        PERFSHIM_SCOPE("inner");
+        wait_briefly();
+    }
+}
+
 static void nvtx_range(void)
 {
     for (long i = count; i > 0; i--) {
@@ -86,24 +111,33 @@ static void nvtx_range(void)
 }
 
 static const struct scene operations[] = {
-    SCENE(counter_add),    SCENE(count_by_name),      SCENE(latency_add),
-    SCENE(latency_add_at), SCENE(latency_by_name),    SCENE(two_clock_reads),
-    SCENE(region),         SCENE(region_from_buffer), SCENE(nvtx_range),
+    SCENE(counter_add),      SCENE(count_by_name),
+    SCENE(latency_add),      SCENE(latency_add_at),
+    SCENE(latency_by_name),  SCENE(two_clock_reads),
+    SCENE(region),           SCENE(region_from_buffer),
+    SCENE(nvtx_range),       SCENE(adjoining_regions),
+    SCENE(separate_regions),
 };
 
 static const struct scene *operation;
 static int64_t best_ns[MAX_THREADS];
 
+static int ascending(const void *left, const void *right)
+{
+    return (*(const int64_t *)left > *(const int64_t *)right) -
+           (*(const int64_t *)left < *(const int64_t *)right);
+}
+
 static void *measure(void *number)
 {
-    int64_t best = INT64_MAX;
+    int64_t taken[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
         operation->play();
-        int64_t taken = time_on(CLOCK_THREAD_CPUTIME_ID) - start;
-        best = taken < best ? taken : best;
+        taken[round] = time_on(CLOCK_THREAD_CPUTIME_ID) - start;
     }
-    best_ns[(size_t)number] = best;
+    qsort(taken, ROUNDS, sizeof *taken, ascending);
+    best_ns[(size_t)number] = taken[CHOSEN_ROUND];
     return NULL;
 }
 

@@ -132,6 +132,13 @@ static void resources(void)
     while (time_on(CLOCK_THREAD_CPUTIME_ID) - start < 20000000) {
     }
     perfshim_end();
+    for (int i = 0; i < 200; i++) {
+        hit("empty");
+        perfshim_begin("map");
+        pages = mmap(NULL, 8 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+        perfshim_end();
+        munmap(pages, 8 * MIB);
+    }
     PERFSHIM_SCOPE("sleep");
     sleep_ms(50);
 }
@@ -175,6 +182,14 @@ static void recursion(void)
 {
     descend(10000);
     hit("after");
+}
+
+static void mutual_recursion(void)
+{
+    descend(1);
+    PERFSHIM_SCOPE("f");
+    PERFSHIM_SCOPE("g");
+    descend(1);
 }
 
 static void unmatched_end(void)
@@ -412,24 +427,28 @@ static void control_while_busy(void)
 }
 
 static volatile sig_atomic_t signals_handled;
+PERFSHIM_COUNTER(both, "signals", "both", "The loop and the handler add to it");
 
 static void on_timer(int number)
 {
     (void)number;
     hit("handler");
     perfshim_count("signals", "handled", 1);
+    perfshim_counter_add(&both, 1);
     signals_handled++;
 }
 
 static void signals(void)
 {
     perfshim_count("signals", "handled", 0);
+    perfshim_counter_add(&both, 0);
     hit("first");
     signal(SIGALRM, on_timer);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     long loops = 0;
     for (; signals_handled < 500; loops++) {
         hit("loop");
+        perfshim_counter_add(&both, 1);
     }
     signal(SIGALRM, SIG_IGN);
     printf("loops,signals\n%ld,%d\n", loops, (int)signals_handled);
@@ -437,7 +456,7 @@ static void signals(void)
 
 PLAY_SCENES(SCENE(tree), SCENE(bounded_hits), SCENE(many_hits), SCENE(threads), SCENE(heap),
             SCENE(snapshots), SCENE(resources), SCENE(benchmarks), SCENE(recursion),
-            SCENE(unmatched_end), SCENE(leave_open), SCENE(killed), SCENE(open_on_threads),
-            SCENE(forks), SCENE(forks_without_handlers), SCENE(flood), SCENE(odd_names),
-            SCENE(reused_buffer), SCENE(read_back), SCENE(warm_up), SCENE(pauses),
+            SCENE(mutual_recursion), SCENE(unmatched_end), SCENE(leave_open), SCENE(killed),
+            SCENE(open_on_threads), SCENE(forks), SCENE(forks_without_handlers), SCENE(flood),
+            SCENE(odd_names), SCENE(reused_buffer), SCENE(read_back), SCENE(warm_up), SCENE(pauses),
             SCENE(write_early), SCENE(signals), SCENE(control_while_busy))

@@ -39,6 +39,28 @@ static void counters(void)
     perfshim_count("wide", "large", 1);
 }
 
+/* More than the header adds to by itself. Each ends at its number, times 30. */
+static void many_counters(void)
+{
+    static struct perfshim_counter many[100];
+    static char names[100][4];
+    for (int round = 0; round < 60; round++) {
+        if (round == 10) {
+            perfshim_reset();
+        } else if (round == 20) {
+            perfshim_pause("regions");
+        } else if (round == 40) {
+            perfshim_resume("regions");
+        }
+        for (int i = 0; i < 100; i++) {
+            many[i].category = "many";
+            many[i].name = names[i];
+            snprintf(names[i], sizeof names[i], "%d", i);
+            perfshim_counter_add(&many[i], i);
+        }
+    }
+}
+
 static perfshim_key key;
 
 static void use_handles(void)
@@ -124,5 +146,5 @@ static void flood(void)
     }
 }
 
-PLAY_SCENES(SCENE(counters), SCENE(forks), SCENE(from_input), SCENE(levels), SCENE(windows),
-            SCENE(flood))
+PLAY_SCENES(SCENE(counters), SCENE(many_counters), SCENE(forks), SCENE(from_input), SCENE(levels),
+            SCENE(windows), SCENE(flood))

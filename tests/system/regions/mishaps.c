@@ -18,6 +18,14 @@ Test(mishaps, deep_recursion_is_cut_off_without_counting_time_twice)
     ASSERT_IS(warned(run, "*recursion*"), 10000 - 128);
 }
 
+Test(mishaps, a_region_inside_itself_has_a_path_for_each_depth_and_a_warning)
+{
+    struct run *run = PLAY("timers", "mutual_recursion");
+    ASSERT_IS(one(at(table_of(run, "regions"), "f"), "hits"), 2);
+    ASSERT_IS(one(at(table_of(run, "regions"), "f;g;f"), "hits"), 1);
+    ASSERT_IS(warned(run, "*'f' began inside*"), 1);
+}
+
 Test(mishaps, an_end_without_a_begin_is_ignored)
 {
     struct run *run = PLAY("timers", "unmatched_end");
@@ -136,10 +144,13 @@ Test(mishaps, calls_from_a_signal_handler_are_recorded_or_counted_as_lost)
 {
     struct run *run = PLAY("timers", "signals");
     struct csv *truth = csv_parse(run->out);
+    struct csv *counters = table_of(run, "counters");
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(one(at(regions, "loop"), "hits"), one(truth, "loops"));
     ASSERT_IS(2 * csv_sum(csv_matching(regions, "path", "*handler"), "hits") +
                   warned(run, "*signal handler*"),
               2 * one(truth, "signals"));
-    ASSERT_IS(one(table_of(run, "counters"), "value"), one(truth, "signals"));
+    ASSERT_IS(one(row_of(counters, "name", "handled"), "value"), one(truth, "signals"));
+    ASSERT_IS(one(row_of(counters, "name", "both"), "value"),
+              one(truth, "signals") + one(truth, "loops"));
 }

@@ -151,6 +151,8 @@ Test(resources, follow_what_the_region_did)
     ASSERT_NEAR(one(resource(run, "spike", "rss_peak_delta_bytes"), "total"), 64 * MIB, 4 * MIB);
     ASSERT_NEAR(one(resource(run, "spike", "committed_peak_delta_bytes"), "total"), 64 * MIB,
                 4 * MIB);
+    ASSERT_NEAR(one(resource(run, "map", "committed_delta_bytes"), "min"), 8 * MIB, 2 * MIB);
+    ASSERT_NEAR(one(resource(run, "empty", "committed_delta_bytes"), "min"), 0, 2 * MIB);
     int64_t spun = one(resource(run, "spin", "cpu_ns"), "total");
     cr_assert_geq(spun, 20 * MS);
     ASSERT_BETWEEN(one(resource(run, "spin", "cpu_percent"), "max"), 0, 100);

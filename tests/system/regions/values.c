@@ -23,6 +23,14 @@ Test(counters, add_subtract_set_and_keep_the_maximum_from_any_thread)
                      "Constants folded");
 }
 
+Test(counters, static_ones_follow_a_reset_and_a_pause_however_many_there_are)
+{
+    struct csv *counters = table_of(PLAY("values", "many_counters"), "counters");
+    for (int i = 0; i < 100; i++) {
+        ASSERT_IS(value_of(counters, formatted("%d", i)), 30 * i);
+    }
+}
+
 Test(counters, handles_hold_in_a_forked_child_which_starts_from_zero)
 {
     struct run *run = PLAY("values", "forks");
