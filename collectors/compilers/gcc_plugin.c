@@ -49,6 +49,11 @@ static cell collected_so_far(void)
     return gcc.collected_bytes ? (cell)*gcc.collected_bytes : CELL_UNKNOWN;
 }
 
+static bool push_phase(struct phases *phases, const char *name)
+{
+    return phases_push(phases, phases_label(phases, typed_text_of(name)));
+}
+
 /* GCC announces no end of a pass, so a pass lasts until the next event. */
 static void end_pass(struct phases *phases)
 {
@@ -64,7 +69,7 @@ static void enter_group(struct phases *phases, const char *group)
         phases_pop(phases);
     }
     if (group != gcc.group) {
-        gcc.group = group && phases_push(phases, typed_text_of(group)) ? group : NULL;
+        gcc.group = group && push_phase(phases, group) ? group : NULL;
     }
 }
 
@@ -73,7 +78,7 @@ static void enter_phase(struct phases *phases, enum phase phase)
     if (phase > gcc.phase) {
         enter_group(phases, NULL);
         phases_pop(phases);
-        phases_push(phases, typed_text_of(phase_names[phase]));
+        push_phase(phases, phase_names[phase]);
         gcc.phase = phase;
     }
 }
@@ -125,7 +130,8 @@ static void on_pass(struct phases *phases, void *data)
     }
     enter_group(phases, pass->type == RTL_PASS ? "CodeGenPasses" : "Optimizer");
     /* A star only says that the pass has no dump file. */
-    gcc.pass_is_open = phases_push_pass(phases, typed_text_of(pass->name + (pass->name[0] == '*')));
+    const char *name = pass->name + (pass->name[0] == '*');
+    gcc.pass_is_open = phases_push_pass(phases, phases_label(phases, typed_text_of(name)));
     /* This pass is about to ask for the same name, so asking changes nothing. */
     if (strcmp(pass->name, "final") == 0 && gcc.symbol_of && gcc.current_function &&
         *gcc.current_function) {
@@ -225,7 +231,7 @@ void gcc_plugin_start(const void *executable)
     }
     if (register_events()) {
         phases_advance(phases, clock_now(), collected_so_far());
-        phases_push(phases, typed_text_of(phase_names[SETUP]));
+        push_phase(phases, phase_names[SETUP]);
     } else {
         phases_warn_opaque("gcc", "its plugin interface is missing or not recognised");
     }

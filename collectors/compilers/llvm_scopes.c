@@ -44,55 +44,98 @@ static struct thread_slot slot = {.bytes = sizeof(struct follower)};
  * uses them, perfshim starts none. */
 static _Atomic bool host_has_profilers;
 
-#define IS(span, text) \
-    ((span).length == strlen(text) && memcmp((span).start, text, strlen(text)) == 0)
-#define HAS(span, text) (memmem((span).start, (span).length, text, strlen(text)) != NULL)
+/* What a scope's name says of it. */
+enum role {
+    ROLE_UNKNOWN,
+    ROLE_PLAIN, /* a phase in the front end, and a pass among passes */
+    ROLE_HEADER,
+    ROLE_TEMPLATE,
+    ROLE_PASS_GROUP,  /* a phase with passes in it */
+    ROLE_LEGACY_PASS, /* its detail is the name of the pass */
+    /* These only run other passes. */
+    ROLE_MANAGER,
+    ROLE_FUNCTION_MANAGER, /* its detail is the name of a function */
+    ROLE_FUNCTION_ADAPTOR,
+};
 
-/* These only run other passes. */
-static bool is_manager(struct text_span name)
+/* The first that matches holds. */
+static const struct {
+    const char *name;
+    enum role role;
+    bool is_part; /* of a longer name */
+} roles[] = {
+    {"Source", ROLE_HEADER, false},
+    {"InstantiateClass", ROLE_TEMPLATE, false},
+    {"InstantiateFunction", ROLE_TEMPLATE, false},
+    {"Optimizer", ROLE_PASS_GROUP, false},
+    {"CodeGenPasses", ROLE_PASS_GROUP, false},
+    {"PerFunctionPasses", ROLE_PASS_GROUP, false},
+    {"PerModulePasses", ROLE_PASS_GROUP, false},
+    {"RunPass", ROLE_LEGACY_PASS, false},
+    {"RunLoopPass", ROLE_LEGACY_PASS, false},
+    {"OptFunction", ROLE_FUNCTION_MANAGER, false},
+    {"OptModule", ROLE_MANAGER, false},
+    {"DevirtSCCRepeatedPass", ROLE_MANAGER, false},
+    {"ModuleInlinerWrapperPass", ROLE_MANAGER, false},
+    {"ToFunctionPassAdaptor", ROLE_FUNCTION_ADAPTOR, true},
+    {"Adaptor", ROLE_MANAGER, true},
+    {"PassManager", ROLE_MANAGER, true},
+    {"Pass Manager", ROLE_MANAGER, true},
+};
+
+static COLD enum role role_of(struct text_span name)
 {
-    return HAS(name, "PassManager") || HAS(name, "Adaptor") || HAS(name, "Pass Manager") ||
-           IS(name, "DevirtSCCRepeatedPass") || IS(name, "ModuleInlinerWrapperPass");
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        size_t length = strlen(roles[i].name);
+        if ((roles[i].is_part || name.length == length) &&
+            memmem(name.start, name.length, roles[i].name, length)) {
+            return roles[i].role;
+        }
+    }
+    return ROLE_PLAIN;
+}
+
+/* Its traits are its role. */
+static struct phase_label *label_of(struct phases *phases, struct text_span name)
+{
+    struct phase_label *label = phases_label(phases, name);
+    if (label && label->traits == ROLE_UNKNOWN) {
+        label->traits = role_of(name);
+    }
+    return label;
 }
 
 static void open_among_passes(struct phases *phases, struct mirrored_scope *mirror,
-                              const struct llvm_scope *scope)
+                              struct phase_label *label, struct text_span detail)
 {
-    /* The legacy manager gives every pass one name, with its own as the detail. */
-    bool is_legacy = IS(scope->name, "RunPass") || IS(scope->name, "RunLoopPass");
-    struct text_span name = is_legacy ? scope->detail : scope->name;
-    bool names_function = mirror->inside == IN_FUNCTION_ADAPTOR || IS(name, "OptFunction");
-    if (names_function && !is_legacy && scope->detail.length > 0) {
-        mirror->item = items_enter(phases_items(phases), ITEM_FUNCTION, scope->detail);
+    if (label->traits == ROLE_LEGACY_PASS) {
+        label = label_of(phases, detail);
+    } else if (detail.length > 0 &&
+               (mirror->inside == IN_FUNCTION_ADAPTOR || label->traits == ROLE_FUNCTION_MANAGER)) {
+        mirror->item = items_enter(phases_items(phases), ITEM_FUNCTION, detail);
         mirror->inside = IN_PASSES;
     }
-    if (HAS(name, "ToFunctionPassAdaptor")) {
+    if (label && label->traits == ROLE_FUNCTION_ADAPTOR) {
         mirror->inside = IN_FUNCTION_ADAPTOR;
-    } else if (!is_manager(name) && !IS(name, "OptFunction") && !IS(name, "OptModule")) {
-        mirror->is_pass = phases_push_pass(phases, name);
+    } else if (label && label->traits < ROLE_MANAGER) {
+        mirror->is_pass = phases_push_pass(phases, label);
     }
 }
 
 static void open_in_front_end(struct phases *phases, struct mirrored_scope *mirror,
-                              const struct llvm_scope *scope)
+                              struct phase_label *label, struct text_span detail)
 {
-    struct text_span name = scope->name;
     /* A header may begin or end in the middle of a declaration, so it has no place in the tree. */
-    if (IS(name, "Source")) {
-        mirror->item = items_enter(phases_items(phases), ITEM_HEADER, scope->detail);
+    if (label->traits == ROLE_HEADER) {
+        mirror->item = items_enter(phases_items(phases), ITEM_HEADER, detail);
         return;
     }
-    if (IS(name, "InstantiateClass") || IS(name, "InstantiateFunction")) {
-        mirror->item = items_enter(phases_items(phases), ITEM_TEMPLATE, scope->detail);
-    } else if (IS(name, "Optimizer") || IS(name, "CodeGenPasses") ||
-               IS(name, "PerFunctionPasses") || IS(name, "PerModulePasses")) {
+    if (label->traits == ROLE_TEMPLATE) {
+        mirror->item = items_enter(phases_items(phases), ITEM_TEMPLATE, detail);
+    } else if (label->traits == ROLE_PASS_GROUP) {
         mirror->inside = IN_PASSES;
-    } else if (IS(name, "OptModule") || IS(name, "OptFunction") || is_manager(name)) {
-        mirror->inside = IN_PASSES;
-        open_among_passes(phases, mirror, scope);
-        return;
     }
-    mirror->is_phase = phases_push(phases, name);
+    mirror->is_phase = phases_push(phases, label);
 }
 
 static void open_scope(struct phases *phases, struct follower *follower)
@@ -105,10 +148,17 @@ static void open_scope(struct phases *phases, struct follower *follower)
         llvm_scope_at(follower->library, follower->stack, follower->base + index);
     struct mirrored_scope *mirror = &follower->scopes[1 + index];
     *mirror = (struct mirrored_scope){scope->start_ns, .inside = mirror[-1].inside};
+    struct phase_label *label = label_of(phases, scope->name);
+    if (!label) {
+        return;
+    }
+    if (mirror->inside == IN_FRONT_END && label->traits >= ROLE_MANAGER) {
+        mirror->inside = IN_PASSES;
+    }
     if (mirror->inside == IN_FRONT_END) {
-        open_in_front_end(phases, mirror, scope);
+        open_in_front_end(phases, mirror, label, scope->detail);
     } else {
-        open_among_passes(phases, mirror, scope);
+        open_among_passes(phases, mirror, label, scope->detail);
     }
 }
 
@@ -218,7 +268,8 @@ static void start_following(struct follower *follower, const struct llvm_library
     struct phases *phases = phases_enter();
     if (phases) {
         phases_advance(phases, clock_now(), CELL_UNKNOWN);
-        follower->scopes[0].is_phase = phase && phases_push(phases, typed_text_of(phase));
+        follower->scopes[0].is_phase =
+            phase && phases_push(phases, phases_label(phases, typed_text_of(phase)));
         phases_leave(phases);
     }
     follower->library = library;

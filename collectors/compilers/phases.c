@@ -3,6 +3,8 @@
 #include "collectors/compilers/compile_rows.h"
 #include "collectors/compilers/phase_rows.h"
 #include "collectors/trace/trace.h"
+#include "report/core/hash.h"
+#include "shim/memory.h"
 
 #include <string.h>
 
@@ -26,6 +28,9 @@ struct open_pass {
 
 struct phases {
     struct thread *thread;
+    cell compile_id;
+    struct lookup labels;
+    struct phase_label overflow_label;
     struct timer_tree tree; /* its heap is `heap_then`, or NULL */
     struct open_phase open[MAX_TREE_DEPTH];
     size_t pass_depth;
@@ -97,34 +102,75 @@ void phases_advance(struct phases *phases, int64_t now_ns, cell collected_bytes)
     timer_tree_note_time(&phases->tree, now_ns);
 }
 
-static bool push_label(struct phases *phases, name_id label, bool is_pass)
+static COLD struct phase_label *add_label(struct phases *phases, struct text_span name,
+                                          uint64_t hash)
 {
-    struct timer_tree *tree = &phases->tree;
-    for (unsigned i = 0; i < tree->depth; i++) {
-        if (phases->open[i].label == label) {
-            return false;
-        }
+    name_id id = names_text(&labels, name.start, name.length);
+    if (id == NAME_OVERFLOW) {
+        phases->overflow_label = (struct phase_label){.id = id};
+        return &phases->overflow_label;
     }
-    name_id parent = tree->depth > 0 ? (name_id)tree->frames[tree->depth - 1].row->path : NAME_NONE;
-    if (tree->depth == MAX_TREE_DEPTH || parent == NAME_OVERFLOW) {
-        return false;
+    struct phase_label *label = memory_take(sizeof *label);
+    if (label) {
+        label->id = id;
+        lookup_add(&phases->labels, hash, label);
     }
-    struct phase_row *row = (struct phase_row *)timer_row_find(phases->thread, tree, parent, label);
-    if (!row) {
-        return false;
+    return label;
+}
+
+struct phase_label *phases_label(struct phases *phases, struct text_span name)
+{
+    uint64_t hash = hash_bytes(0, name.start, name.length);
+    struct phase_label *label = lookup_find(&phases->labels, hash, lookup_hash_suffices, NULL);
+    label = label ? label : add_label(phases, name, hash);
+    if (label && label->compile_id != phases->compile_id) {
+        *label = (struct phase_label){label->traits, label->id, .compile_id = phases->compile_id};
     }
-    if (row->is_pass == CELL_UNKNOWN) {
+    return label;
+}
+
+static struct phase_row *find_phase_row(struct phases *phases, struct phase_label *label,
+                                        bool is_pass)
+{
+    const struct timer_tree *tree = &phases->tree;
+    const struct timer_row *parent = tree->depth > 0 ? tree->frames[tree->depth - 1].row : NULL;
+    if (label->phase && label->parent == parent) {
+        return label->phase;
+    }
+    name_id path = parent ? (name_id)parent->path : NAME_NONE;
+    if (path == NAME_OVERFLOW) {
+        return NULL;
+    }
+    struct phase_row *row = (void *)timer_row_find(phases->thread, tree, path, label->id);
+    if (row && row->is_pass == CELL_UNKNOWN) {
         row->is_pass = is_pass;
         rows_made++;
     }
-    phases->open[tree->depth] = (struct open_phase){label, phases->collected_bytes};
-    timer_tree_enter(tree, &row->timer, phases->now_ns);
-    return true;
+    label->parent = parent;
+    label->phase = row;
+    return row;
 }
 
-bool phases_push(struct phases *phases, struct text_span name)
+static bool push_in_tree(struct phases *phases, struct phase_label *label, bool is_pass)
 {
-    return push_label(phases, names_text(&labels, name.start, name.length), false);
+    struct timer_tree *tree = &phases->tree;
+    for (unsigned i = 0; i < tree->depth; i++) {
+        if (phases->open[i].label == label->id) {
+            return false;
+        }
+    }
+    struct phase_row *row =
+        tree->depth < MAX_TREE_DEPTH ? find_phase_row(phases, label, is_pass) : NULL;
+    if (row) {
+        phases->open[tree->depth] = (struct open_phase){label->id, phases->collected_bytes};
+        timer_tree_enter(tree, &row->timer, phases->now_ns);
+    }
+    return row != NULL;
+}
+
+bool phases_push(struct phases *phases, struct phase_label *label)
+{
+    return label && push_in_tree(phases, label, false);
 }
 
 void phases_pop(struct phases *phases)
@@ -150,19 +196,20 @@ void phases_pop(struct phases *phases)
     }
 }
 
-bool phases_push_pass(struct phases *phases, struct text_span name)
+bool phases_push_pass(struct phases *phases, struct phase_label *label)
 {
-    cell key[] = {phases->tree.scope[1], names_text(&labels, name.start, name.length)};
-    struct pass_row *row =
-        phases->pass_depth < MAX_PASS_DEPTH ? rows_find(phases->thread, &pass_store, key) : NULL;
-    if (!row) {
+    if (label && !label->pass) {
+        cell key[] = {phases->tree.scope[1], label->id};
+        label->pass = rows_find(phases->thread, &pass_store, key);
+    }
+    if (!label || !label->pass || phases->pass_depth == MAX_PASS_DEPTH) {
         return false;
     }
     struct open_pass *pass = &phases->passes[phases->pass_depth];
-    row->hits++;
-    pass->row = row;
+    pass->row = label->pass;
+    pass->row->hits++;
     heap_span_begin(&phases->heap_then, &pass->heap);
-    pass->is_in_tree = phases->pass_depth == 0 && push_label(phases, (name_id)key[1], true);
+    pass->is_in_tree = phases->pass_depth == 0 && push_in_tree(phases, label, true);
     phases->pass_depth++;
     return true;
 }
@@ -224,6 +271,7 @@ bool phases_begin(const struct compile_row *compile, int64_t now_ns)
     bool begun = false;
     if (phases && phases->tree.depth == 0) {
         phases->thread = thread;
+        phases->compile_id = compile->compile_id;
         phases->tree.store = &phase_store;
         phases->tree.paths = &paths;
         phases->tree.scope[0] = scope_of(compile);
@@ -231,7 +279,7 @@ bool phases_begin(const struct compile_row *compile, int64_t now_ns)
         phases->now_ns = now_ns;
         phases->collected_bytes = CELL_UNKNOWN;
         start_reading_heap(phases, heap_reading_of(thread));
-        begun = push_label(phases, (name_id)compile->compiler, false);
+        begun = phases_push(phases, &(struct phase_label){.id = (name_id)compile->compiler});
         if (!begun && phases->heap_now) {
             heap_span_end(phases->heap_now, &phases->since_advance);
         }

@@ -33,13 +33,28 @@ void phases_leave(struct phases *phases);
 /* `collected_bytes` is a running total of the compiler's own, or CELL_UNKNOWN. */
 void phases_advance(struct phases *phases, int64_t now_ns, cell collected_bytes);
 
+/* A name of a phase or pass, with the rows that it led to last. A compile pushes a few hundred
+ * names tens of thousands of times, so each push costs one search, by phases_label. */
+struct phase_label {
+    unsigned traits; /* the caller's own, at first 0 */
+    /* The rest is phases.c's. */
+    name_id id;
+    cell compile_id; /* in which the rows hold */
+    struct pass_row *pass;
+    struct phase_row *phase;
+    const struct timer_row *parent; /* of `phase` */
+};
+
+/* NULL without memory, which the pushes accept. */
+struct phase_label *phases_label(struct phases *phases, struct text_span name);
+
 /* A push that is false needs no pop, and its time stays with what is around it. So it is for a
  * phase inside one of the same name. */
-bool phases_push(struct phases *phases, struct text_span name);
+bool phases_push(struct phases *phases, struct phase_label *label);
 void phases_pop(struct phases *phases);
 
 /* A pass that runs inside another is in `compile_passes`, but not in the tree. */
-bool phases_push_pass(struct phases *phases, struct text_span name);
+bool phases_push_pass(struct phases *phases, struct phase_label *label);
 void phases_pop_pass(struct phases *phases);
 
 struct items *phases_items(struct phases *phases);

@@ -79,19 +79,13 @@ uint64_t repeats_fingerprint(const struct compile_request *request)
     return hash.value;
 }
 
-static bool always_matches(const void *item, const void *key)
-{
-    (void)item;
-    (void)key;
-    return true;
-}
-
 cell repeats_note(uint64_t fingerprint, cell compile_id)
 {
     if (!lock_take(&lock)) {
         return CELL_UNKNOWN;
     }
-    const struct first_compile *first = lookup_find(&firsts, fingerprint, always_matches, NULL);
+    const struct first_compile *first =
+        lookup_find(&firsts, fingerprint, lookup_hash_suffices, NULL);
     struct first_compile *added = first ? NULL : memory_take(sizeof *added);
     if (added) {
         added->id = compile_id;

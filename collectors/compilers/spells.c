@@ -1,6 +1,7 @@
 #include "collectors/compilers/spells.h"
 
 #include "collectors/compilers/compile.h"
+#include "report/core/numbers.h"
 #include "shim/lock.h"
 
 #include <string.h>
@@ -19,16 +20,6 @@ static _Atomic int64_t last_end_ns;
 static _Atomic unsigned under_way;
 static int64_t under_way_since_ns;
 
-static int64_t earlier(int64_t left, int64_t right)
-{
-    return left < right ? left : right;
-}
-
-static int64_t later(int64_t left, int64_t right)
-{
-    return left > right ? left : right;
-}
-
 /* Puts it in place of the spells that it touches. */
 static void insert(struct spell added)
 {
@@ -43,8 +34,8 @@ static void insert(struct spell added)
     size_t place = after;
     while (place > 0 && spells[place - 1].end_ns >= added.start_ns) {
         place--;
-        added.start_ns = earlier(added.start_ns, spells[place].start_ns);
-        added.end_ns = later(added.end_ns, spells[place].end_ns);
+        added.start_ns = smaller(added.start_ns, spells[place].start_ns);
+        added.end_ns = larger(added.end_ns, spells[place].end_ns);
     }
     memmove(spells + place + 1, spells + after, (spell_count - after) * sizeof *spells);
     spells[place] = added;
@@ -95,12 +86,12 @@ int64_t compile_overlap_ns(int64_t from_ns, int64_t to_ns)
     }
     int64_t overlap_ns = 0;
     if (under_way > 0) {
-        overlap_ns = later(0, to_ns - later(from_ns, under_way_since_ns));
-        to_ns = earlier(to_ns, under_way_since_ns);
+        overlap_ns = larger(0, to_ns - larger(from_ns, under_way_since_ns));
+        to_ns = smaller(to_ns, under_way_since_ns);
     }
     for (size_t i = spell_count; i-- > 0 && spells[i].end_ns > from_ns;) {
         overlap_ns +=
-            later(0, earlier(to_ns, spells[i].end_ns) - later(from_ns, spells[i].start_ns));
+            larger(0, smaller(to_ns, spells[i].end_ns) - larger(from_ns, spells[i].start_ns));
     }
     lock_release(&lock);
     return overlap_ns;
