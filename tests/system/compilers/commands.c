@@ -31,47 +31,49 @@ Test(gcc, tells_its_phases_passes_and_functions)
     check_gcc(GXX);
 }
 
-struct reported {
-    double wall_ns;
-    double collected_bytes;
-};
-
-/* " phase parsing  :   0.21 ( 70%)   0.13 ( 81%)   0.35 ( 73%)    25M ( 78%)". A phase that took
- * next to nothing has no line. */
-static void add_reported(struct reported *sum, const char *report, const char *phase)
+/* The wall time in " phase parsing  :   0.21 ( 70%)   0.13 ( 81%)   0.35 ( 73%)    25M ( 78%)".
+ * What took next to nothing has no line. */
+static double reported_ns(const char *report, const char *name)
 {
-    const char *at = strstr(report, formatted(" phase %s ", phase));
-    if (at) {
-        at = strchr(strchr(at, ')') + 1, ')') + 1;
-        sum->wall_ns += strtod(at, NULL) * 1e9;
-        char *unit;
-        double amount = strtod(strchr(at, ')') + 1, &unit);
-        sum->collected_bytes += amount * (*unit == 'M' ? 1 << 20 : *unit == 'k' ? 1 << 10 : 1);
-    }
+    const char *line = strstr(report, formatted("\n %s  ", name));
+    return line ? strtod(strchr(strchr(line, ')') + 1, ')') + 1, NULL) * 1e9 : 0;
 }
 
+static void expect_within(double figure, double expected, double share, const char *what)
+{
+    cr_assert(expected > 0 && fabs(figure - expected) <= share * expected, "%s: %.0f, not %.0f",
+              what, figure, expected);
+}
+
+/* Both read the clock of work_clock_plugin.c, so no figure here depends on the machine's load. */
 Test(gcc, agrees_with_its_own_time_report)
 {
+    static const char *const passes[][2] = {
+        {"gcc;Backend;Optimizer;eh", "tree eh"},
+        {"gcc;Backend;Optimizer;slp", "tree slp vectorization"},
+        {"gcc;Backend;CodeGenPasses;combine", "combiner"},
+    };
+    const char *preload = formatted("LD_PRELOAD=%s %s", build_path("libperfshim.so"),
+                                    host_path("compilers/work_clock_plugin.so"));
     struct run *run = RUN_OK(.argv = LIST(GXX, "-O2", "-ftime-report", "-c", INPUT("unit.cc")),
-                             .env = LIST(PASSES));
+                             .env = LIST(PASSES, preload));
     struct csv *phases = only_table(run, "compile_phases");
-    struct reported front = {0};
-    struct reported back = {0};
-    add_reported(&front, run->err, "parsing");
-    add_reported(&front, run->err, "lang. deferred");
-    add_reported(&back, run->err, "opt and generate");
-    add_reported(&back, run->err, "last asm");
-    /* The report counts in hundredths of a second and in whole MiB, and either side may be
-     * preempted between its own reading and the other's. */
-    double slack_ns = 1e8 + 0.1 * (front.wall_ns + back.wall_ns);
-    cr_assert_leq(fabs(phase_figure(phases, "gcc;Frontend", "total_ns") - front.wall_ns), slack_ns);
-    cr_assert_leq(fabs(phase_figure(phases, "gcc;Backend", "total_ns") - back.wall_ns), slack_ns);
-    cr_assert_leq(
-        fabs(phase_figure(phases, "gcc;Frontend", "collected_bytes") - front.collected_bytes),
-        1 << 20);
-    cr_assert_leq(
-        fabs(phase_figure(phases, "gcc;Backend", "collected_bytes") - back.collected_bytes),
-        1 << 17);
+    double front_ns = (double)phase_figure(phases, "gcc;Frontend", "total_ns");
+    double back_ns = (double)phase_figure(phases, "gcc;Backend", "total_ns");
+    double parsing_ns =
+        reported_ns(run->err, "phase parsing") + reported_ns(run->err, "phase lang. deferred");
+    double generating_ns =
+        reported_ns(run->err, "phase opt and generate") + reported_ns(run->err, "phase last asm");
+    expect_within(front_ns + back_ns, parsing_ns + generating_ns, 0.0001, "both phases");
+    /* GCC begins on its call graph a little before the first event of its back end. */
+    expect_within(front_ns, parsing_ns, 0.003, "Frontend");
+    expect_within(back_ns, generating_ns, 0.03, "Backend");
+    for (size_t i = 0; i < sizeof passes / sizeof *passes; i++) {
+        expect_within((double)phase_figure(phases, passes[i][0], "total_ns"),
+                      reported_ns(run->err, passes[i][1]), 0.02, passes[i][0]);
+    }
+    expect_within((double)phase_figure(phases, "gcc;Backend", "collected_bytes"),
+                  back_ns / 1e7 * 64, 0.0001, "collected_bytes");
 }
 
 static const char *folder_with(const char *name, const char *text)
