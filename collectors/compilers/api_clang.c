@@ -1,15 +1,31 @@
 /* clang as a command and as a library. */
 #include "collectors/compilers/apis.h"
 #include "collectors/compilers/llvm_scopes.h"
+#include "collectors/compilers/opened_files.h"
 #include "collectors/compilers/programs.h"
 #include "shim/thread.h"
 
 #include <pthread.h>
 #include <string.h>
 
+/* The module that opens clang's files and starts its threads: LLVM, or itself if it holds LLVM. */
+static const void *llvm_of(const struct hook_site *site)
+{
+    const void *llvm = llvm_library_export(site, "LLVMGetModuleIdentifier");
+    return llvm ? llvm : site->real;
+}
+
 static void follow(struct entry_call *call)
 {
     llvm_scopes_follow(call->hook->site, NULL);
+}
+
+static void watch_and_follow(struct entry_call *call)
+{
+    if (call->request.source.known) {
+        opened_files_watch(llvm_of(call->hook->site));
+    }
+    follow(call);
 }
 
 /* Its one argument is a C++ object with no stable layout, so only the command's own compile, whose
@@ -17,6 +33,7 @@ static void follow(struct entry_call *call)
 static void describe_invocation(struct entry_call *call)
 {
     if (programs_is_clang()) {
+        call->request.is_command = true;
         arguments_add_own(&call->arguments);
         arguments_describe(&call->arguments, &call->request);
     }
@@ -26,7 +43,7 @@ const struct entry clang_invocation = {"clang",
                                        COMPILE_LLVM,
                                        .cxx_name = "clang::ExecuteCompilerInvocation",
                                        .describe = describe_invocation,
-                                       .prepare = follow,
+                                       .prepare = watch_and_follow,
                                        .judge = entry_judge_bool};
 const struct entry clang_action = {"clang", COMPILE_LLVM,
                                    .cxx_name = "clang::CompilerInstance::ExecuteAction",
@@ -64,6 +81,9 @@ static void describe_parse(struct entry_call *call, struct parse parse)
         bool is_unit = request->unit && file->path && strcmp(file->path, request->unit) == 0;
         if (is_unit) {
             request->source = (struct source_hash){0};
+        }
+        if (!is_unit && file->path) {
+            source_hash_add(&others, file->path, strlen(file->path) + 1);
         }
         source_hash_add(is_unit ? &request->source : &others, file->contents, file->length);
     }
@@ -143,11 +163,10 @@ static void await_thread(struct entry_call *call)
     struct thread *thread = thread_current();
     struct loan *loan = thread ? thread_state(thread, &loan_slot) : NULL;
     if (loan) {
-        const void *llvm = llvm_library_export(site, "LLVMGetModuleIdentifier");
-        hook_redirect(llvm ? llvm : site->real, "pthread_create", on_pthread_create);
+        hook_redirect(llvm_of(site), "pthread_create", on_pthread_create);
         loan->site = site;
     }
-    follow(call);
+    watch_and_follow(call);
 }
 
 static void stop_awaiting(struct entry_call *call)

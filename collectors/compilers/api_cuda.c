@@ -2,6 +2,7 @@
 #include "collectors/compilers/apis.h"
 #include "collectors/compilers/compile_rows.h"
 #include "collectors/compilers/kernel_code.h"
+#include "report/core/hash.h"
 #include "shim/memory.h"
 
 #include <stdio.h>
@@ -34,22 +35,38 @@ static void describe_options(struct entry_call *call)
     call->request.options = call->arguments.options.text;
 }
 
-static void read_cubin(struct entry_call *call, const char *size_getter, const char *getter)
+/* Calls `use` with one of the handle's results. False if it has no such result. */
+static bool with_result(struct entry_call *call, const char *size_getter, const char *getter,
+                        void (*use)(struct entry_call *call, const void *bytes, size_t size))
 {
     int (*get_size)(void *, size_t *) = entry_sibling(call, size_getter);
     int (*get)(void *, void *) = entry_sibling(call, getter);
     void *handle = entry_pointer(call->hook, 0);
     size_t size = 0;
-    if (call->status != COMPILE_OK || !get_size || !get || get_size(handle, &size) != 0 ||
-        size == 0) {
-        return;
+    /* A text that is not there has the size of its NUL. */
+    if (!get_size || !get || get_size(handle, &size) != 0 || size <= 1) {
+        return false;
     }
-    void *cubin = memory_map(size);
-    if (cubin) {
-        if (get(handle, cubin) == 0) {
-            kernel_code_record_binary(call->compile.id, call->entry->compiler, cubin, size, NULL);
-        }
-        memory_unmap(cubin, size);
+    void *bytes = memory_map(size);
+    bool is_read = bytes && get(handle, bytes) == 0;
+    if (is_read) {
+        use(call, bytes, size);
+    }
+    if (bytes) {
+        memory_unmap(bytes, size);
+    }
+    return is_read;
+}
+
+static void record_cubin(struct entry_call *call, const void *bytes, size_t size)
+{
+    kernel_code_record_binary(call->compile.id, call->entry->compiler, bytes, size, NULL);
+}
+
+static void read_cubin(struct entry_call *call, const char *size_getter, const char *getter)
+{
+    if (call->status == COMPILE_OK) {
+        with_result(call, size_getter, getter, record_cubin);
     }
 }
 
@@ -87,6 +104,30 @@ static void describe_nvrtc(struct entry_call *call)
     describe_options(call);
 }
 
+static void add_to_fingerprint(struct entry_call *call, const void *bytes, size_t size)
+{
+    (void)call;
+    compile_rows_add_input(compile_innermost_row(), true, hash_bytes(0, bytes, size));
+}
+
+/* NVRTC may answer from a cache, so the files that it opens tell nothing. What it made of them
+ * stands in for them. */
+static void judge_nvrtc(struct entry_call *call)
+{
+    static const char *const getters[][2] = {
+        {"nvrtcGetPTXSize", "nvrtcGetPTX"},
+        {"nvrtcGetCUBINSize", "nvrtcGetCUBIN"},
+        {"nvrtcGetLTOIRSize", "nvrtcGetLTOIR"},
+        {"nvrtcGetOptiXIRSize", "nvrtcGetOptiXIR"},
+    };
+    entry_judge_code(call);
+    bool is_known = false;
+    for (size_t i = 0; call->status == COMPILE_OK && !is_known && i < COUNT_OF(getters); i++) {
+        is_known = with_result(call, getters[i][0], getters[i][1], add_to_fingerprint);
+    }
+    compile_rows_add_input(compile_innermost_row(), is_known, 0);
+}
+
 static void inspect_nvrtc(struct entry_call *call)
 {
     read_cubin(call, "nvrtcGetCUBINSize", "nvrtcGetCUBIN");
@@ -100,7 +141,7 @@ void nvrtc_destroy(struct hook_call *hook)
 const struct entry_observer nvrtc_created = {on_nvrtc_created};
 const struct entry_observer nvrtc_name_added = {on_nvrtc_name_added};
 const struct entry nvrtc_compile = {"nvrtc", COMPILE_OPAQUE, .describe = describe_nvrtc,
-                                    .judge = entry_judge_code, .inspect = inspect_nvrtc};
+                                    .judge = judge_nvrtc, .inspect = inspect_nvrtc};
 
 /* (&handle, count, options) */
 static void on_nvjitlink_created(const struct hook_call *hook)

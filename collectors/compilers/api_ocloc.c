@@ -2,6 +2,7 @@
 #include "collectors/compilers/apis.h"
 #include "collectors/compilers/binary_readers.h"
 #include "collectors/compilers/file_copy.h"
+#include "collectors/compilers/includes.h"
 #include "shim/thread.h"
 
 #include <stdio.h>
@@ -57,12 +58,13 @@ static void read_arguments(const struct hook_call *hook, struct arguments *argum
 }
 
 /* `first` is the position of a count, which buffers and their sizes follow. */
-static void add_buffers(struct source_hash *hash, const struct hook_call *hook, unsigned first)
+static void add_buffers(struct source_hash *hash, struct entry_call *call, unsigned first)
 {
-    const void *const *buffers = entry_pointer(hook, first + 1);
-    const uint64_t *sizes = entry_pointer(hook, first + 2);
-    for (uint32_t i = 0; buffers && sizes && i < (uint32_t)hook->arguments[first]; i++) {
+    const char *const *buffers = entry_pointer(call->hook, first + 1);
+    const uint64_t *sizes = entry_pointer(call->hook, first + 2);
+    for (uint32_t i = 0; buffers && sizes && i < (uint32_t)call->hook->arguments[first]; i++) {
         source_hash_add(hash, buffers[i], sizes[i]);
+        includes_follow(&call->request, (struct text_span){buffers[i], sizes[i]});
     }
 }
 
@@ -70,14 +72,20 @@ static void describe(struct entry_call *call)
 {
     struct compile_request *request = &call->request;
     struct source_hash headers = {0};
+    struct file_copy file;
     read_arguments(call->hook, &call->arguments);
-    add_buffers(&request->source, call->hook, SOURCE_COUNT);
-    add_buffers(&headers, call->hook, HEADER_COUNT);
-    request->variant = headers.value;
-    if (request->source.known) {
-        request->unit = arguments_value(&call->arguments, "-file");
-    }
+    bool has_buffers = (uint32_t)call->hook->arguments[SOURCE_COUNT] > 0;
+    request->unit = has_buffers ? arguments_value(&call->arguments, "-file") : NULL;
     arguments_describe(&call->arguments, request);
+    if (!has_buffers && request->unit && file_copy_read(&file, request->unit)) {
+        includes_follow(request, (struct text_span){file.bytes, file.size});
+        file_copy_release(&file);
+    }
+    add_buffers(&request->source, call, SOURCE_COUNT);
+    add_buffers(&headers, call, HEADER_COUNT);
+    request->variant ^= headers.value;
+    /* Its source is a list of other commands. */
+    request->never_repeats |= arguments_have(&call->arguments, "multi");
 }
 
 /* Its other commands take binaries apart, or answer questions. */

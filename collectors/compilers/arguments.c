@@ -41,8 +41,7 @@ static bool is_listed(const char *list, const char *word)
     return false;
 }
 
-/* Blanks separate words, except between quotes or after a backslash. */
-static void add_response_file(struct arguments *arguments, const char *text)
+void arguments_add_line(struct arguments *arguments, const char *text)
 {
     char quote = '\0';
     bool in_word = false;
@@ -67,7 +66,7 @@ void arguments_add(struct arguments *arguments, const char *word)
 {
     struct file_copy file;
     if (word && word[0] == '@' && file_copy_read(&file, word + 1)) {
-        add_response_file(arguments, file.bytes);
+        arguments_add_line(arguments, file.bytes);
         file_copy_release(&file);
     } else if (word) {
         text_builder_add(&arguments->words, word, strlen(word) + 1);
@@ -93,9 +92,6 @@ const char *arguments_next(const struct arguments *arguments, const char *word)
     size_t at = word ? (size_t)(word - words->text) + strlen(word) + 1 : 0;
     return at < words->length ? words->text + at : NULL;
 }
-
-#define EACH_WORD(word, arguments) \
-    for (const char *word = NULL; (word = arguments_next(arguments, word));)
 
 bool arguments_have(const struct arguments *arguments, const char *option)
 {

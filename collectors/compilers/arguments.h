@@ -15,11 +15,17 @@ struct arguments {
 /* "@FILE" stands for the words in that file. */
 void arguments_add(struct arguments *arguments, const char *word);
 
+/* Adds the words of `text`, which blanks separate except between quotes or after a backslash. */
+void arguments_add_line(struct arguments *arguments, const char *text);
+
 /* Adds this process's, after its name. */
 void arguments_add_own(struct arguments *arguments);
 
 /* The word after `word`, or NULL at the end. NULL gives the first. */
 const char *arguments_next(const struct arguments *arguments, const char *word);
+
+#define EACH_WORD(word, arguments) \
+    for (const char *word = NULL; (word = arguments_next(arguments, word));)
 
 bool arguments_have(const struct arguments *arguments, const char *option);
 

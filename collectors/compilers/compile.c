@@ -201,7 +201,7 @@ static void open_owner(struct open_compiles *open, struct open_compile *compile,
     }
     row->parent_id = compile->parent ? compile->parent->compile_id : CELL_UNKNOWN;
     row->tid = open->thread->tid;
-    row->stack = compile->cpu_clock == CLOCK_THREAD_CPUTIME_ID ? take_stack() : NAME_NONE;
+    row->stack = request->is_command ? NAME_NONE : take_stack();
     start_measuring(compile);
     row->start_ns = compile->start_ns;
     if (!compile->parent) {
@@ -236,6 +236,12 @@ bool compile_join(struct compile *compile, enum compile_family family)
     compile->id = place->row->compile_id;
     open->depth++;
     return true;
+}
+
+struct compile_row *compile_innermost_row(void)
+{
+    struct open_compile *compile = innermost(peek_here());
+    return compile ? compile->row : NULL;
 }
 
 void compile_defer(void (*cleanup)(void))
@@ -291,6 +297,7 @@ void compile_end(struct compile *compile, enum compile_status status, cell resul
 {
     int saved_errno = errno;
     struct open_compiles *open = peek_here();
+    compile->fingerprint = CELL_UNKNOWN;
     for (size_t i = open ? open->depth : 0; i-- > 0;) {
         if (open->stack[i].handle != (uintptr_t)compile) {
             continue;
@@ -300,6 +307,7 @@ void compile_end(struct compile *compile, enum compile_status status, cell resul
         }
         if (open->stack[i].role == OWNER) {
             open->stack[i].row->result = result;
+            compile->fingerprint = open->stack[i].row->inputs;
         }
         close_innermost(open, status, RETURNS);
         break;

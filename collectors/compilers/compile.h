@@ -48,6 +48,7 @@ struct compile_request {
     /* What counts of `options` when looking for repeats, if not all of it. */
     const char *deciding_options;
     bool never_repeats; /* its output depends on more than is seen here */
+    bool is_command;    /* the process is there for it, so its stack would tell nothing */
     enum compile_family family;
 };
 
@@ -55,6 +56,8 @@ struct compile_request {
  * whether this one was left by a longjmp. */
 struct compile {
     cell id; /* CELL_UNKNOWN if it is not being recorded */
+    /* Set by compile_end, for the variant of a later link; CELL_UNKNOWN if it has none. */
+    cell fingerprint;
 };
 
 bool compile_is_on(void);
@@ -85,6 +88,9 @@ int64_t compile_overlap_ns(int64_t from_ns, int64_t to_ns);
 
 /* In place of compile_begin, if this thread's innermost compile is of `family`; otherwise false. */
 bool compile_join(struct compile *compile, enum compile_family family);
+
+/* The row of this thread's innermost compile, or NULL. */
+struct compile_row *compile_innermost_row(void);
 
 /* Calls `cleanup` when the innermost call that has begun, joined or continued a compile ends. */
 void compile_defer(void (*cleanup)(void));

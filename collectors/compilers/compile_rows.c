@@ -1,6 +1,7 @@
 #include "collectors/compilers/compile_rows.h"
 
 #include "collectors/compilers/repeats.h"
+#include "report/core/hash.h"
 #include "shim/distribution.h"
 #include "shim/names.h"
 #include "shim/rows.h"
@@ -43,7 +44,7 @@ static const struct column compile_columns[] = {
     {"collected_bytes", "bytes", "Bytes that GCC took from its garbage collector, not the heap.",
      FIGURE(collected_bytes)},
     {"parent_id", "", "The compile inside which it ran.", FIGURE(parent_id)},
-    {"repeat_of", "", "The process's first compile of the same source and options.",
+    {"repeat_of", "", "The process's first compile of the same source, included files and options.",
      FIGURE(repeat_of)},
     {"wasted_ns", "ns", "Its time, if it is a repeat.",
      INTEGER_FORMULA("if(repeat_of, wall_ns, 0)")},
@@ -53,7 +54,9 @@ static const struct column compile_columns[] = {
     {"start_ns", "ns", "When it began.", FIGURE(start_ns)},
     {"tid", "", "Its thread.", FIGURE(tid)},
     {"stack", "", "The calls that led to it.", TEXT(stack)},
-    {"fingerprint", "", "Equal for repeats, in any process of the run.", TEXT(fingerprint)},
+    {"fingerprint", "",
+     "Equal for repeats, in any process of the run. Empty if not all of its inputs were seen.",
+     TEXT(fingerprint)},
 };
 
 static const struct table_declaration compile_tables[] = {
@@ -131,10 +134,14 @@ static void describe(struct compile_row *row, const struct compile_request *requ
         row->source_hash = hexadecimal(request->source.value);
         row->source_bytes = request->source.bytes;
     }
-    if (request->source.known && !request->never_repeats) {
-        uint64_t fingerprint = repeats_fingerprint(request);
-        row->fingerprint = hexadecimal(fingerprint);
-        row->repeat_of = repeats_note(fingerprint, row->compile_id);
+    bool may_repeat = request->source.known && !request->never_repeats;
+    row->inputs = may_repeat ? (cell)repeats_fingerprint(request) : CELL_UNKNOWN;
+}
+
+void compile_rows_add_input(struct compile_row *row, bool is_known, uint64_t hash)
+{
+    if (row && row->inputs != CELL_UNKNOWN) {
+        row->inputs = is_known ? (cell)hash_word((uint64_t)row->inputs, hash) : CELL_UNKNOWN;
     }
 }
 
@@ -186,6 +193,11 @@ void compile_rows_close(struct compile_row *row, enum compile_status status)
         [COMPILE_UNFINISHED] = "unfinished",
     };
     row->status = words[status] ? names_string(NULL, words[status]) : NAME_NONE;
+    if (row->inputs != CELL_UNKNOWN && status != COMPILE_ABANDONED &&
+        status != COMPILE_UNFINISHED) {
+        row->fingerprint = hexadecimal((uint64_t)row->inputs);
+        row->repeat_of = repeats_note((uint64_t)row->inputs, row->compile_id);
+    }
     if (row->parent_id == CELL_UNKNOWN && row->wall_ns != CELL_UNKNOWN) {
         add_to_totals(row, status == COMPILE_FAILED || status == COMPILE_ABANDONED);
     }

@@ -29,6 +29,9 @@ struct compile_row {
     cell tid;
     cell stack;
     cell fingerprint;
+    /* No column: a hash of all that is known so far to decide the output, which becomes the
+     * fingerprint at the end. CELL_UNKNOWN if something has gone unseen. */
+    cell inputs;
 };
 
 /* The keys of every table whose rows belong to one compile. */
@@ -55,5 +58,9 @@ name_id compile_rows_text(const char *text);
 struct compile_row *compile_rows_open(const struct compile_request *request,
                                       struct compile_row *spare);
 
-/* Sets the status of a row whose figures are in, and adds it to the totals. */
+/* Adds the hash of something that is learned of during the compile. */
+void compile_rows_add_input(struct compile_row *row, bool is_known, uint64_t hash);
+
+/* Sets the status of a row whose figures are in, looks for an earlier one that it repeats, and adds
+ * it to the totals. */
 void compile_rows_close(struct compile_row *row, enum compile_status status);

@@ -8,37 +8,71 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool read_all(const char *path, char *bytes, size_t size)
+#define PIECE_BYTES 4096
+
+/* Merely opening a FIFO would wake its writer, so it looks first. */
+static int open_regular(const char *path, size_t *size)
 {
-    long descriptor = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
-        return false;
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size > FILE_COPY_MAX_BYTES) {
+        return -1;
     }
-    size_t done = 0;
-    while (done < size) {
-        long count = syscall(SYS_pread64, descriptor, bytes + done, size - done, done);
+    *size = (size_t)status.st_size;
+    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool read_at(int descriptor, char *bytes, size_t size, size_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        long count = syscall(SYS_pread64, descriptor, bytes + done, size - done, offset + done);
         if (count <= 0) {
-            break;
+            return false;
         }
         done += (size_t)count;
     }
-    syscall(SYS_close, descriptor);
-    return done == size;
+    return true;
+}
+
+bool file_copy_pieces(int descriptor, size_t size, file_copy_reader *reader, void *context)
+{
+    char piece[PIECE_BYTES];
+    size_t offset = 0;
+    do {
+        size_t length = size - offset < sizeof piece ? size - offset : sizeof piece;
+        if (!read_at(descriptor, piece, length, offset)) {
+            return false;
+        }
+        reader(context, piece, length);
+        offset += length;
+    } while (offset < size);
+    return true;
+}
+
+bool file_copy_pieces_of(const char *path, file_copy_reader *reader, void *context)
+{
+    int saved_errno = errno;
+    size_t size = 0;
+    int descriptor = open_regular(path, &size);
+    bool is_whole = descriptor >= 0 && file_copy_pieces(descriptor, size, reader, context);
+    if (descriptor >= 0) {
+        syscall(SYS_close, descriptor);
+    }
+    errno = saved_errno;
+    return is_whole;
 }
 
 bool file_copy_read(struct file_copy *copy, const char *path)
 {
     int saved_errno = errno;
-    struct stat status;
     *copy = (struct file_copy){0};
-    /* Merely opening a FIFO would wake its writer, so look first. */
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        status.st_size <= FILE_COPY_MAX_BYTES) {
-        copy->size = (size_t)status.st_size;
+    int descriptor = open_regular(path, &copy->size);
+    if (descriptor >= 0) {
         copy->bytes = memory_map(copy->size + 1);
-    }
-    if (copy->bytes && !read_all(path, copy->bytes, copy->size)) {
-        file_copy_release(copy);
+        if (copy->bytes && !read_at(descriptor, copy->bytes, copy->size, 0)) {
+            file_copy_release(copy);
+        }
+        syscall(SYS_close, descriptor);
     }
     errno = saved_errno;
     return copy->bytes != NULL;

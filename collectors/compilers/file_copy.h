@@ -1,6 +1,6 @@
 /* A private copy of a compiler's input or output. A mapping would be cheaper, but would raise
- * SIGBUS in the host if the file shrank. Both functions keep errno and are no cancellation points.
- */
+ * SIGBUS in the host if the file shrank. No function here is a cancellation point, and those that
+ * take a path keep errno. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,3 +16,9 @@ struct file_copy {
 /* False, with nothing to release, unless `path` is a regular file within the limit. */
 bool file_copy_read(struct file_copy *copy, const char *path);
 void file_copy_release(struct file_copy *copy);
+
+/* The same in pieces of 4 KiB, which spares a page fault for each. An empty file is one piece.
+ * False if the reader did not get all of it. A descriptor's position stays where it is. */
+typedef void file_copy_reader(void *context, const char *bytes, size_t length);
+bool file_copy_pieces(int descriptor, size_t size, file_copy_reader *reader, void *context);
+bool file_copy_pieces_of(const char *path, file_copy_reader *reader, void *context);

@@ -5,6 +5,7 @@
 #include "collectors/compilers/file_copy.h"
 #include "collectors/compilers/gcc_plugin.h"
 #include "collectors/compilers/kernel_code.h"
+#include "collectors/compilers/opened_files.h"
 #include "collectors/compilers/phases.h"
 #include "shim/hook.h"
 
@@ -13,21 +14,37 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+/* What it reads besides the files on its command line. */
+enum other_inputs {
+    NO_OTHERS,
+    OPENED_BY_IT, /* with `open`, by the executable's own code */
+    UNSEEN,
+};
+
 struct program {
     const char *name; /* of the executable itself, without a version such as "-19" */
     const char *compiler;
     enum compile_family family;
+    enum other_inputs others;
 };
 
 static const struct program programs[] = {
-    {"cc1", "gcc", COMPILE_GCC},          {"cc1plus", "gcc", COMPILE_GCC},
-    {"lto1", "gcc", COMPILE_GCC},         {"cc1obj", "gcc", COMPILE_GCC},
-    {"cc1objplus", "gcc", COMPILE_GCC},   {"f951", "gcc", COMPILE_GCC},
-    {"gnat1", "gcc", COMPILE_GCC},        {"d21", "gcc", COMPILE_GCC},
-    {"go1", "gcc", COMPILE_GCC},          {"clang", "clang", COMPILE_OPAQUE},
-    {"clang++", "clang", COMPILE_OPAQUE}, {"opt", "opt", COMPILE_LLVM},
-    {"llc", "llc", COMPILE_LLVM},         {"rustc", "rustc", COMPILE_ANY},
-    {"cicc", "cicc", COMPILE_OPAQUE},     {"ptxas", "ptxas", COMPILE_OPAQUE},
+    {"cc1", "gcc", COMPILE_GCC, OPENED_BY_IT},
+    {"cc1plus", "gcc", COMPILE_GCC, OPENED_BY_IT},
+    {"cc1obj", "gcc", COMPILE_GCC, OPENED_BY_IT},
+    {"cc1objplus", "gcc", COMPILE_GCC, OPENED_BY_IT},
+    {"lto1", "gcc", COMPILE_GCC, UNSEEN},
+    {"f951", "gcc", COMPILE_GCC, UNSEEN},
+    {"gnat1", "gcc", COMPILE_GCC, UNSEEN},
+    {"d21", "gcc", COMPILE_GCC, UNSEEN},
+    {"go1", "gcc", COMPILE_GCC, UNSEEN},
+    {"clang", "clang", COMPILE_OPAQUE, OPENED_BY_IT},
+    {"clang++", "clang", COMPILE_OPAQUE, OPENED_BY_IT},
+    {"opt", "opt", COMPILE_LLVM, NO_OTHERS},
+    {"llc", "llc", COMPILE_LLVM, NO_OTHERS},
+    {"rustc", "rustc", COMPILE_ANY, UNSEEN},
+    {"cicc", "cicc", COMPILE_OPAQUE, NO_OTHERS},
+    {"ptxas", "ptxas", COMPILE_OPAQUE, NO_OTHERS},
 };
 
 static const struct program *this_program;
@@ -98,7 +115,9 @@ static void begin_once(bool unloaded)
          is_in_a_library("_ZN5clang25ExecuteCompilerInvocationEPNS_16CompilerInstanceE"))) {
         return;
     }
-    struct compile_request request = {program->compiler, program->name, .family = program->family};
+    struct compile_request request = {program->compiler, program->name,
+                                      .never_repeats = program->others == UNSEEN,
+                                      .is_command = true, .family = program->family};
     arguments_add_own(&arguments);
     arguments_describe(&arguments, &request);
     /* Without a unit, the others only answer a question such as --version. */
@@ -111,6 +130,9 @@ static void begin_once(bool unloaded)
         request.family = COMPILE_OPAQUE;
     }
     compile_begin_process(&request);
+    if (program->others == OPENED_BY_IT) {
+        opened_files_watch(executable());
+    }
     if (program->family == COMPILE_GCC) {
         gcc_plugin_start(executable());
     }

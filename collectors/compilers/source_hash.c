@@ -22,13 +22,15 @@ void source_hash_add_hash(struct source_hash *hash, struct source_hash part)
     hash->bytes = bytes;
 }
 
+static void add_piece(void *hash, const char *bytes, size_t length)
+{
+    source_hash_add(hash, bytes, length);
+}
+
 bool source_hash_add_file(struct source_hash *hash, const char *path)
 {
-    struct file_copy file;
-    if (!file_copy_read(&file, path)) {
-        return false;
-    }
-    source_hash_add(hash, file.bytes, file.size);
-    file_copy_release(&file);
-    return true;
+    struct source_hash longer = *hash;
+    bool is_read = file_copy_pieces_of(path, add_piece, &longer);
+    *hash = is_read ? longer : *hash;
+    return is_read;
 }

@@ -1,11 +1,13 @@
 /* What makes two compiles the same, and the time in which any was under way. */
 #include "collectors/compilers/repeats.h"
 #include "collectors/compilers/arguments.h"
+#include "collectors/compilers/includes.h"
 #include "collectors/compilers/spells.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static uint64_t with_options(const char *options)
@@ -50,6 +52,48 @@ Test(arguments, the_source_is_told_from_other_files)
     cr_assert_str_eq(described(LIST("-target", "x86_64", "", "gone.c")).unit, "gone.c");
     cr_assert_not(described(LIST("gone.c")).source.known);
     cr_assert_null(described(LIST("--version")).unit);
+}
+
+static struct compile_request followed(const char *options, const char *source)
+{
+    struct compile_request request = {.options = options};
+    includes_follow(&request, typed_text_of(source));
+    return request;
+}
+
+Test(includes, every_file_that_may_be_included_counts)
+{
+    static const char *const cases[][2] = {
+        {"-I 'my headers'", "#include <outer.h>"},
+        {"-DA -I\"my headers\"", "int a;\r\n  #  include\t\"outer.h\" // why\r\n"},
+        {NULL, "#include \"missing.h\"\n#include \"my headers/outer.h\""},
+        {"-include 'my headers/outer.h'", ""},
+    };
+    cr_assert(chdir(scratch_folder()) == 0 && mkdir("my headers", 0700) == 0);
+    file_put("my headers/outer.h", "#include \"inner.h\"\n#include \"./outer.h\"\n");
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        file_put("my headers/inner.h", "1");
+        struct compile_request first = followed(cases[i][0], cases[i][1]);
+        cr_assert_not(first.never_repeats);
+        file_put("my headers/inner.h", "2");
+        cr_assert_neq(followed(cases[i][0], cases[i][1]).variant, first.variant, "case %zu", i);
+        file_put("my headers/inner.h", "1");
+        cr_assert_eq(followed(cases[i][0], cases[i][1]).variant, first.variant, "case %zu", i);
+    }
+}
+
+Test(includes, what_cannot_be_followed_is_never_a_repeat)
+{
+    cr_assert(chdir(scratch_folder()) == 0 && mkfifo("pipe.h", 0600) == 0);
+    for (int i = 1; i <= 257; i++) {
+        file_put(formatted("%d.h", i), formatted("#include \"%d.h\"", i - 1));
+    }
+    cr_assert_not(followed("", "#include \"256.h\"").never_repeats);
+    for (const char *const *source =
+             LIST("#include \"257.h\"", "#include NAME", "#include \"pipe.h\"", "#include <");
+         *source; source++) {
+        cr_assert(followed("", *source).never_repeats, "%s", *source);
+    }
 }
 
 Test(spells, the_overlap_equals_a_count_of_moments)
