@@ -4,6 +4,7 @@
 #include "report/command/diff_noise.h"
 #include "report/command/stack_fold.h"
 
+#include "report/command/sampling.h"
 #include <math.h>
 
 /* In a steady stack, a sampled block is as likely to go as to come. Seven that came and none that
@@ -171,20 +172,6 @@ static long double timing_variance(const struct table *table, const struct row *
     return strcmp(column, "total_ns") == 0 || strcmp(column, "self_ns") == 0 ? variance : NAN;
 }
 
-/* From the column's own error, such as live_error_bytes, or else from that of all it allocated. */
-static long double sampling_variance(const struct table *table, const struct row *row,
-                                     const char *column, long double allocated)
-{
-    const char *unit = strrchr(column, '_');
-    g_autofree char *own =
-        g_strdup_printf("%.*s_error%s", unit ? (int)(unit - column) : 0, column, unit ? unit : "");
-    long double error = cells_number(table, row, own);
-    long double fraction = cells_number(table, row, "error_percent") / 100;
-    return or_zero(!isnan(error)
-                       ? error * error
-                       : fraction * fraction * allocated * cells_number(table, row, column));
-}
-
 static void add_side(struct comparison *comparison, const struct table *table, enum side side)
 {
     if (!table) {
@@ -192,7 +179,7 @@ static void add_side(struct comparison *comparison, const struct table *table, e
     }
     const struct column *column = comparison->column;
     bool is_summed = column->role == COLUMN_SUM || column->role == COLUMN_FORMULA;
-    bool is_bytes = strcmp(column->unit, "bytes") == 0;
+
     EACH_ROW(table, row) {
         struct pair *pair = pair_of(comparison, table, row);
         struct sampled_amount *amount = &pair->amounts[side];
@@ -202,9 +189,8 @@ static void add_side(struct comparison *comparison, const struct table *table, e
                                                              : fmaxl(amount->value, value);
         pair->is_present[side] = true;
         if (comparison->measure == MEASURE_SAMPLED) {
-            amount->allocated =
-                or_zero(cells_number(table, row, is_bytes ? "requested_bytes" : "allocations"));
-            amount->variance += sampling_variance(table, row, column->name, amount->allocated);
+            amount->allocated = sampling_allocated(table, row, column->name);
+            amount->variance += sampling_variance(table, row, column->name);
         } else if (comparison->measure == MEASURE_VARYING) {
             pair->variance += timing_variance(table, row, column->name);
         } else if (strcmp(column->name, "peak_bytes") == 0) {

@@ -70,10 +70,8 @@ static const struct name *caller_of_note(struct name_pool *pool, const struct na
 
 static void print_frame(struct screen *screen, enum style style, const struct name *text)
 {
-    g_autofree char *safe = screen_safe_text(text ? text->text : "");
-    int room = MAX(screen->width - 12, 20);
-    screen_put(screen, style, "      %.*s%s", (int)screen_bytes_within(safe, room), safe,
-               screen_width_of(safe) > room ? "..." : "");
+    g_autofree char *cut = screen_abridged(text ? text->text : "", screen->width - 6);
+    screen_put(screen, style, "      %s", cut);
     screen_end_line(screen);
 }
 

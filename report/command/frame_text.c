@@ -44,7 +44,8 @@ char *frame_text_shorten(const char *function)
             next += strlen(ANONYMOUS) - 1;
         } else if (length > 0) {
             g_string_append_len(brief, next, depth == 0 ? (gssize)length : 0);
-            next += length - 1;
+            /* A space parts "operator<<" from its template arguments. */
+            next += length - 1 + g_str_has_prefix(next + length, " <");
         } else if (strchr("<(", *next)) {
             depth++;
         } else if (strchr(">)", *next) && depth > 0) {
@@ -60,6 +61,7 @@ char *frame_text_shorten(const char *function)
         }
     }
     g_string_replace(brief, "::__cxx11::", "::", 0);
+    g_string_replace(brief, "__GI_", "", 1); /* glibc's names for calls within itself */
     return g_strdup(brief->len > 0 && depth == 0 ? brief->str : function);
 }
 

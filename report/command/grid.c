@@ -3,11 +3,11 @@
 #define GAP 2
 #define MIN_TEXT_WIDTH 16
 #define LONG_TEXT_WIDTH 40
-#define ELLIPSIS "..."
 
 struct grid_cell {
     char *text;
     enum style style;
+    grid_abridger *abridge;
 };
 
 struct grid_column {
@@ -51,7 +51,13 @@ void grid_cell(struct grid *grid, enum style style, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    struct grid_cell cell = {screen_safe_text(text), style};
+    struct grid_cell cell = {screen_safe_text(text), style, screen_abridged};
+    g_array_append_val(grid->cells, cell);
+}
+
+void grid_cell_abridged_by(struct grid *grid, grid_abridger *abridge, const char *text)
+{
+    struct grid_cell cell = {screen_safe_text(text), STYLE_PLAIN, abridge};
     g_array_append_val(grid->cells, cell);
 }
 
@@ -109,8 +115,8 @@ static void print_cell(struct screen *screen, const struct grid_cell *cell,
     if (spare >= 0) {
         screen_put(screen, cell->style, "%s", cell->text);
     } else {
-        size_t kept = screen_bytes_within(cell->text, column->width - (int)strlen(ELLIPSIS));
-        screen_put(screen, cell->style, "%.*s" ELLIPSIS, (int)kept, cell->text);
+        g_autofree char *cut = cell->abridge(cell->text, column->width);
+        screen_put(screen, cell->style, "%s", cut);
     }
     screen_put(screen, STYLE_PLAIN, "%*s", end - screen->column, "");
 }

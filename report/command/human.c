@@ -67,6 +67,12 @@ struct human_text human_count(long double count)
     return result;
 }
 
+struct human_text human_rough_count(long double count)
+{
+    long double step = powl(10, fmaxl(floorl(log10l(count)) - 2, 0));
+    return human_count(roundl(count / step) * step);
+}
+
 struct human_text human_percent(long double percent)
 {
     if (!isfinite(percent)) {
@@ -92,16 +98,4 @@ struct human_text human_amount(long double amount, const char *unit)
 const char *human_plural(long double count)
 {
     return count == 1 ? "" : "s";
-}
-
-char *human_abridged(const char *text, size_t length)
-{
-    static const char gap[] = " ... ";
-    long whole = g_utf8_strlen(text, -1);
-    if ((size_t)whole <= length || length < sizeof gap) {
-        return g_strdup(text);
-    }
-    long kept = (long)(length - strlen(gap));
-    g_autofree char *start = g_utf8_substring(text, 0, kept / 2);
-    return g_strconcat(start, gap, g_utf8_offset_to_pointer(text, whole - (kept - kept / 2)), NULL);
 }

@@ -8,6 +8,7 @@
 #define MIN_WIDTH 40
 #define MAX_WIDTH 10000
 #define MIN_WRAPPED_WIDTH 20
+#define ELLIPSIS "..."
 
 struct screen screen_open(FILE *file)
 {
@@ -102,6 +103,22 @@ size_t screen_bytes_within(const char *safe, int width)
         width -= character_width(end);
     }
     return (size_t)(end - safe);
+}
+
+char *screen_abridged(const char *text, int width)
+{
+    g_autofree char *safe = screen_safe_text(text);
+    if (screen_width_of(safe) <= width) {
+        return g_steal_pointer(&safe);
+    }
+    int room = width - (int)strlen(ELLIPSIS);
+    g_autofree char *start = g_strndup(safe, screen_bytes_within(safe, room / 2));
+    const char *end = safe;
+    for (int excess = screen_width_of(safe) + screen_width_of(start) - room; excess > 0 && *end;
+         end = g_utf8_next_char(end)) {
+        excess -= character_width(end);
+    }
+    return g_strconcat(start, ELLIPSIS, end, NULL);
 }
 
 static void put_safe(struct screen *screen, enum style style, const char *safe)

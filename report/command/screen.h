@@ -51,3 +51,7 @@ char *screen_safe_text(const char *text);
 /* The columns that a safe text takes, and the bytes of it that fit in `width` columns. */
 int screen_width_of(const char *safe);
 size_t screen_bytes_within(const char *safe, int width);
+
+/* A new, safe string that fits in `width` columns: `text`, less its middle if need be. The end of a
+ * stack, a path or a command line tends to say the most. */
+char *screen_abridged(const char *text, int width);

@@ -5,10 +5,14 @@
 #include "report/command/stack_fold.h"
 #include "report/command/summary.h"
 
+#include "report/command/sampling.h"
+#include "report/command/screen.h"
 #include <math.h>
 
 #define CALLERS_SHOWN 3
 #define ALL_FRAMES_SHOWN 12
+#define CALLED_BY " < "
+#define GAP "..."
 
 /* The frames to show, innermost first, are themselves kept as a path, which is a ready key. */
 struct outline {
@@ -44,7 +48,9 @@ static const struct name *next_caller(struct outline *outline, const struct name
     for (frame = frame->parent; frame; frame = frame->parent) {
         const struct frame_text *outer = facts_of(outline, frame);
         bool repeats = outer->is_nameless && outer->home == inner->home && !has_address;
-        if (!outer->is_start_up && !outer->is_template && !repeats) {
+        bool starts_thread =
+            outer->is_nameless && frame->parent && facts_of(outline, frame->parent)->is_start_up;
+        if (!outer->is_start_up && !outer->is_template && !repeats && !starts_thread) {
             break;
         }
     }
@@ -120,7 +126,7 @@ static void add_callers(struct outline *outline, const struct name *frame)
         add_step(outline, own_is_far && i > 0 ? facts->function : facts->with_line);
     }
     if (own_is_far) {
-        add_step(outline, name_pool_string(outline->pool, "..."));
+        add_step(outline, name_pool_string(outline->pool, GAP));
         add_step(outline, own_facts->with_line);
     }
     bool is_vague = facts_of(outline, frame)->is_nameless && callers[1] &&
@@ -148,7 +154,7 @@ static struct site *site_of(const struct outline *outline)
     GString *text = g_string_new(NULL);
     for (const struct name *step = outline->path; step; step = step->parent) {
         g_string_prepend(text, step->text);
-        g_string_prepend(text, step->parent ? " < " : "");
+        g_string_prepend(text, step->parent ? CALLED_BY : "");
     }
     struct site *site = g_new(struct site, 1);
     *site = (struct site){.text = g_string_free(text, false), .function = outline->function};
@@ -171,14 +177,15 @@ static int by_first_sum(const void *left_item, const void *right_item)
     return (left->sums[0] < right->sums[0]) - (left->sums[0] > right->sums[0]);
 }
 
-static void add_table(GPtrArray *sites, GHashTable *by_path, const struct table *table,
-                      const char *const *columns)
+GPtrArray *sites_rank(const struct table *stacks, const char *const *columns)
 {
+    GPtrArray *sites = g_ptr_array_new_with_free_func(free_site);
+    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) facts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct outline outline = {.pool = table->names, .facts = facts};
-    EACH_ROW(table, row) {
-        const struct name *stack = cells_name(table, row, "stack");
-        if (!stack || !(cells_number(table, row, columns[0]) > 0)) {
+    struct outline outline = {.pool = stacks ? stacks->names : NULL, .facts = facts};
+    EACH_ROW(stacks, row) {
+        const struct name *stack = cells_name(stacks, row, "stack");
+        if (!stack || !(cells_number(stacks, row, columns[0]) > 0)) {
             continue;
         }
         outline_stack(&outline, stack);
@@ -189,28 +196,62 @@ static void add_table(GPtrArray *sites, GHashTable *by_path, const struct table 
             g_ptr_array_add(sites, site);
         }
         for (size_t i = 0; i < SITE_MAX_COLUMNS && columns[i]; i++) {
-            site->sums[i] = cells_add(site->sums[i], cells_number(table, row, columns[i]));
+            site->sums[i] = cells_add(site->sums[i], cells_number(stacks, row, columns[i]));
+            site->variances[i] += sampling_variance(stacks, row, columns[i]);
         }
-    }
-}
-
-GPtrArray *sites_rank(const struct table *const *tables, const char *const *columns)
-{
-    GPtrArray *sites = g_ptr_array_new_with_free_func(free_site);
-    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    for (; *tables; tables++) {
-        add_table(sites, by_path, *tables, columns);
     }
     g_ptr_array_sort(sites, by_first_sum);
     return sites;
 }
 
-void sites_cap(GPtrArray *sites, size_t column, long double exact_total)
+/* Sharing the excess out by variance is the least-squares correction. */
+void sites_fit(GPtrArray *sites, size_t column, long double exact_total)
 {
+    long double excess = -exact_total;
+    long double variance = 0;
     for (size_t i = 0; i < sites->len; i++) {
-        long double *sum = &((struct site *)sites->pdata[i])->sums[column];
-        *sum = *sum > exact_total ? exact_total : *sum;
+        const struct site *site = sites->pdata[i];
+        excess += fmaxl(site->sums[column], 0);
+        variance += site->variances[column];
     }
+    for (size_t i = 0; excess > 0 && i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        long double cut = variance > 0 ? excess * site->variances[column] / variance : 0;
+        site->sums[column] = CLAMP(site->sums[column] - cut, 0, exact_total);
+    }
+    g_ptr_array_sort(sites, by_first_sum);
+}
+
+GPtrArray *sites_live(const struct profile *profile)
+{
+    GPtrArray *sites = SITES(profile_table(profile, "heap_stacks"), "live_bytes", "allocations");
+    sites_fit(sites, 0, cells_sum(profile_table(profile, "heap"), "live_bytes"));
+    g_ptr_array_extend_and_steal(
+        sites, SITES(profile_table(profile, "mmap_stacks"), "live_bytes", "allocations"));
+    g_ptr_array_sort(sites, by_first_sum);
+    return sites;
+}
+
+GPtrArray *sites_of_top_function(const GPtrArray *sites)
+{
+    g_autoptr(GHashTable) totals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    const struct name *top = NULL;
+    long double most = 0;
+    for (size_t i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        const long double *earlier = g_hash_table_lookup(totals, site->function);
+        long double total = (earlier ? *earlier : 0) + site->sums[0];
+        g_hash_table_insert(totals, (void *)site->function, g_memdup2(&total, sizeof total));
+        top = total > most ? site->function : top;
+        most = fmaxl(most, total);
+    }
+    GPtrArray *own = g_ptr_array_new();
+    for (size_t i = 0; i < sites->len; i++) {
+        if (((const struct site *)sites->pdata[i])->function == top) {
+            g_ptr_array_add(own, sites->pdata[i]);
+        }
+    }
+    return own;
 }
 
 long double sites_total(const GPtrArray *sites)
@@ -220,4 +261,21 @@ long double sites_total(const GPtrArray *sites)
         total += ((const struct site *)sites->pdata[i])->sums[0];
     }
     return total;
+}
+
+char *sites_abridged(const char *text, int width)
+{
+    const char *gap = strstr(text, CALLED_BY GAP CALLED_BY);
+    g_autofree char *inner = gap ? g_strndup(text, (size_t)(gap - text)) : g_strdup(text);
+    g_autofree char *shorter = g_strdup(text);
+    for (char *last; screen_width_of(shorter) > width && (last = g_strrstr(inner, CALLED_BY));) {
+        /* The first step may be only an allocator, which says little without its caller. */
+        if (!gap && last == strstr(inner, CALLED_BY)) {
+            break;
+        }
+        *last = '\0';
+        g_free(shorter);
+        shorter = g_strconcat(inner, gap, NULL);
+    }
+    return screen_abridged(shorter, width);
 }

@@ -1,8 +1,7 @@
 /* Stacks as a reader wants them: ranked by the place that allocates, and told in one short line. */
 #pragma once
 
-#include "report/core/table.h"
-
+#include "report/core/profile.h"
 #include <glib.h>
 
 #define SITE_MAX_COLUMNS 6
@@ -14,19 +13,29 @@ struct site {
     char *text;
     const struct name *function;        /* the innermost frame that is no allocator's, in short */
     long double sums[SITE_MAX_COLUMNS]; /* of the columns asked for; NaN if unknown */
+    long double variances[SITE_MAX_COLUMNS]; /* of those sums, from sampling */
 };
 
-/* Groups the rows of tables that have a `stack` column by the frames that would be shown. Both
- * lists end with NULL; `columns` are summed. Returns struct site * for each site where the first
- * column is above 0, greatest first. */
-GPtrArray *sites_rank(const struct table *const *tables, const char *const *columns);
+/* Groups the rows of a table that has a `stack` column, and may be NULL, by the frames that would
+ * be shown: SITES(table, "live_bytes", "samples"). The columns are summed. Returns struct site *
+ * for each site where the first column is above 0, greatest first. */
+#define SITES(stacks, ...) sites_rank(stacks, (const char *[]){__VA_ARGS__, NULL})
+GPtrArray *sites_rank(const struct table *stacks, const char *const *columns);
 
-/* The common case of one table, which may be NULL: SITES(table, "live_bytes", "samples"). */
-#define SITES(stacks, ...) \
-    sites_rank((const struct table *[]){stacks, NULL}, (const char *[]){__VA_ARGS__, NULL})
+/* Estimates can add up to more than the exact total. This takes the excess from those that are
+ * least certain, leaves exact figures alone, and ranks the sites again. */
+void sites_fit(GPtrArray *sites, size_t column, long double exact_total);
 
-/* Estimates from samples can exceed the exact total; this holds each site's sum to that. */
-void sites_cap(GPtrArray *sites, size_t column, long double exact_total);
+/* What one process still holds on its heap and in mappings, with the sums of live_bytes and
+ * allocations. */
+GPtrArray *sites_live(const struct profile *profile);
+
+/* A new list of the sites, still owned by `sites`, of the function that has most in all. */
+GPtrArray *sites_of_top_function(const GPtrArray *sites);
 
 /* The sum of the first column over all sites. */
 long double sites_total(const GPtrArray *sites);
+
+/* A site's text within `width` columns, as a new string. Its outer callers go first, and the
+ * program's own line stays. */
+char *sites_abridged(const char *text, int width);

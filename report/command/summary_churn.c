@@ -41,31 +41,46 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     state->peak_blocks += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_blocks"), 0);
 }
 
-/* Each has the sums of `ranked_by`, allocations, requested_bytes and short_lived. */
-static GPtrArray *rank_sites(const struct summary *summary, const char *ranked_by)
+/* The sums of a site. */
+enum {
+    RANKED_BY,
+    CALLS,
+    REQUESTED_BYTES,
+    SHORT_LIVED,
+    SAMPLES
+};
+
+static GPtrArray *rank_sites(const struct summary *summary, bool by_calls)
 {
+    const char *ranked_by = by_calls ? "allocations" : "requested_bytes";
     GPtrArray *sites = SITES(summary_table(summary, "heap_stacks"), ranked_by, "allocations",
                              "requested_bytes", "short_lived", "samples");
+    sites_fit(sites, RANKED_BY, cells_sum(summary_table(summary, "heap"), ranked_by));
     for (size_t i = sites->len; i-- > 0;) {
-        if (((const struct site *)sites->pdata[i])->sums[4] < MIN_SAMPLES) {
+        long double *sums = ((struct site *)sites->pdata[i])->sums;
+        long double scale = sums[RANKED_BY] / sums[by_calls ? CALLS : REQUESTED_BYTES];
+        for (size_t sum = CALLS; sum <= SHORT_LIVED; sum++) {
+            sums[sum] *= scale;
+        }
+        if (sums[SAMPLES] < MIN_SAMPLES) {
             g_ptr_array_remove_index(sites, i);
         }
     }
-    sites_cap(sites, 1, cells_sum(summary_table(summary, "heap"), "allocations"));
     return sites;
 }
 
-static void add_sites(struct finding *finding, const struct summary *summary, const char *ranked_by)
+static void add_sites(struct finding *finding, const struct summary *summary, bool by_calls)
 {
-    g_autoptr(GPtrArray) sites = rank_sites(summary, ranked_by);
+    g_autoptr(GPtrArray) sites = rank_sites(summary, by_calls);
     for (size_t i = 0; i < MIN(sites->len, SITES_SHOWN); i++) {
         const struct site *site = sites->pdata[i];
-        if (i > 0 && site->sums[0] < sites_total(sites) / 10) {
+        if (i > 0 && site->sums[RANKED_BY] < sites_total(sites) / 10) {
             break;
         }
-        finding_evidence(finding, "about %s blocks of %s%s from %s", COUNT(site->sums[1]),
-                         BYTES(site->sums[2] / site->sums[1]),
-                         site->sums[3] >= site->sums[1] / 2 ? ", most freed at once," : "",
+        finding_evidence(finding, "about %s blocks of %s%s from %s", ROUGH_COUNT(site->sums[CALLS]),
+                         BYTES(site->sums[REQUESTED_BYTES] / site->sums[CALLS]),
+                         site->sums[SHORT_LIVED] >= site->sums[CALLS] / 2 ? ", most freed at once,"
+                                                                          : "",
                          site->text);
     }
 }
@@ -94,7 +109,7 @@ static void find(struct summary *summary, void *data)
                     "Allocation churn: %s %s%s, for a heap that peaked at %s", AMOUNT(amount, unit),
                     by_calls ? "blocks" : "allocated", isnan(seconds) ? "" : rate,
                     BYTES(cells_sum(heap, "peak_bytes")));
-    add_sites(finding, summary, by_calls ? "allocations" : "requested_bytes");
+    add_sites(finding, summary, by_calls);
     if (finding->evidence->len == 0) {
         finding_evidence(finding, "There are too few samples to say where; add the counter stacks, "
                                   "or lower --sample-bytes.");
@@ -109,19 +124,19 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     if (!stacks || !(calls >= MIN_CALLS)) {
         return;
     }
-    g_autoptr(GPtrArray) sites = rank_sites(summary, "allocations");
+    g_autoptr(GPtrArray) sites = rank_sites(summary, true);
     struct grid *grid = grid_new(summary->set->count > 1
                                      ? "calls,share,bytes,<allocates most often in all processes"
                                      : "calls,share,bytes,<allocates most often");
     for (size_t i = 0; i < MIN(sites->len, (summary->limit + 1) / 2); i++) {
         const struct site *site = sites->pdata[i];
-        if (i > 0 && site->sums[0] < calls / 100) {
+        if (i > 0 && site->sums[RANKED_BY] < calls / 100) {
             break;
         }
-        grid_cell(grid, STYLE_STRONG, "%s", COUNT(site->sums[1]));
-        grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[0], fmaxl(calls, sites_total(sites))));
-        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[2]));
-        grid_cell(grid, STYLE_PLAIN, "%s", site->text);
+        grid_cell(grid, STYLE_STRONG, "%s", ROUGH_COUNT(site->sums[CALLS]));
+        grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[RANKED_BY], calls));
+        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[REQUESTED_BYTES]));
+        grid_cell_abridged_by(grid, sites_abridged, site->text);
     }
     grid_print(grid, screen);
 }

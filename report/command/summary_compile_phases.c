@@ -4,6 +4,7 @@
 #include "report/command/summary.h"
 #include "report/command/table_view.h"
 
+#include "report/command/frame_text.h"
 #include <math.h>
 
 /* The compiler, a phase and what is directly below it. */
@@ -69,7 +70,7 @@ static int ascending(const void *left, const void *right)
            (*(const double *)left < *(const double *)right);
 }
 
-/* The sum, mean, median and greatest. */
+/* The sum, mean, median and greatest; of one value, the last three would say nothing. */
 static void add_statistics(struct grid *grid, GArray *array, const char *unit)
 {
     g_array_sort(array, ascending);
@@ -81,6 +82,8 @@ static void add_statistics(struct grid *grid, GArray *array, const char *unit)
         for (size_t i = 0; i < count; i++) {
             statistics[0] += values[i];
         }
+    }
+    if (count > 1) {
         statistics[1] = statistics[0] / (double)count;
         statistics[2] = (values[(count - 1) / 2] + values[count / 2]) / 2;
         statistics[3] = values[count - 1];
@@ -93,7 +96,7 @@ static void add_statistics(struct grid *grid, GArray *array, const char *unit)
 /* The merged tree gives the order. */
 static void print_phases(const struct table *tree, const struct state *state, struct screen *screen)
 {
-    struct grid *grid = grid_new("count,time,mean,median,max,heap sum,mean,median,max,<phase");
+    struct grid *grid = grid_new("count,time,mean,median,max,heap,mean,median,max,<phase");
     EACH_ROW(tree, row) {
         const struct name *path = cells_name(tree, row, "path");
         const struct phase *phase = g_hash_table_lookup(state->phases, path);
@@ -105,6 +108,15 @@ static void print_phases(const struct table *tree, const struct state *state, st
         }
     }
     grid_print(grid, screen);
+}
+
+static char *brief_name(const char *kind, const char *name)
+{
+    if (strcmp(kind, "function") == 0) {
+        return frame_text_shorten(name);
+    }
+    /* clang finds system headers by way of many a "..". */
+    return name[0] == '/' ? g_canonicalize_filename(name, NULL) : g_strdup(name);
 }
 
 static void print_items(const struct summary *summary, struct screen *screen, const char *kind)
@@ -119,12 +131,11 @@ static void print_items(const struct summary *summary, struct screen *screen, co
             strcmp(name, "(other)") == 0) {
             continue;
         }
-        /* clang finds system headers by way of many a "..". */
-        g_autofree char *path = name[0] == '/' ? g_canonicalize_filename(name, NULL) : NULL;
+        g_autofree char *brief = brief_name(kind, name);
         grid_cell(grid, STYLE_PLAIN, "%s", TIME(cells_number(table, row, "total_ns")));
         grid_cell(grid, STYLE_PLAIN, "%s", TIME(cells_number(table, row, "self_ns")));
         grid_cell(grid, STYLE_PLAIN, "%s", COUNT(cells_number(table, row, "compiles")));
-        grid_cell(grid, STYLE_PLAIN, "%s", path ? path : name);
+        grid_cell(grid, STYLE_PLAIN, "%s", brief);
         shown++;
     }
     if (shown > 0) {

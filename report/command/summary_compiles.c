@@ -168,7 +168,6 @@ static void print_units(const struct summary *summary, GArray *units, struct scr
         grid_cell(grid, STYLE_PLAIN, "%s", unit->compiler);
         grid_cell(grid, STYLE_PLAIN, "%s", unit->name);
     }
-    screen_end_line(screen);
     grid_print(grid, screen);
 }
 
@@ -181,7 +180,7 @@ static void print(struct summary *summary, void *context, struct screen *screen)
     screen_heading(screen, "Compiles");
     screen_line(screen, STYLE_FAINT, "wall time and heap peak; a child counts in its parent");
     const struct table *totals = summary_table(summary, "compile_totals");
-    if (totals) {
+    if (state->units->len > 1) {
         table_view_print(screen, totals,
                          "compiles=count,total_ns=time,mean_ns=mean,p50_ns=median,max_ns=max,"
                          "total_heap_rise_bytes=heap sum,mean_heap_rise_bytes=mean,"

@@ -1,4 +1,4 @@
-/* The heap of the process with the greatest peak, and how its RSS relates to that. Peaks of
+/* The heap of the process that allocated or mapped most, and how its RSS relates to that. Peaks of
  * different processes fall at different times, so their stacks are not added up. */
 #include "report/command/cells.h"
 #include "report/command/chart.h"
@@ -17,6 +17,10 @@
 #define MIN_NOTABLE_GAP_BYTES (32 << 20)
 #define MIN_SHARE_SHOWN 0.01L
 #define MAX_COMMAND_LENGTH 70
+#define SITES_IN_A_FINDING 3
+/* An error is shown from this share of its estimate, and a finding needs less than the second. */
+#define MIN_ERROR_SHOWN 0.05L
+#define MAX_ERROR_TRUSTED 0.5L
 
 struct state {
     const struct process *process;
@@ -27,7 +31,7 @@ struct state {
     long double live_bytes;
     long double allocations;
     long double requested_bytes;
-    long double samples;
+
     long double max_rss_bytes;
     long double length_ns;
     long double sum_of_peaks;
@@ -57,8 +61,10 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     const struct table *mappings = profile_table(profile, "mmap_stacks");
     long double peak_bytes = cells_sum(heap, "peak_bytes");
     state->sum_of_peaks += fmaxl(peak_bytes, 0);
-    /* A program with its own allocator has only mappings. */
-    long double weight = isnan(peak_bytes) && cells_row(mappings, 0) ? 0 : peak_bytes;
+    /* A program with its own allocator is large by its mappings, as far as it touched them. */
+    long double max_rss_bytes = cells_sum(table, "max_rss_bytes");
+    long double allocated = cells_add(peak_bytes, cells_sum(mappings, "at_peak_bytes"));
+    long double weight = fmaxl(peak_bytes, allocated > max_rss_bytes ? max_rss_bytes : allocated);
     if (isnan(weight) || (state->process && weight <= state->weight)) {
         return;
     }
@@ -72,8 +78,8 @@ static void visit(struct summary *summary, void *data, const struct process *pro
         .live_bytes = cells_sum(heap, "live_bytes"),
         .allocations = cells_sum(heap, "allocations"),
         .requested_bytes = cells_sum(heap, "requested_bytes"),
-        .samples = cells_sum(stacks, "samples"),
-        .max_rss_bytes = cells_sum(table, "max_rss_bytes"),
+
+        .max_rss_bytes = max_rss_bytes,
         .length_ns = cells_row(timeline, MIN_CHART_WINDOWS - 1)
                          ? fmaxl(timeline_length_ns(timeline), cells_sum(table, "wall_ns"))
                          : NAN,
@@ -82,26 +88,45 @@ static void visit(struct summary *summary, void *data, const struct process *pro
         .holders = SITES(stacks, "at_peak_bytes", "live_bytes"),
         .mappers = SITES(mappings, "at_peak_bytes", "live_bytes"),
     };
-    sites_cap(state->holders, 0, peak_bytes);
-    sites_cap(state->holders, 1, state->live_bytes);
+    sites_fit(state->holders, 0, peak_bytes);
+    sites_fit(state->holders, 1, state->live_bytes);
     timeline_sample_heap(timeline, state->length_ns, state->chart, CHART_WIDTH);
+}
+
+static bool is_trusted(const GPtrArray *sites)
+{
+    long double variance = 0;
+    for (size_t i = 0; i < sites->len; i++) {
+        variance += ((const struct site *)sites->pdata[i])->variances[0];
+    }
+    return sqrtl(variance) < MAX_ERROR_TRUSTED * sites_total(sites);
+}
+
+static void add_sites(struct finding *finding, const GPtrArray *sites, const char *verb)
+{
+    for (size_t i = 0; i < MIN(sites->len, SITES_IN_A_FINDING); i++) {
+        const struct site *site = sites->pdata[i];
+        if (i == 0 || site->sums[0] >= sites_total(sites) / 10) {
+            finding_evidence(finding, "about %s %s %s", BYTES(site->sums[0]), verb, site->text);
+        }
+    }
 }
 
 static void find_peak(struct summary *summary, const struct state *state)
 {
-    if (!(state->peak_bytes >= MIN_NOTABLE_PEAK_BYTES) || state->holders->len == 0) {
+    g_autoptr(GPtrArray) sites = sites_of_top_function(state->holders);
+    if (!(state->peak_bytes >= MIN_NOTABLE_PEAK_BYTES) || !is_trusted(sites)) {
         return;
     }
-    const struct site *top = state->holders->pdata[0];
+    const struct site *top = sites->pdata[0];
     bool is_alone = summary->set->count == 1;
     struct finding *finding = finding_add(
         summary, FINDING_NOTE, "heap_peak", "The heap%s%s peaked at %s, and %s held %s of it",
         is_alone ? "" : " of ", is_alone ? "" : state->process->program, BYTES(state->peak_bytes),
-        top->function->text,
-        SHARE(top->sums[0], fmaxl(sites_total(state->holders), state->peak_bytes)));
-    finding_evidence(finding, "about %s in %s", BYTES(top->sums[0]), top->text);
+        top->function->text, SHARE(sites_total(sites), state->peak_bytes));
+    add_sites(finding, sites, "in");
     if (!is_alone) {
-        g_autofree char *command = human_abridged(state->process->command, MAX_COMMAND_LENGTH);
+        g_autofree char *command = screen_abridged(state->process->command, MAX_COMMAND_LENGTH);
         finding_evidence(finding, "%s: %s", state->process->name, command);
     }
 }
@@ -126,11 +151,16 @@ static char *describe_residency(const struct residency *parts)
     return g_string_free(text, false);
 }
 
+static bool is_mostly_mapped(const struct residency *parts)
+{
+    long double mapped = parts->mapped_bytes - parts->untouched_bytes;
+    return mapped >= parts->file_bytes && mapped >= parts->other_bytes;
+}
+
 /* NULL for code and mapped files: the kernel shares and reclaims those, so they are no concern. */
 static const char *reason_for_high_rss(const struct residency *parts)
 {
-    long double mapped = parts->mapped_bytes - parts->untouched_bytes;
-    if (mapped >= parts->file_bytes && mapped >= parts->other_bytes) {
+    if (is_mostly_mapped(parts)) {
         return "memory that the program mapped for itself";
     }
     return parts->file_bytes >= parts->other_bytes
@@ -152,6 +182,9 @@ static void find_gap(struct summary *summary, struct state *state)
             finding_add(summary, FINDING_NOTE, "rss_above_heap",
                         "RSS reached %s against a peak heap of %s; the rest is mostly %s",
                         BYTES(rss_bytes), BYTES(state->peak_bytes), reason_for_high_rss(parts));
+        if (is_mostly_mapped(parts)) {
+            add_sites(finding, state->mappers, "mapped by");
+        }
     } else if (rss_bytes < state->peak_bytes) {
         finding = finding_add(summary, FINDING_NOTE, "heap_untouched",
                               "The heap reached %s but RSS only %s: the rest was never touched, or "
@@ -181,13 +214,28 @@ static void print_sites(struct screen *screen, const GPtrArray *sites, const cha
     whole = fmaxl(whole, sites_total(sites));
     for (size_t i = 0; i < MIN(sites->len, limit); i++) {
         const struct site *site = sites->pdata[i];
+        long double error = sqrtl(site->variances[0]);
         grid_cell(grid, STYLE_STRONG, "%s", BYTES(site->sums[0]));
+        grid_cell(grid, STYLE_FAINT, "%s",
+                  error >= MIN_ERROR_SHOWN * site->sums[0] ? BYTES(error) : "");
         grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[0], whole));
         grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[1] > 0 ? site->sums[1] : NAN));
-        grid_cell(grid, STYLE_PLAIN, "%s", site->text);
+        grid_cell_abridged_by(grid, sites_abridged, site->text);
     }
     screen->grid_end = screen->text->len;
     grid_print(grid, screen);
+}
+
+static void print_lack_of_symbols(struct screen *screen, const GPtrArray *sites)
+{
+    const struct name *function =
+        sites->len > 0 ? ((struct site *)sites->pdata[0])->function : NULL;
+    if (function && function->place && function->place->module && !function->place->function) {
+        screen_line(screen, STYLE_FAINT,
+                    "  %s has no symbols; install its debug package, or name an unstripped build "
+                    "with --debug-dir",
+                    basename(function->place->module->text));
+    }
 }
 
 static void print_totals(const struct state *state, struct screen *screen)
@@ -233,14 +281,13 @@ static void print(struct summary *summary, void *data, struct screen *screen)
         screen_line(screen, STYLE_PLAIN, "  RSS %s = %s", BYTES(state->residency.rss_bytes),
                     residency);
     }
-    g_autofree char *headings =
-        g_strdup_printf("at peak,share,live,<allocated by (estimated from %.0Lf sample%s)",
-                        state->samples, human_plural(state->samples));
-    print_sites(screen, state->holders, headings, state->peak_bytes, summary->limit);
+    print_sites(screen, state->holders, "at peak,+/-,share,live,<allocated by", state->peak_bytes,
+                summary->limit);
     if (sites_total(state->mappers) >= fmaxl(state->peak_bytes / 10, MIN_NOTABLE_PEAK_BYTES)) {
-        print_sites(screen, state->mappers, "at peak,share,live,<mapped by", 0,
+        print_sites(screen, state->mappers, "at peak,+/-,share,live,<mapped by", 0,
                     (summary->limit + 1) / 2);
     }
+    print_lack_of_symbols(screen, state->holders);
 }
 
 static const char *const reads[] = {"timeline", NULL};

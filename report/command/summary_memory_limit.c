@@ -93,10 +93,7 @@ static void show_holders(const struct process *process, const struct profile *pr
                          void *finding)
 {
     (void)process;
-    const struct table *heap = profile_table(profile, "heap_stacks");
-    const struct table *mappings = profile_table(profile, "mmap_stacks");
-    const struct table *tables[] = {heap ? heap : mappings, heap ? mappings : NULL, NULL};
-    g_autoptr(GPtrArray) sites = sites_rank(tables, (const char *[]){"live_bytes", NULL});
+    g_autoptr(GPtrArray) sites = sites_live(profile);
     for (size_t i = 0; i < sites->len && i < HOLDERS_SHOWN; i++) {
         const struct site *site = sites->pdata[i];
         finding_evidence(finding, "%s held by %s", BYTES(site->sums[0]), site->text);
@@ -105,7 +102,7 @@ static void show_holders(const struct process *process, const struct profile *pr
 
 static void add_finding(struct summary *summary, const struct member *victim, long double beside)
 {
-    static const char *const stack_tables[] = {"heap_stacks", "mmap_stacks", NULL};
+    static const char *const stack_tables[] = {"heap", "heap_stacks", "mmap_stacks", NULL};
     struct finding *finding =
         finding_add(summary, FINDING_PROBLEM, "memory_limit",
                     "%s died near its %smemory limit of %s, and was probably killed for memory",

@@ -70,7 +70,7 @@ static void print_head(struct summary *summary, void *state, struct screen *scre
     g_autofree char *ending = describe_ending(table, first);
     bool is_well = strcmp(ending, "exit 0") == 0 || strcmp(ending, "running") == 0;
     g_autofree char *command =
-        human_abridged(cells_text(table, cells_row(table, 0), "command"), (size_t)screen->width);
+        screen_abridged(cells_text(table, cells_row(table, 0), "command"), screen->width);
     screen_put(screen, STYLE_HEADING, "%s", command);
     screen_end_line(screen);
     screen_put(screen, is_well ? STYLE_GOOD : STYLE_BAD, "  %s", ending);

@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#define GROWTH_PARTS 6
 #define MIN_GROWTH_BYTES (1 << 20)
 #define MIN_GROWTH_SHARE 0.1L
+#define TIDYING_SHARE 0.1L
 /* Each part must add at least this much of the mean step. */
 #define MIN_STEP_SHARE 0.33L
 
@@ -46,6 +46,26 @@ void timeline_sample_heap(const struct table *timeline, long double length_ns, d
     }
 }
 
+static long double memory_in(const struct table *timeline, const struct row *row)
+{
+    return cells_number(timeline, row, "heap_bytes") +
+           fmaxl(cells_number(timeline, row, "mapped_bytes"), 0);
+}
+
+/* What follows a peak at the very end of a run is the program tidying up. */
+static long double end_of_work_ns(const struct table *timeline, long double length_ns)
+{
+    long double most = 0;
+    long double peak_ns = 0;
+    EACH_ROW(timeline, row) {
+        if (memory_in(timeline, row) >= most) {
+            most = memory_in(timeline, row);
+            peak_ns = cells_number(timeline, row, "time_ns");
+        }
+    }
+    return peak_ns >= (1 - TIDYING_SHARE) * length_ns ? peak_ns : length_ns;
+}
+
 bool timeline_grows_steadily(const struct table *timeline, struct growth *growth)
 {
     long double length_ns = timeline_length_ns(timeline);
@@ -53,11 +73,11 @@ bool timeline_grows_steadily(const struct table *timeline, struct growth *growth
     for (size_t i = 0; i < GROWTH_PARTS; i++) {
         floors[i] = NAN;
     }
+    long double end_ns = end_of_work_ns(timeline, length_ns);
     EACH_ROW(timeline, row) {
-        size_t part = part_of(cells_number(timeline, row, "time_ns"), length_ns, GROWTH_PARTS);
-        floors[part] =
-            fminl(floors[part], cells_number(timeline, row, "heap_bytes") +
-                                    fmaxl(cells_number(timeline, row, "mapped_bytes"), 0));
+        long double time_ns = cells_number(timeline, row, "time_ns");
+        size_t part = part_of(time_ns, length_ns, GROWTH_PARTS);
+        floors[part] = fminl(floors[part], time_ns <= end_ns ? memory_in(timeline, row) : NAN);
     }
     /* The first part is start-up. */
     size_t steps = GROWTH_PARTS - 2;

@@ -10,6 +10,9 @@ long double timeline_length_ns(const struct table *timeline);
 void timeline_sample_heap(const struct table *timeline, long double length_ns, double *peaks,
                           size_t count);
 
+/* Growth is judged over this many equal parts of a run. */
+#define GROWTH_PARTS 6
+
 struct growth {
     long double from_bytes;
     long double to_bytes;

@@ -18,6 +18,11 @@ OWN_FRAME static void *xmalloc(size_t bytes)
     return memset(malloc(bytes), 1, bytes);
 }
 
+OWN_FRAME static void *xcalloc(size_t bytes)
+{
+    return memset(calloc(1, bytes), 1, bytes);
+}
+
 OWN_FRAME static void *load_mesh(void)
 {
     return xmalloc(24 * MIB);
@@ -35,6 +40,16 @@ OWN_FRAME static void peak(void)
     free(mesh);
 }
 
+/* One line holds more than any other, but by two stacks that each hold less. */
+OWN_FRAME static void shared_line(void)
+{
+    void *mesh = load_mesh();
+    void *blocks[] = {xmalloc(18 * MIB), xcalloc(18 * MIB)};
+    free(blocks[0]);
+    free(blocks[1]);
+    free(mesh);
+}
+
 static double seconds_now(void)
 {
     struct timespec now;
@@ -42,16 +57,19 @@ static double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* By the clock, so that a busy machine does not bend the line. */
+/* By the clock, beside one large block that stays and one that is freed at the end. */
 OWN_FRAME static void leak(void)
 {
+    kept = malloc(256 * MIB);
+    void *buffer = malloc(256 * MIB);
     double start = seconds_now();
-    for (int block = 0; block < 3000; block++) {
+    for (int block = 0; block < 2400; block++) {
         while (seconds_now() < start + block / 1000.0) {
             usleep(5000);
         }
-        kept = malloc(16384);
+        kept = malloc(65536);
     }
+    free(buffer);
 }
 
 OWN_FRAME static void churn(void)
@@ -176,10 +194,14 @@ int main(int argc, char **argv)
         const char *name;
         void (*act)(void);
     } stories[] = {
-        {"peak", peak},     {"leak", leak},   {"churn", churn}, {"untouched", untouched},
-        {"mapped", mapped}, {"tree", tree},   {"bushy", bushy}, {"latency", latency},
-        {"fast", fast},     {"slow", slow},   {"names", names}, {"failure", failure},
-        {"serve", serve},   {"crash", crash},
+        {"peak", peak},           {"shared-line", shared_line},
+        {"leak", leak},           {"churn", churn},
+        {"untouched", untouched}, {"mapped", mapped},
+        {"tree", tree},           {"bushy", bushy},
+        {"latency", latency},     {"fast", fast},
+        {"slow", slow},           {"names", names},
+        {"failure", failure},     {"serve", serve},
+        {"crash", crash},
     };
     for (int i = 1; i < argc; i++) {
         for (size_t story = 0; story < sizeof stories / sizeof stories[0]; story++) {

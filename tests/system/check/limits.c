@@ -97,11 +97,19 @@ Test(limits, regions_own_verdicts_count)
     expect_status(PERFSHIM("check", WORKSHOP("1")), 2, "nothing to check");
 }
 
+/* Without regions, whose times a busy machine can stretch past any tolerance. */
+static const char *heap_of_workshop(const char *mib)
+{
+    return RUN(.argv = LIST(host_path("exports/workshop"), mib),
+               .env = LIST("PERFSHIM_COUNTERS=heap"))
+        ->folder;
+}
+
 Test(baseline, standard_limits_pass_the_same_run_and_fail_a_larger_one)
 {
-    const char *before = WORKSHOP("8");
-    const char *larger = WORKSHOP("10");
-    expect_status(PERFSHIM("check", WORKSHOP("8"), "--baseline", before), 0, " 0 failed");
+    const char *before = heap_of_workshop("8");
+    const char *larger = heap_of_workshop("10");
+    expect_status(PERFSHIM("check", heap_of_workshop("8"), "--baseline", before), 0, " 0 failed");
     expect_status(PERFSHIM("check", before, "--baseline", larger), 0, " 0 failed");
     expect_status(PERFSHIM("check", larger, "--baseline", before), 1, "against 10.0 MiB (+20.0%)");
     expect_status(PERFSHIM("check", larger, "--baseline", before, "--tolerance", "25%"), 0,

@@ -1,6 +1,8 @@
 #include "tests/system/command/stories.h"
 #include "tests/system/opencl/pocl.h"
 
+#define LONGEST_PAUSE_NS 150000000
+
 Test(summary, a_quiet_program_has_no_findings)
 {
     char *text = REPORT(STORY("tree"));
@@ -21,11 +23,36 @@ Test(summary, the_peak_is_traced_past_the_allocator_to_a_line)
     assert_says(REPORT(run, "--all-frames"), "xmalloc (story.c:");
 }
 
-Test(summary, a_leak_is_steady_growth)
+Test(summary, the_peak_goes_to_the_line_that_holds_most_over_all_its_stacks)
 {
-    char *text = REPORT(STORY("leak"));
+    char *headline = line_with(REPORT(STORY("shared-line")), "The heap peaked at 60.0 MiB");
+    assert_says(headline, "and shared_line (story.c:");
+    assert_says(headline, "held 60% of it");
+}
+
+static bool was_held_up(const char *run)
+{
+    struct csv *timeline = process_table(process_folder(run, NULL), "timeline");
+    for (size_t row = 0; row < timeline->row_count; row++) {
+        int64_t before = row > 0 ? csv_integer(timeline, row - 1, "time_ns") : 0;
+        if (csv_integer(timeline, row, "time_ns") - before > LONGEST_PAUSE_NS) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Growth is not steady in a host that a busy machine held up, so such a run is made again. */
+Test(summary, a_leak_is_steady_growth_and_is_told_from_what_start_up_left)
+{
+    const char *run = STORY("leak");
+    for (int tries = 1; tries < 15 && was_held_up(run); tries++) {
+        run = STORY("leak");
+    }
+    char *text = REPORT(run);
     assert_says(text, "grew steadily");
     assert_says(line_with(text, "live from"), "from leak (story.c:");
+    cr_assert_eq(occurrences(text, "live from"), 1, "%s", text);
 }
 
 Test(summary, short_lived_blocks_are_churn)
@@ -79,14 +106,21 @@ Test(summary, a_failed_benchmark_is_a_finding)
     assert_says(text, "gemm n=64");
 }
 
+/* Which cause leads depends on the machine's load, so the table decides. */
 Test(summary, an_idle_gpu_is_explained)
 {
-    struct run *run = POCL(HOST("idle", "host-code", "10"), NULL);
+    struct run *run = POCL(HOST("idle", "host-code", "30"), NULL);
     struct csv *idle = run_table(run, "idle", "gpu_idle");
+    struct csv *leader = NULL;
+    for (size_t row = 0; row < idle->row_count; row++) {
+        struct csv *cause = csv_where(idle, "cause", csv_text(idle, row, "cause"));
+        leader =
+            leader && csv_sum(leader, "total_ns") >= csv_sum(cause, "total_ns") ? leader : cause;
+    }
     char *text = REPORT(run->folder);
     assert_says(text, "The GPU ran no kernel for");
-    assert_says(text, formatted("in %s gaps, most of it before other",
-                                csv_text(idle, csv_find(idle, "cause", "host_code"), "gaps")));
+    assert_says(line_with(text, ", most of it "),
+                formatted(" in %d gap", (int)csv_sum(leader, "gaps")));
     assert_says(line_with(text, " launches "), "kernel");
 }
 

@@ -105,8 +105,8 @@ Test(memory_limit, is_not_blamed_when_it_was_far_or_the_process_lives)
 Test(memory_limit, counts_the_other_processes_under_it)
 {
     const char *folder = scratch_folder();
-    struct run *neighbour = start_server("230m", folder);
-    const char *summary = summary_after(start_server("230m", folder), SIGKILL, folder);
+    struct run *neighbour = start_server("190m", folder);
+    const char *summary = summary_after(start_server("190m", folder), SIGKILL, folder);
     run_wait(neighbour);
     cr_assert_eq(occurrences(summary, "died near"), 1, "%s", summary);
     cr_assert_eq(occurrences(summary, "Other processes under that limit"), 1);

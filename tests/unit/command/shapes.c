@@ -2,6 +2,7 @@
 #include "report/command/rank_spread.h"
 #include "report/command/timeline_reading.h"
 
+#include "report/command/sites.h"
 #include <criterion/criterion.h>
 #include <math.h>
 
@@ -32,6 +33,11 @@ static double ramp(int window)
     return window;
 }
 
+static double ramp_then_tidying(int window)
+{
+    return window < WINDOWS - 3 ? window : 50;
+}
+
 static double sawtooth(int window)
 {
     return 30 * (window % 7);
@@ -60,12 +66,29 @@ static double drift(int window)
 Test(shapes, only_a_floor_that_keeps_rising_is_growth)
 {
     cr_assert(grows(ramp));
+    cr_assert(grows(ramp_then_tidying));
     cr_assert(grows(leak_under_sawtooth));
     cr_assert(!grows(sawtooth));
     cr_assert(!grows(step));
     cr_assert(!grows(cache_that_fills));
     cr_assert(!grows(drift));
     cr_assert(!timeline_grows_steadily(NULL, &(struct growth){0}));
+}
+
+Test(shapes, the_excess_of_estimates_comes_from_the_uncertain_ones)
+{
+    struct site sampled = {.sums = {70}, .variances = {300}};
+    struct site exact = {.sums = {50}};
+    struct site small = {.sums = {20}, .variances = {100}};
+    g_autoptr(GPtrArray) sites = g_ptr_array_new();
+    g_ptr_array_add(sites, &sampled);
+    g_ptr_array_add(sites, &exact);
+    g_ptr_array_add(sites, &small);
+    sites_fit(sites, 0, 200);
+    cr_assert_eq(sites_total(sites), 140);
+    sites_fit(sites, 0, 100);
+    cr_assert(sampled.sums[0] == 40 && exact.sums[0] == 50 && small.sums[0] == 10);
+    cr_assert_eq(sites->pdata[0], &exact);
 }
 
 Test(shapes, a_spread_counts_each_rank_once_and_the_absent_as_zero)

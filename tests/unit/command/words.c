@@ -4,6 +4,7 @@
 #include "report/command/grid.h"
 #include "report/command/human.h"
 
+#include "report/command/sites.h"
 #include <criterion/criterion.h>
 #include <math.h>
 
@@ -29,9 +30,12 @@ Test(words, amounts_keep_three_digits_across_the_borders_of_units)
     assert_text(COUNT(12005), "12,005");
     assert_text(COUNT(-1000), "-1,000");
     assert_text(COUNT(999999.6), "1.00M");
+    assert_text(ROUGH_COUNT(792297), "792,000");
+    assert_text(ROUGH_COUNT(7.4), "7");
+    assert_text(ROUGH_COUNT(0), "0");
     assert_text(SHARE(1, 250), "0.4%");
     assert_text(SHARE(1, 0.0), "-");
-    assert_text(human_abridged("\u00e4bcdefghijklmnop\u00f6", 11), "\u00e4bc ... op\u00f6");
+    assert_text(screen_abridged("\u00e4bcdefghijklmnop\u00f6", 9), "\u00e4bc...op\u00f6");
 }
 
 static long double amount_of(const char *text, const char *unit)
@@ -74,6 +78,8 @@ Test(words, functions_lose_only_their_templates_and_parameters)
         {"app::(anonymous namespace)::Cache<int>::operator()(int) const", "app::Cache::operator()"},
         {"operator<<(std::ostream&, Point const&)", "operator<<"},
         {"std::map<int, int>::operator[](int const&)", "std::map::operator[]"},
+        {"std::ostream& std::operator<< <Traits<char> >(std::ostream&, char const*)",
+         "std::operator<<"},
         {"load(char const*) [clone .cold]", "load"},
         {"Mesh::refine() const::{lambda(int)#1}::operator()(int) const",
          "Mesh::refine::{lambda#1}::operator()"},
@@ -84,6 +90,14 @@ Test(words, functions_lose_only_their_templates_and_parameters)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         cr_assert_str_eq(frame_text_shorten(cases[i][0]), cases[i][1]);
     }
+}
+
+Test(words, a_stack_loses_whole_callers_and_keeps_the_programs_own_line)
+{
+    cr_assert_str_eq(sites_abridged("xmalloc < load < read < main", 24), "xmalloc < load < read");
+    cr_assert_str_eq(sites_abridged("xmalloc < load_everything < main", 13), "xmall...thing");
+    cr_assert_str_eq(sites_abridged("[numpy] < stack < ... < f (a.py:3)", 30),
+                     "[numpy] < ... < f (a.py:3)");
 }
 
 Test(words, a_grid_aligns_wide_characters_and_cuts_between_them)
@@ -97,5 +111,5 @@ Test(words, a_grid_aligns_wide_characters_and_cuts_between_them)
     }
     grid_print(grid, &screen);
     cr_assert_str_eq(strchr(screen.text->str, '\n') + 1, "  a                    1\n"
-                                                         "  日本語日本語日...   22\n");
+                                                         "  日本語...語日本語   22\n");
 }
