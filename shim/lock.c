@@ -1,7 +1,5 @@
 #include "shim/lock.h"
 
-#include "shim/generation.h"
-
 #include <errno.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -11,20 +9,12 @@
 #define NAP_NS 50000
 /* Counted in naps, not by the clock, so that a process that was stopped does not give up. */
 #define MAX_NAPS 40000
-#define GENERATION_SHIFT 48
-
-static _Thread_local char thread_marker;
-
-static uint64_t this_holder(void)
-{
-    return (uint64_t)generation_now() << GENERATION_SHIFT | (uintptr_t)&thread_marker;
-}
 
 bool lock_try(struct lock *lock)
 {
-    uint64_t self = this_holder();
+    uint64_t self = lock_this_holder();
     uint64_t holder = atomic_load_explicit(&lock->holder, memory_order_relaxed);
-    bool is_free = holder == 0 || holder >> GENERATION_SHIFT != self >> GENERATION_SHIFT;
+    bool is_free = holder == 0 || holder >> LOCK_GENERATION_SHIFT != self >> LOCK_GENERATION_SHIFT;
     return is_free && atomic_compare_exchange_strong(&lock->holder, &holder, self);
 }
 
@@ -35,12 +25,13 @@ static void nap(void)
     errno = saved_errno;
 }
 
-bool lock_take(struct lock *lock)
+bool lock_wait(struct lock *lock)
 {
     uint64_t waited_for = 0;
     for (unsigned attempt = 0; !lock_try(lock); attempt++) {
         uint64_t holder = atomic_load_explicit(&lock->holder, memory_order_relaxed);
-        if (holder == this_holder() || atomic_load_explicit(&lock->stuck, memory_order_relaxed)) {
+        if (holder == lock_this_holder() ||
+            atomic_load_explicit(&lock->stuck, memory_order_relaxed)) {
             return false;
         }
         if (attempt < SPINS) {
@@ -54,11 +45,5 @@ bool lock_take(struct lock *lock)
         }
         nap();
     }
-    atomic_store_explicit(&lock->stuck, false, memory_order_relaxed);
     return true;
-}
-
-void lock_release(struct lock *lock)
-{
-    atomic_store_explicit(&lock->holder, 0, memory_order_release);
 }

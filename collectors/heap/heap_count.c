@@ -39,7 +39,8 @@ static inline __attribute__((always_inline)) void tally_allocation(struct heap_t
         int64_t blocks = ++reading->allocations - reading->frees;
         int64_t bytes = reading->live_bytes += usable;
         reading->requested_bytes += (int64_t)size;
-        reading->size_classes[slot < HEAP_SIZE_CLASSES ? slot : 0]++;
+        size_t class = heap_class_of_slot(slot);
+        reading->size_classes[class < HEAP_SIZE_CLASSES ? class : 0]++;
         cell_raise(&reading->high_bytes, bytes);
         cell_raise(&reading->high_blocks, blocks);
         cell_raise(&reading->stretch_high_bytes, bytes);
@@ -69,7 +70,7 @@ __attribute__((noinline)) static void *count_in_full(void *block, size_t size)
 {
     if (thread_locals.own_allocations > 0) {
         if (heap_is_followed()) {
-            tracked_blocks_add(&(struct tracked_block){.address = block});
+            tracked_blocks_add(&(struct tracked_block){.address = block, .is_own = true});
         }
         return block;
     }
@@ -80,6 +81,9 @@ __attribute__((noinline)) static void *count_in_full(void *block, size_t size)
     int64_t usable = next_allocator_usable(block);
     struct heap_gate *gate = state->gate;
     tally_allocation(state, size, usable);
+    if (next_allocator.has_glibc_headers && glibc_chunk_is_mapped(block)) {
+        tracked_blocks_mark(block);
+    }
     if (gate->bytes_until_sample > (int64_t)size) {
         gate->bytes_until_sample -= (int64_t)size;
     } else {
@@ -104,7 +108,7 @@ count_on_detour(void *block, size_t size, struct heap_thread *state, int64_t usa
     gate->bytes_until_sample -= (int64_t)size;
     tally_allocation(state, size, usable);
     heap_credit_of(gate)->room -= usable;
-    return UNLIKELY(heap_credit_of(gate)->room < 0) ? heap_count_review(block) : block;
+    return UNLIKELY(heap_credit_of(gate)->room < 0) ? heap_total_note_rise(block, gate) : block;
 }
 
 /* A function of its own, so that glibc's detour makes no call and saves no register. */
@@ -122,8 +126,11 @@ void *heap_count_allocation(void *block, size_t size)
     if (!state || state->gate->bytes_until_sample <= (int64_t)size) {
         return count_in_full(block, size);
     }
-    if (!next_allocator_has_header(block)) {
+    if (!next_allocator.has_glibc_headers) {
         return ask_size_and_count(block, size, state);
+    }
+    if (glibc_chunk_is_mapped(block)) {
+        return count_in_full(block, size);
     }
     return count_on_detour(block, size, state, glibc_chunk_usable(glibc_chunk_header(block)));
 }
@@ -168,8 +175,7 @@ struct heap_departure heap_count_departure(void *block)
 void heap_count_free(const struct heap_departure *departure)
 {
     const struct tracked_block *tracked = &departure->tracked;
-    bool is_own = tracked->address && !tracked->row;
-    struct heap_thread *state = is_own ? NULL : heap_thread_current();
+    struct heap_thread *state = tracked->is_own ? NULL : heap_thread_current();
     if (!state) {
         return;
     }
@@ -197,8 +203,7 @@ void heap_count_visit(void)
     }
 }
 
-void *heap_count_review(void *block)
+void heap_count_review(void)
 {
     heap_total_review(thread_peek(thread_locals.self, &heap_slot));
-    return block;
 }

@@ -35,5 +35,5 @@ void heap_count_stay(const struct heap_departure *departure);
 /* Gives this thread its row without counting anything. */
 void heap_count_visit(void);
 
-/* For the fast path, when an allowance has run out. It returns `block`, to be tail-called. */
-void *heap_count_review(void *block);
+/* For the fast path, when it has freed as much as it may. */
+void heap_count_review(void);

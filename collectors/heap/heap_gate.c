@@ -18,7 +18,7 @@ static size_t gates_left;
 bool heap_gate_can_open(void)
 {
 #if defined(__x86_64__)
-    return CPU_FEATURE_PRESENT(LZCNT);
+    return CPU_FEATURE_PRESENT(LZCNT) && CPU_FEATURE_PRESENT(BMI2);
 #else
     return true;
 #endif

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "collectors/heap/heap_rows.h"
+#include "collectors/heap/next_allocator.h"
 
 /* A multiple of every page size. */
 #define HEAP_CREDIT_DISTANCE 65536
@@ -20,6 +21,7 @@ struct heap_gate {
     /* In a closed gate, the state of a thread that needs only a little more than the fast path: a
      * reading, or another allocator's word on sizes. */
     struct heap_thread *detour;
+    struct heap_thread *owner; /* of an open gate */
 };
 
 /* What this thread has added to the heap and not yet to the process's total: ceiling - room. */
@@ -55,11 +57,24 @@ bool heap_gate_can_open(void);
 static inline size_t heap_gate_size_slot(size_t size)
 {
 #if defined(__x86_64__)
-    size_t zeros = 2 * size - 1;
-    __asm__("lzcnt %0, %0" : "+r"(zeros) : : "cc");
-    return 63 ^ zeros;
+    size_t slot = 2 * size - 1;
+    __asm__ volatile("lzcnt %0, %0" : "+r"(slot) : : "cc");
+    return slot;
 #else
     return heap_size_slot(size);
+#endif
+}
+
+/* glibc_chunk_usable, behind an open gate. The rotation loads the header and moves its flags to
+ * where the multiplication drops them. It is volatile so that it stays behind the gate. */
+static inline int64_t heap_gate_usable(const void *block)
+{
+#if defined(__x86_64__)
+    uint64_t words;
+    __asm__ volatile("rorx $3, %1, %0" : "=r"(words) : "m"(((const size_t *)block)[-1]));
+    return (int64_t)(words * sizeof(size_t) - sizeof(size_t));
+#else
+    return glibc_chunk_usable(glibc_chunk_header(block));
 #endif
 }
 

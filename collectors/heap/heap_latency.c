@@ -4,12 +4,13 @@
 #include "collectors/heap/next_allocator.h"
 #include "collectors/heap/poisson.h"
 #include "collectors/regions/latency.h"
+#include "report/core/numbers.h"
 #include "shim/collector.h"
 
 #include <stdio.h>
 
 #define MEAN_CALLS_BETWEEN 32
-#define SMALLEST_SLOT 4
+#define SMALLEST_CLASS 4
 #define PATH_BYTES 32
 
 enum operation {
@@ -41,14 +42,15 @@ static bool is_timed(void)
 static latency_key key_for(enum operation operation, size_t size)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-    size_t slot = size > 1U << SMALLEST_SLOT ? heap_size_slot(size) : SMALLEST_SLOT;
-    if (keys[operation][slot] == 0) {
+    size_t class =
+        (size_t)larger((int64_t)heap_class_of_slot(heap_size_slot(size)), SMALLEST_CLASS);
+    if (keys[operation][class] == 0) {
         char path[PATH_BYTES];
-        snprintf(path, sizeof path, "up to %u %s", 1U << slot % 10, units[slot / 10]);
-        keys[operation][slot] =
+        snprintf(path, sizeof path, "up to %u %s", 1U << class % 10, units[class / 10]);
+        keys[operation][class] =
             latency_key_find(operation == ALLOCATING ? "malloc" : "free", path, NULL);
     }
-    return keys[operation][slot];
+    return keys[operation][class];
 }
 
 static void record(enum operation operation, size_t size, int64_t start_ns)

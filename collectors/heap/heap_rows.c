@@ -32,8 +32,9 @@ static const struct column heap_columns[] = {
 };
 
 static const struct column size_columns[] = {
-    {"exponent", "", "", KEY_INDEX, .count = HEAP_SIZE_SLOTS - 1, .hidden = true},
-    {"max_bytes", "bytes", "The largest request in the class.", INTEGER_FORMULA("pow2(exponent)")},
+    {"slot", "", "", KEY_INDEX, .count = HEAP_SIZE_SLOTS - 1, .hidden = true},
+    {"max_bytes", "bytes", "The largest request in the class.",
+     INTEGER_FORMULA("pow2(if(slot, 63 - slot, 0))")},
     {"allocations", "", "Requests larger than half of that.", ALL_SIZES},
 };
 
@@ -54,7 +55,7 @@ static const struct table_declaration tables[] = {
      .keep = "either(serial, 1)", .per_process = true},
     {"heap", "A row for each process image.", COLUMNS(heap_columns)},
     {"heap_sizes", "A row for each power-of-two class of request.", COLUMNS(size_columns),
-     .repeat = HEAP_SIZE_SLOTS},
+     .order = "max_bytes", .repeat = HEAP_SIZE_SLOTS},
 };
 
 struct row_store heap_store = {

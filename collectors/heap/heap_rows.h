@@ -30,11 +30,17 @@ struct heap_row {
 
 extern struct row_store heap_store;
 
-/* The power of two that bounds `size`. To save the hot path a test, 0 lands in the last slot, which
- * no real size reaches and which the table folds into the first. */
+/* The power of two that bounds `size`, counted down from 2^63, as one instruction gives it. To save
+ * the hot path a test, 0 lands in the first slot, which no real size reaches. */
 static inline size_t heap_size_slot(size_t size)
 {
-    return 63 ^ (size_t)__builtin_clzll(2 * size - 1);
+    return (size_t)__builtin_clzll(2 * size - 1);
+}
+
+/* A slot holds the requests of up to 2^class bytes that no lower class holds. */
+static inline size_t heap_class_of_slot(size_t slot)
+{
+    return slot == 0 ? 0 : HEAP_SIZE_SLOTS - 1 - slot;
 }
 
 int64_t heap_counts_allocations(const struct heap_counts *counts);

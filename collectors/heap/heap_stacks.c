@@ -150,7 +150,7 @@ static void take(struct heap_thread *state, const struct heap_arrival *arrival, 
     ledger_add(&row->weight, (int64_t)weight);
     ledger_add(&row->requested_bytes, poisson_bytes(weight, size));
     ledger_add(&row->requested_variance, poisson_variance(weight, size, LEDGER_VARIANCE_SHIFT));
-    struct tracked_block sample = {arrival->block, row, weight, age_of(state)};
+    struct tracked_block sample = {arrival->block, row, weight, .birth = age_of(state)};
     if (!tracked_blocks_add(&sample)) {
         warning_repeat_loss(
             &untracked, 1, "stacks", "heap_stacks",

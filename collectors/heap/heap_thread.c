@@ -72,6 +72,7 @@ struct heap_thread *heap_thread_prepare(struct thread *thread)
     state->blocks_at_fork = CELL_UNKNOWN;
     state->serial = thread->serial;
     heap_thread_aim_gate(state);
+    state->gate->owner = state;
     state->gate->filter_mask = TRACKED_FILTER_MASK;
     heap_thread_note_name(state);
     return state;

@@ -16,6 +16,8 @@ struct heap_thread {
     bool holds_credit;
     bool keeps_reading;
     bool can_open_gate; /* the processor suits the fast path */
+    /* The credit up to which a new peak needs no full review. */
+    int64_t climbing_limit;
     int64_t published_blocks;
     int64_t blocks_at_fork; /* the process's, or CELL_UNKNOWN outside fork() */
     int64_t reported_peak_bytes;

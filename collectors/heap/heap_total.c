@@ -2,6 +2,7 @@
 
 #include "collectors/heap/heap_stacks.h"
 #include "collectors/timeline/timeline.h"
+#include "report/core/numbers.h"
 
 static struct {
     _Alignas(THREAD_GATE_BYTES) _Atomic int64_t bytes;
@@ -24,11 +25,6 @@ static int64_t credit_of(const struct heap_thread *state)
 {
     const struct heap_credit *credit = heap_credit_of(state->gate);
     return credit->ceiling - credit->room;
-}
-
-static int64_t larger(int64_t left, int64_t right)
-{
-    return left > right ? left : right;
 }
 
 static int64_t peak_known_to(const struct heap_thread *state)
@@ -97,7 +93,8 @@ void heap_total_review(struct heap_thread *state)
     int64_t credit = credit_of(state);
     int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + credit;
     int64_t below_peak = peak_known_to(state) - level;
-    int64_t room = larger(below_peak, 0) < limit - credit ? larger(below_peak, 0) : limit - credit;
+    int64_t room = smaller(larger(below_peak, 0), limit - credit);
+    state->climbing_limit = state->watches == 0 && limit > 0 ? limit : INT64_MIN;
     if (state->watches > 0) {
         cell_raise(&state->watched_high_bytes, state->row->counted.live_bytes);
         cell_lower(&room, state->watched_high_bytes - state->row->counted.live_bytes);
@@ -107,6 +104,28 @@ void heap_total_review(struct heap_thread *state)
     if (below_peak < 0 && collector_is_on(&heap_collector)) {
         raise_peak(state, level);
     }
+}
+
+__attribute__((noinline)) static void *review_and_return(void *block, struct heap_thread *state)
+{
+    heap_total_review(state);
+    return block;
+}
+
+/* A growing heap comes here at nearly every call, since each sets a new peak. */
+void *heap_total_note_rise(void *block, struct heap_gate *gate)
+{
+    struct heap_thread *state = gate->owner;
+    struct heap_credit *credit = heap_credit_of(gate);
+    int64_t held = credit->ceiling - credit->room;
+    int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + held;
+    if (held > state->climbing_limit || level <= peak_known_to(state) ||
+        !collector_is_on(&heap_collector) || ledger_has_changed(&heap_ledger)) {
+        return review_and_return(block, state);
+    }
+    *credit = (struct heap_credit){.ceiling = held};
+    atomic_store_explicit(&state->row->peak_bytes, level, memory_order_relaxed);
+    return block;
 }
 
 void heap_total_reset_peak(void)
@@ -124,6 +143,7 @@ void heap_total_retire(struct heap_thread *state)
 {
     publish(state);
     state->gate->bytes_until_review = 0;
+    state->climbing_limit = INT64_MIN;
     if (state->holds_credit) {
         state->holds_credit = false;
         atomic_fetch_sub(&total.credit_holders, 1);

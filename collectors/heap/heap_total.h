@@ -13,6 +13,9 @@
  * total if it has grown too large, notes a new peak, and renews both allowances. */
 void heap_total_review(struct heap_thread *state);
 
+/* The same when room has run out, but quicker. It returns `block`, to be tail-called. */
+void *heap_total_note_rise(void *block, struct heap_gate *gate);
+
 /* Tells the timeline how the heap stands. */
 void heap_total_report(struct heap_thread *state);
 

@@ -109,10 +109,15 @@ static inline void ledger_note_change(struct ledger *ledger, struct ledger_row *
     }
 }
 
+static inline bool ledger_has_changed(const struct ledger *ledger)
+{
+    return atomic_load_explicit(&ledger->changed, memory_order_relaxed) != NULL;
+}
+
 /* The total is higher than it has ever been. */
 static inline void ledger_note_peak(struct ledger *ledger)
 {
-    if (atomic_load_explicit(&ledger->changed, memory_order_relaxed)) {
+    if (ledger_has_changed(ledger)) {
         ledger_copy_changed(ledger);
     }
 }

@@ -2,6 +2,7 @@
  * clock or call; whatever is out of the ordinary goes to heap_count.c. */
 #include "collectors/heap/heap_count.h"
 #include "collectors/heap/heap_gate.h"
+#include "collectors/heap/heap_total.h"
 #include "collectors/heap/next_allocator.h"
 
 #include <malloc.h>
@@ -21,21 +22,17 @@ static inline __attribute__((always_inline)) void *counted(void *block, size_t s
         return block;
     }
     struct heap_gate *gate = thread_locals.gate;
-    if (UNLIKELY(heap_gate_count_down(gate, size))) {
+    if (UNLIKELY(heap_gate_count_down(gate, size) || glibc_chunk_is_mapped(block))) {
         return count_slowly(block, size);
     }
-    size_t header = glibc_chunk_header(block);
-    if (UNLIKELY(header & GLIBC_CHUNK_IS_MAPPED)) {
-        return count_slowly(block, size);
-    }
-    int64_t usable = glibc_chunk_usable(header);
+    int64_t usable = heap_gate_usable(block);
     struct heap_counts *counts = gate->counts;
     counts->requested_bytes += (int64_t)size;
     counts->sizes[heap_gate_size_slot(size)]++;
     counts->live_bytes += usable;
     struct heap_credit *credit = heap_credit_of(gate);
     credit->room -= usable;
-    return UNLIKELY(credit->room < 0) ? heap_count_review(block) : block;
+    return UNLIKELY(credit->room < 0) ? heap_total_note_rise(block, gate) : block;
 }
 
 EXPORT void *malloc(size_t size)
@@ -63,36 +60,40 @@ __attribute__((noinline)) static void free_slowly(void *block)
 
 __attribute__((noinline)) static void free_after_review(void *block)
 {
-    next_allocator.free(heap_count_review(block));
+    heap_count_review();
+    next_allocator.free(block);
 }
 
-EXPORT void free(void *block)
+/* NULL, a closed gate, a sampled block and a mapping of its own all fail this one test. */
+static inline bool is_plain(const struct heap_gate *gate, const void *block)
 {
-    struct heap_gate *gate = thread_locals.gate;
-    if (UNLIKELY(tracked_filter[tracked_filter_slot(block, gate->filter_mask)] != 0)) {
-        free_slowly(block);
-        return;
-    }
-    size_t header = glibc_chunk_header(block);
-    if (UNLIKELY(header & GLIBC_CHUNK_IS_MAPPED)) {
-        free_slowly(block);
-        return;
-    }
-    int64_t usable = glibc_chunk_usable(header);
+    return tracked_filter[tracked_filter_slot(block, gate->filter_mask)] == 0;
+}
+
+/* True if a review is due. */
+static inline bool count_plain_free(struct heap_gate *gate, int64_t usable)
+{
     struct heap_counts *counts = gate->counts;
     counts->frees++;
     counts->live_bytes -= usable;
     heap_credit_of(gate)->room += usable;
     gate->bytes_until_review -= usable;
-    if (UNLIKELY(gate->bytes_until_review < 0)) {
-        free_after_review(block);
-        return;
-    }
-    next_allocator.free(block);
+    return gate->bytes_until_review < 0;
 }
 
-/* glibc's reallocarray calls this one. */
-EXPORT void *realloc(void *block, size_t size)
+EXPORT void free(void *block)
+{
+    struct heap_gate *gate = thread_locals.gate;
+    if (UNLIKELY(!is_plain(gate, block))) {
+        free_slowly(block);
+    } else if (UNLIKELY(count_plain_free(gate, heap_gate_usable(block)))) {
+        free_after_review(block);
+    } else {
+        next_allocator.free(block);
+    }
+}
+
+__attribute__((noinline)) static void *realloc_slowly(void *block, size_t size)
 {
     if (!block) {
         return counted(next_allocator.realloc(NULL, size), size);
@@ -103,6 +104,22 @@ EXPORT void *realloc(void *block, size_t size)
         heap_count_free(&departure);
     } else {
         heap_count_stay(&departure);
+    }
+    return counted(moved, size);
+}
+
+/* glibc's reallocarray calls this one. */
+EXPORT void *realloc(void *block, size_t size)
+{
+    struct heap_gate *gate = thread_locals.gate;
+    if (UNLIKELY(!is_plain(gate, block))) {
+        return realloc_slowly(block, size);
+    }
+    int64_t usable = heap_gate_usable(block);
+    void *moved = next_allocator.realloc(block, size);
+    /* A signal handler may have forked meanwhile, and so wiped the gate. */
+    if ((moved || size == 0) && gate->counts && count_plain_free(gate, usable)) {
+        heap_count_review();
     }
     return counted(moved, size);
 }

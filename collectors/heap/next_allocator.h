@@ -47,9 +47,14 @@ static inline int64_t glibc_chunk_usable(size_t header)
     return (int64_t)((header & ~(size_t)GLIBC_CHUNK_FLAGS) - sizeof(size_t));
 }
 
+static inline bool glibc_chunk_is_mapped(const void *block)
+{
+    return *(const uint8_t *)((uintptr_t)block - sizeof(size_t)) & GLIBC_CHUNK_IS_MAPPED;
+}
+
 static inline bool next_allocator_has_header(const void *block)
 {
-    return next_allocator.has_glibc_headers && !(glibc_chunk_header(block) & GLIBC_CHUNK_IS_MAPPED);
+    return next_allocator.has_glibc_headers && !glibc_chunk_is_mapped(block);
 }
 
 static inline int64_t next_allocator_usable(void *block)

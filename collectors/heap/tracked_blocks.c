@@ -128,6 +128,13 @@ bool tracked_blocks_add(const struct tracked_block *block)
     return true;
 }
 
+void tracked_blocks_mark(void *address)
+{
+    if (!uses_map) {
+        add_to_shard(&(struct tracked_block){.address = address});
+    }
+}
+
 /* Later entries of the same run move back, so that no marker of removal builds up. */
 static void close_gap(struct block_table *table, size_t gap)
 {
@@ -166,7 +173,8 @@ bool tracked_blocks_remove(void *address, struct tracked_block *removed)
     if (!place || !place->row) {
         return remove_from_shard(address, removed);
     }
-    *removed = (struct tracked_block){address, place->row, POISSON_WEIGHT_ONE, place->birth};
+    *removed =
+        (struct tracked_block){address, place->row, POISSON_WEIGHT_ONE, .birth = place->birth};
     place->row = NULL;
     return true;
 }

@@ -14,11 +14,10 @@
 
 struct tracked_block {
     void *address;
-    /* The stack that is charged for it. NULL if it was allocated for perfshim, and so is left out
-     * of the figures. */
-    struct ledger_row *row;
+    struct ledger_row *row; /* of the stack that is charged for it, or NULL */
     uint64_t weight;
     uint32_t birth;
+    bool is_own; /* allocated for perfshim, and so left out of the figures */
 };
 
 /* How many tracked blocks fall in each slot. The first is never 0, which spares `free` two tests:
@@ -40,6 +39,10 @@ void tracked_blocks_expect_all(void);
 
 /* False if it could not be added. */
 bool tracked_blocks_add(const struct tracked_block *block);
+
+/* Keeps a block's `free` off the fast path, which would misread the header of a chunk that is a
+ * mapping of its own. */
+void tracked_blocks_mark(void *address);
 
 /* Takes the entry out, before the block is freed and its address can come back. False if there
  * was none. */

@@ -1,6 +1,7 @@
 #include "collectors/timeline/timeline.h"
 
 #include "collectors/timeline/timeline_windows.h"
+#include "report/core/numbers.h"
 #include "shim/clock.h"
 #include "shim/life.h"
 #include "shim/lock.h"
@@ -14,7 +15,6 @@
 /* The kernel is asked once in each window, and again after the program's memory has moved by this
  * much and by an eighth, but never so often that it would cost a hundredth of the run. */
 #define NOTABLE_MOVE_BYTES (1 << 20)
-#define MIN_READING_GAP_NS 1000000
 
 #define STATM_BYTES 128
 
@@ -91,7 +91,7 @@ static bool is_due(int64_t now, int64_t change)
     int64_t moved = llabs(held_bytes() + change - last_reading.held_bytes);
     return now >= current_end_ns ||
            (moved >= NOTABLE_MOVE_BYTES && moved >= last_reading.held_bytes / 8 &&
-            now - last_reading.time_ns >= MIN_READING_GAP_NS);
+            now - last_reading.time_ns >= TIMELINE_FINEST_NS);
 }
 
 /* A vfork child would read its own usage into its parent's figures. */
@@ -142,12 +142,12 @@ static bool begin_late_report(int64_t *time_ns)
     }
     if (*time_ns >= current_end_ns) {
         int64_t now = clock_now();
-        *time_ns = *time_ns < now ? *time_ns : now;
+        *time_ns = smaller(*time_ns, now);
         if (now >= current_end_ns) {
             take_reading(now);
         }
     }
-    *time_ns = *time_ns > 0 ? *time_ns : 0;
+    *time_ns = larger(*time_ns, 0);
     return true;
 }
 
@@ -157,16 +157,14 @@ void timeline_add_gpu_busy(int64_t start_ns, int64_t end_ns)
     if (end_ns <= start_ns || !begin_late_report(&end_ns)) {
         return;
     }
-    /* A device's clock may run a little ahead; the interval then moves back, and keeps its length.
-     */
-    int64_t from = start_ns - (reported_end_ns > end_ns ? reported_end_ns - end_ns : 0);
-    for (from = from > 0 ? from : 0; from < end_ns;) {
+    /* A device's clock may run a little ahead; the interval then moves back, whole. */
+    int64_t ahead_ns = larger(reported_end_ns - end_ns, 0);
+    for (int64_t from = larger(start_ns - ahead_ns, 0); from < end_ns;) {
         struct timeline_window *window = timeline_window_at(from);
         if (!window) {
             break;
         }
-        int64_t until = window->time_ns + window->window_ns;
-        until = until < end_ns ? until : end_ns;
+        int64_t until = smaller(window->time_ns + window->window_ns, end_ns);
         cell_add(&window->gpu_busy_ns, until - from);
         from = until;
     }

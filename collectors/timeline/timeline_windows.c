@@ -1,6 +1,5 @@
 #include "collectors/timeline/timeline_windows.h"
-
-#define FIRST_WIDTH_NS 1000000
+#include "collectors/timeline/timeline.h"
 
 #define LEVEL(member) MAX_OF(struct timeline_window, member)
 #define AMOUNT(member) SUM_OF(struct timeline_window, member), .optional = true
@@ -56,7 +55,7 @@ static unsigned doublings;
 
 static int64_t width_ns(void)
 {
-    return (int64_t)FIRST_WIDTH_NS << doublings;
+    return (int64_t)TIMELINE_FINEST_NS << doublings;
 }
 
 static void retire(struct timeline_window *window)
