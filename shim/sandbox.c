@@ -6,22 +6,39 @@
 
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #define REASON "the program installed a seccomp filter"
 
-static void on_prctl(struct hook_call *call)
+/* Programs pass a null filter to learn whether the kernel has seccomp. */
+static void before_prctl(const uintptr_t *arguments)
 {
-    /* Programs pass a null filter to learn whether the kernel has seccomp. */
-    if ((int)call->arguments[0] == PR_SET_SECCOMP &&
-        ((int)call->arguments[1] == SECCOMP_MODE_STRICT || call->arguments[2] != 0)) {
+    if ((int)arguments[0] == PR_SET_SECCOMP &&
+        ((int)arguments[1] == SECCOMP_MODE_STRICT || arguments[2] != 0)) {
         life_retire(REASON);
     }
+}
+
+static void before_seccomp(const uintptr_t *arguments)
+{
+    if ((int)arguments[0] == SECCOMP_SET_MODE_FILTER && arguments[2] != 0) {
+        life_retire(REASON);
+    }
+}
+
+static void on_prctl(struct hook_call *call)
+{
+    before_prctl(call->arguments);
     hook_forward(call);
 }
 
-static void on_seccomp_load(struct hook_call *call)
+static void on_syscall(struct hook_call *call)
 {
-    life_retire(REASON);
+    if (call->arguments[0] == SYS_prctl) {
+        before_prctl(call->arguments + 1);
+    } else if (call->arguments[0] == SYS_seccomp) {
+        before_seccomp(call->arguments + 1);
+    }
     hook_forward(call);
 }
 
@@ -29,7 +46,7 @@ void sandbox_watch(void)
 {
     static const struct hook hooks[] = {
         HOOK_GENERIC("prctl", on_prctl, NULL),
-        HOOK_GENERIC("seccomp_load", on_seccomp_load, NULL),
+        HOOK_GENERIC("syscall", on_syscall, NULL),
     };
     static const struct hook_table table = {.hooks = hooks, .count = COUNT_OF(hooks)};
     hook_register(&table);

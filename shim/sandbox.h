@@ -2,5 +2,6 @@
  * usual penalty for any other is death. So profiling stops just before the filter goes in. */
 #pragma once
 
-/* Registers hooks on prctl and on libseccomp. A raw seccomp system call goes unseen. */
+/* Registers hooks on prctl and syscall, which libseccomp uses too. A system call made by the
+ * program's own instructions goes unseen. */
 void sandbox_watch(void);

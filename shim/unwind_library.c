@@ -16,9 +16,10 @@
 #define FILE_NAME "libunwind-" EXPANDED(UNW_TARGET) ".so.8"
 
 /* The pipe would take the host's lowest descriptors. The mutexes would hang a forked child, and
- * each comes with two changes of the signal mask. */
+ * each comes with two changes of the signal mask. mincore gets a hardened service killed. */
 static const char *const unwanted_imports[] = {
-    "pipe2", "pipe", "pthread_mutex_lock", "pthread_mutex_unlock", "sigprocmask", "pthread_sigmask",
+    "pipe2",           "pipe",    "pthread_mutex_lock", "pthread_mutex_unlock", "sigprocmask",
+    "pthread_sigmask", "mincore",
 };
 
 static int do_nothing(void)

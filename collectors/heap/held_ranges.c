@@ -2,14 +2,7 @@
 
 #include "shim/clock.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #define MAX_RANGES (1 << 20)
-
-/* A range that needs more calls to mincore is estimated from this many pieces, evenly spaced. */
-#define MAX_QUERIES 256
 
 /* The run is this many times longer than all measuring, and than each survey. */
 #define RUN_PER_MEASURING 100
@@ -32,29 +25,6 @@ static bool was_held_at_peak(const struct held_ranges *ranges, const struct held
     return ranges->ledger->peaks != range->peaks_before;
 }
 
-static int64_t resident_bytes_of(const struct held_range *range, unsigned char *states)
-{
-    size_t page_bytes = (size_t)getpagesize();
-    uintptr_t first = (range->start.address + page_bytes - 1) / page_bytes;
-    size_t pages = range->end / page_bytes - first;
-    size_t stride =
-        pages / MAX_QUERIES > HELD_RANGE_QUERY_PAGES ? pages / MAX_QUERIES : HELD_RANGE_QUERY_PAGES;
-    size_t seen = 0;
-    size_t resident = 0;
-    for (size_t page = 0; page < pages; page += stride) {
-        size_t count =
-            pages - page < HELD_RANGE_QUERY_PAGES ? pages - page : HELD_RANGE_QUERY_PAGES;
-        if (mincore((void *)((first + page) * page_bytes), count * page_bytes, states) != 0) {
-            return CELL_UNKNOWN;
-        }
-        for (size_t i = 0; i < count; i++) {
-            resident += states[i] & 1;
-        }
-        seen += count;
-    }
-    return seen > 0 ? (int64_t)((wide_sum)bytes_of(range) * resident / seen) : CELL_UNKNOWN;
-}
-
 static void add_to(struct ledger_holding *holding, int64_t large_bytes, int64_t resident_bytes)
 {
     ledger_add(&holding->large_bytes, large_bytes);
@@ -66,9 +36,7 @@ static void measure(struct held_ranges *ranges, struct held_range *range)
     if (range->resident_bytes == bytes_of(range)) {
         return;
     }
-    int saved_errno = errno;
-    int64_t resident = resident_bytes_of(range, ranges->page_states);
-    errno = saved_errno;
+    int64_t resident = resident_pages_measure(range->start.address, range->end, &ranges->scratch);
     if (resident <= range->resident_bytes) {
         return;
     }

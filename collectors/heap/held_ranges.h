@@ -6,11 +6,11 @@
 #pragma once
 
 #include "collectors/heap/ledger.h"
+#include "collectors/heap/resident_pages.h"
 #include "shim/address_tree.h"
 #include "shim/lock.h"
 
 #define HELD_RANGE_LARGE_BYTES (1 << 20)
-#define HELD_RANGE_QUERY_PAGES 4096
 
 struct held_range {
     struct address_node start;
@@ -29,7 +29,7 @@ struct held_ranges {
     _Atomic size_t large_count;
     _Atomic int64_t next_survey_ns;
     int64_t spent_ns;
-    unsigned char page_states[HELD_RANGE_QUERY_PAGES];
+    struct resident_pages_scratch scratch;
 };
 
 /* It must overlap no other. False if there is no room for it. */

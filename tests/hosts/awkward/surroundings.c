@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <locale.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -154,7 +155,7 @@ static void enters_user_namespace(void)
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##call, 0, 1), \
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
-static void forbids_other_system_calls(void)
+static void forbid_other_system_calls(bool by_prctl)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -165,8 +166,19 @@ static void forbids_other_system_calls(void)
     };
     struct sock_fprog filter = {.len = sizeof steps / sizeof *steps, .filter = steps};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    CHECK(by_prctl ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0
+                   : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
     churn(50000);
+}
+
+static void forbids_other_system_calls(void)
+{
+    forbid_other_system_calls(true);
+}
+
+static void forbids_other_system_calls_without_prctl(void)
+{
+    forbid_other_system_calls(false);
 }
 
 static void set_limit(int resource, rlim_t value)
@@ -268,6 +280,7 @@ int main(int argc, char **argv)
         SCENARIO(drops_privileges),
         SCENARIO(enters_user_namespace),
         SCENARIO(forbids_other_system_calls),
+        SCENARIO(forbids_other_system_calls_without_prctl),
         SCENARIO(lowers_address_space),
         SCENARIO(starts_with_little_address_space),
         SCENARIO(exhausts_address_space),

@@ -154,12 +154,12 @@ FRAME static void *untouched(void)
     return keep(calloc(800, MIB));
 }
 
+/* Until the exit, measuring has a budget of time, which the larger block could use up. */
 static void residency(void)
 {
-    void *first = untouched();
-    void *second = keep(memset(large(32 * MIB), 1, 16 * MIB));
-    free(first);
-    free(second);
+    void *half_touched = keep(memset(large(32 * MIB), 1, 16 * MIB));
+    untouched();
+    free(half_touched);
 }
 
 static void paused(void)

@@ -1,6 +1,7 @@
 /* Usage: sandboxed SYSTEM_CALL_NUMBER ERRNO
  * Makes one system call fail for good, as a sandbox would, and then lives a full life: a thread, a
  * mapping, a child and a failed exec. Its own steps may fail too; it prints how each went. */
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -20,8 +21,9 @@ static void refuse(unsigned number, unsigned error)
     };
     struct sock_fprog filter = {.len = sizeof steps / sizeof *steps, .filter = steps};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    /* Not through prctl, at which the library would stop making calls. */
-    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
+    /* Behind the back of the library, which would otherwise stop making calls. */
+    __typeof__(syscall) *unhooked_syscall = dlsym(RTLD_NEXT, "syscall");
+    CHECK(unhooked_syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);
 }
 
 static void *work(void *unused)

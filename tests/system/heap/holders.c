@@ -144,13 +144,24 @@ Test(holders, stacks_past_the_cap_share_a_row)
     cr_assert(has_warning(run, "*cap of 50 stacks*"));
 }
 
-Test(holders, untouched_memory_is_not_resident)
+static void expect_only_touched_memory_to_be_resident(const struct csv *stacks)
 {
-    struct csv *stacks = stacks_of(RUN_OK(HOST("holders", "residency")));
     cr_assert_geq(sum_over(stacks, "*;untouched", "large_bytes"), 800 * MIB);
     cr_assert_lt(sum_over(stacks, "*;untouched", "large_resident_bytes"), 5 * MIB);
     cr_assert_leq(llabs(sum_over(stacks, "*;large", "large_resident_bytes") - 16 * MIB), 3 * MIB,
                   "%s", stacks->text);
+}
+
+Test(holders, untouched_memory_is_not_resident)
+{
+    expect_only_touched_memory_to_be_resident(stacks_of(RUN_OK(HOST("holders", "residency"))));
+}
+
+Test(holders, a_hardened_service_lives_and_is_measured)
+{
+    struct run *run = RUN_OK(HOST("confine", host_path("heap/holders"), "residency"),
+                             .env = LIST("PERFSHIM_COUNTERS=all"));
+    expect_only_touched_memory_to_be_resident(run_table(run, "holders", "heap_stacks"));
 }
 
 Test(holders, a_pause_counts_nothing_and_keeps_what_is_live_right)

@@ -66,6 +66,13 @@ Test(heap_counts, one_threads_peak_is_exact)
     expect_printed_peak_and_live(RUN_OK(KNOWN_HEAP("wander", "200000")));
 }
 
+/* A chunk that is a mapping of its own has a longer header. */
+Test(heap_counts, so_it_is_when_small_blocks_are_mapped)
+{
+    expect_printed_peak_and_live(
+        RUN_OK(KNOWN_HEAP("wander", "20000"), .env = LIST("MALLOC_MMAP_THRESHOLD_=512")));
+}
+
 Test(heap_counts, a_killed_process_is_complete_to_its_last_allocation)
 {
     struct run *finished = RUN_OK(KNOWN_HEAP("wander", "50000"));
