@@ -121,6 +121,14 @@ static bool is_readable(const struct gcc_pass *pass)
     return gcc.passes_are_readable;
 }
 
+/* These do next to nothing, but are each the last of their list, after which GCC works for long
+ * without an event: it lowers the next function, or sets up its code generator. That time is left
+ * unaccounted for, where it would have made them look costly. */
+static bool precedes_a_silence(const char *name)
+{
+    return strcmp(name, "build_cgraph_edges") == 0 || strcmp(name, "simdclone") == 0;
+}
+
 static void on_pass(struct phases *phases, void *data)
 {
     const struct gcc_pass *pass = data;
@@ -131,7 +139,8 @@ static void on_pass(struct phases *phases, void *data)
     enter_group(phases, pass->type == RTL_PASS ? "CodeGenPasses" : "Optimizer");
     /* A star only says that the pass has no dump file. */
     const char *name = pass->name + (pass->name[0] == '*');
-    gcc.pass_is_open = phases_push_pass(phases, phases_label(phases, typed_text_of(name)));
+    gcc.pass_is_open = !precedes_a_silence(name) &&
+                       phases_push_pass(phases, phases_label(phases, typed_text_of(name)));
     /* This pass is about to ask for the same name, so asking changes nothing. */
     if (strcmp(pass->name, "final") == 0 && gcc.symbol_of && gcc.current_function &&
         *gcc.current_function) {

@@ -120,10 +120,8 @@ static void begin_once(bool unloaded)
                                       .is_command = true, .family = program->family};
     arguments_add_own(&arguments);
     arguments_describe(&arguments, &request);
-    /* Without a unit, the others only answer a question such as --version. */
-    bool compiles = programs_is_clang() ? clang_compiles_unseen()
-                                        : request.unit || program->family == COMPILE_GCC;
-    if (!compiles) {
+    /* Without a unit, it only answers a question such as --version. */
+    if (programs_is_clang() ? !clang_compiles_unseen() : !request.unit) {
         return;
     }
     if (program->family == COMPILE_LLVM && !is_in_a_library("LLVMGetModuleIdentifier")) {
