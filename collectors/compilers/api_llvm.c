@@ -4,11 +4,13 @@
 #include "collectors/compilers/apis.h"
 #include "collectors/compilers/llvm_scopes.h"
 
-/* The new pass manager returns its result in memory. */
+/* For the functions that return their result in memory. */
 #if defined(__x86_64__)
 #define AFTER_RESULT_ADDRESS 1
+#define RESULT_ADDRESS(hook) ((hook)->arguments[0])
 #else
 #define AFTER_RESULT_ADDRESS 0
+#define RESULT_ADDRESS(hook) ((hook)->result_address)
 #endif
 
 static void name_unit(struct entry_call *call, const char *getter)
@@ -48,6 +50,19 @@ static void describe_function_pipeline(struct entry_call *call)
     call->request.options = entry_pointer(call->hook, 1);
 }
 
+/* The caller is a linker. */
+static void describe_link(struct entry_call *call)
+{
+    arguments_add_own(&call->arguments);
+    call->request.unit = arguments_value(&call->arguments, "-o");
+}
+
+/* An llvm::Error is a pointer, with a flag in its lowest bit. */
+static void judge_cxx_error(struct entry_call *call)
+{
+    call->status = *(const uintptr_t *)RESULT_ADDRESS(call->hook) > 1 ? COMPILE_FAILED : COMPILE_OK;
+}
+
 static void follow(struct entry_call *call)
 {
     llvm_scopes_follow(call->hook->site, call->entry->phase);
@@ -76,6 +91,11 @@ const struct entry llvm_run_module_manager = {
 const struct entry llvm_run_function_manager = {
     LLVM("LegacyPasses", 1, describe_value, entry_judge_always_ok),
     .cxx_name = "llvm::legacy::FunctionPassManager::run",
+};
+
+const struct entry llvm_lto = {
+    LLVM("LTO", 0, describe_link, judge_cxx_error),
+    .cxx_name = "llvm::lto::LTO::run",
 };
 
 const struct entry llvm_emit = {LLVM("CodeGenPasses", 1, describe_module, entry_judge_code)};

@@ -27,6 +27,7 @@ extern const struct entry llvm_run_on_function;
 extern const struct entry llvm_run_module_manager;
 extern const struct entry llvm_run_function_manager;
 extern const struct entry llvm_run_new_manager;
+extern const struct entry llvm_lto;
 extern const struct entry llvm_emit;
 extern const struct entry llvm_orc_lookup;
 extern const struct entry llvm_engine_value;

@@ -85,6 +85,10 @@ static void on_observed(struct hook_call *hook)
         NVJITLINK(major, 4), NVJITLINK(major, 5), NVJITLINK(major, 6), NVJITLINK(major, 7), \
         NVJITLINK(major, 8), NVJITLINK(major, 9)
 
+#define LTO_RUN                                                                           \
+    "_ZN4llvm3lto3LTO3runESt8functionIFNS_8ExpectedISt10unique_ptrINS_16CachedFileStream" \
+    "ESt14default_deleteIS5_EEEEj"
+
 static const struct hook hooks[] = {
     OBSERVE("nvrtcCreateProgram", nvrtc_created),
     OBSERVE("nvrtcAddNameExpression", nvrtc_name_added),
@@ -117,6 +121,10 @@ static const struct hook hooks[] = {
     ENTRY("_ZN4llvm6legacy19FunctionPassManager3runERNS_8FunctionE", llvm_run_function_manager),
     ENTRY("_ZN4llvm11PassManagerINS_6ModuleENS_15AnalysisManagerIS1_JEEEJEE3runERS1_RS3_",
           llvm_run_new_manager),
+    /* As of LLVM 14, 19 and 22. */
+    ENTRY(LTO_RUN "EES2_IFNS3_ISB_EEjNS_9StringRefEEE", llvm_lto),
+    ENTRY(LTO_RUN "RKNS_5TwineEEES2_IFNS3_ISE_EEjNS_9StringRefESC_EE", llvm_lto),
+    ENTRY(LTO_RUN "RKNS_5TwineEEENS_9FileCacheE", llvm_lto),
 
     ENTRY("_ZN5clang25ExecuteCompilerInvocationEPNS_16CompilerInstanceE", clang_invocation),
     ENTRY("_ZN5clang16CompilerInstance13ExecuteActionERNS_14FrontendActionE", clang_action),

@@ -17,6 +17,7 @@ Test(clients, a_clang_whose_scopes_are_behind_pointers)
 {
     check_clang(from_environment("OTHER_CLANG", "/usr/bin/clang++-19"));
     check_clang_against_time_trace(from_environment("OTHER_CLANG", "/usr/bin/clang++-19"));
+    check_clang_at_link_time(from_environment("OTHER_CLANG", "/usr/bin/clang++-19"));
 }
 
 Test(clients, another_gcc)
@@ -40,6 +41,7 @@ Test(clients, rustc)
     struct csv *compiles = only_table(run, "compiles");
     expect_text(compiles, 0, "compiler", "rustc");
     expect_text(compiles, 0, "source_hash", fnv1a_of_file(path));
+    expect_text(compiles, 0, "fingerprint", "");
     cr_assert_eq(csv_where(compiles, "parent_id", "1")->row_count, compiles->row_count - 1);
     cr_assert_str_neq(csv_text(compiles, 1, "allocations"), "0");
     struct csv *passes = only_table(run, "compile_passes");
@@ -144,6 +146,13 @@ Test(clients, ocloc_for_two_devices_and_as_a_library)
     struct run *run = same_as_alone(CLIENT("ocloc", INPUT("kernels.cl")), NULL, NULL);
     check_intel_code(csv_where(only_table(run, "kernel_code"), "target", "tgllp"));
     expect_text(only_table(run, "compiles"), 0, "unit", "buffer.cl");
+}
+
+Test(clients, ocloc_sees_an_edited_header)
+{
+    check_header_edit_is_seen("#include \"inner.h\"\nkernel void k(global int *a) { *a = VALUE; }",
+                              LIST("ocloc", "compile", "-file", "a.cc", "-device", "tgllp",
+                                   "-options", "-DA -I headers"));
 }
 
 /* From real binaries, for FUZZ_SECONDS. */

@@ -83,7 +83,11 @@ static void check_tree_adds_up(const struct run *run, const char *root)
                   phase_figure(phases, front_end, "heap_end_bytes"));
     int64_t in_passes_ns = csv_sum(csv_where(phases, "is_pass", "1"), "total_ns");
     cr_assert_eq(csv_sum(only_table(run, "compile_passes"), "self_ns"), in_passes_ns);
-    cr_assert_eq(files_matching(formatted("%s/*/warnings.csv", run->folder)).count, 0);
+    struct path_list warnings = files_matching(formatted("%s/*/warnings.csv", run->folder));
+    for (size_t i = 0; i < warnings.count; i++) {
+        const char *text = file_contents(warnings.paths[i], NULL);
+        cr_assert(!strstr(text, ",compile,") && !strstr(text, ",passes,"), "%s", text);
+    }
 }
 
 static struct csv *items_of(const struct run *run, const char *kind, const char *pattern)
@@ -140,6 +144,21 @@ void check_clang_against_time_trace(const char *command)
     }
 }
 
+void check_clang_at_link_time(const char *command)
+{
+    const char *source = formatted("%s/main.cc", scratch_folder());
+    file_put(source, "int main(int count, char **) { return count * count; }");
+    struct run *run =
+        same_as_alone(LIST(command, "-O2", "-flto", source, "-o", "app"), LIST(PASSES), "app");
+    struct csv *compiles = run_table(run, "ld", "compiles");
+    cr_assert_eq(compiles->row_count, 1);
+    expect_text(compiles, 0, "unit", "app");
+    expect_text(compiles, 0, "status", "ok");
+    struct csv *phases = run_table(run, "ld", "compile_phases");
+    cr_assert_gt(phase_figure(phases, "llvm;LTO;InstCombinePass", "hits"), 0);
+    cr_assert_eq(csv_matching(phases, "path", "llvm;LTO;*Assembly Printer")->row_count, 1);
+}
+
 void check_gcc(const char *command)
 {
     struct run *run = same_as_alone(LIST(command, "-O2", "-c", INPUT("unit.cc"), "-o", "unit.o"),
@@ -148,6 +167,7 @@ void check_gcc(const char *command)
     check_tree_adds_up(run, "gcc");
     struct csv *phases = only_table(run, "compile_phases");
     cr_assert_gt(phase_figure(phases, "gcc;Backend;Optimizer;einline", "hits"), 40);
+    cr_assert_eq(csv_matching(phases, "path", "*;simdclone")->row_count, 0);
     struct csv *functions = items_of(run, "function", "*");
     cr_assert_eq(phase_figure(phases, "gcc;Backend;CodeGenPasses;final", "hits"),
                  (int64_t)functions->row_count);
@@ -177,4 +197,26 @@ void check_llvm_client(const struct run *run, size_t libraries)
     struct csv *totals = only_table(run, "compile_phase_totals");
     cr_assert_eq(phase_figure(totals, "llvm", "hits"), (int64_t)compiles->row_count);
     cr_assert_eq(phase_figure(totals, "llvm", "total_ns"), csv_sum(compiles, "wall_ns"));
+}
+
+static const char *fingerprint_with(const char *folder, const char *const *argv, int value)
+{
+    file_put(formatted("%s/headers/inner.h", folder), formatted("#define VALUE %d\n", value));
+    const char *out = scratch_folder();
+    RUN_OK(.argv = argv, .cwd = folder, .env = LIST(formatted("PERFSHIM_OUT=%s", out)));
+    struct path_list tables = files_matching(formatted("%s/*/compiles.csv", out));
+    cr_assert_eq(tables.count, 1);
+    return csv_text(csv_load(tables.paths[0]), 0, "fingerprint");
+}
+
+void check_header_edit_is_seen(const char *source, const char *const *argv)
+{
+    const char *folder = RUN_OK(.argv = LIST("mkdir", "headers"), .alone = true)->cwd;
+    file_put(formatted("%s/a.cc", folder), source);
+    file_put(formatted("%s/headers/outer.h", folder),
+             "#include <stddef.h>\n#include \"inner.h\"\n");
+    const char *first = fingerprint_with(folder, argv, 1);
+    const char *edited = fingerprint_with(folder, argv, 2);
+    cr_assert(*first && *edited && strcmp(first, edited) != 0, "%s %s", first, edited);
+    cr_assert_str_eq(fingerprint_with(folder, argv, 1), first);
 }

@@ -25,7 +25,12 @@ int64_t phase_figure(const struct csv *phases, const char *path, const char *col
 /* `command` is a C++ compiler. */
 void check_clang(const char *command);
 void check_clang_against_time_trace(const char *command);
+void check_clang_at_link_time(const char *command);
 void check_gcc(const char *command);
 
 /* The compiles of clients.py's llvm(), for each of `libraries` LLVMs. */
 void check_llvm_client(const struct run *run, size_t libraries);
+
+/* `argv` compiles a.cc, which holds `source`. headers/inner.h defines VALUE, and headers/outer.h
+ * includes it. An edit to the first must change the fingerprint, and undoing it must restore it. */
+void check_header_edit_is_seen(const char *source, const char *const *argv);

@@ -26,6 +26,11 @@ Test(clang, agrees_with_its_own_time_trace)
     check_clang_against_time_trace(CLANG_14);
 }
 
+Test(clang, its_link_time_optimisation_is_seen_in_the_linker)
+{
+    check_clang_at_link_time(CLANG_14);
+}
+
 Test(gcc, tells_its_phases_passes_and_functions)
 {
     check_gcc(GXX);
@@ -142,8 +147,15 @@ Test(commands, opt_and_llc_are_one_compile_each)
         cr_assert_eq(only_table(run, "compiles")->row_count, 1);
         cr_assert_eq(phase_figure(only_table(run, "compile_phases"), cases[i][2], "hits"), 1);
     }
-    struct run *asking = RUN_OK(.argv = LIST("llc-14", "--version"));
-    cr_assert_not(process_has_table(process_folder(asking->folder, NULL), "compiles"));
+}
+
+Test(commands, answering_a_question_is_no_compile)
+{
+    const char *const *commands[] = {LIST("llc-14", "--version"), LIST(GCC, "--help=warnings")};
+    for (size_t i = 0; i < 2; i++) {
+        struct run *run = RUN_OK(.argv = commands[i]);
+        cr_assert_eq(files_matching(formatted("%s/*/compiles.csv", run->folder)).count, 0);
+    }
 }
 
 Test(commands, one_that_is_not_recognised_gets_totals_and_a_warning)
