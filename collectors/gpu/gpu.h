@@ -41,9 +41,12 @@ struct gpu_queue *gpu_queue_open(struct gpu_device *device, int64_t number);
 
 /* Promises that every command which started before `time` has been finished or dropped. The start
  * of the oldest enqueue that is still in flight will do, or INT64_MAX if there is none. Busy and
- * idle time are worked out here, so call it after each batch. The end of the process settles all.
- */
+ * idle time and the stages are worked out here, so call it after each batch. The end of the process
+ * settles all. */
 void gpu_device_settle(struct gpu_device *device, int64_t time);
+
+/* The same promise, but up to a millisecond of commands may be left for a later call. */
+void gpu_device_settle_soon(struct gpu_device *device, int64_t time);
 
 /* Call it when the collector resumes after a pause, so that the pause does not count as idle. */
 void gpu_resume(enum gpu_api api);
@@ -162,7 +165,8 @@ enum gpu_memory_kind {
     GPU_MEMORY_HOST_SHARED,
     GPU_MEMORY_PINNED,
     GPU_MEMORY_MANAGED,
-    GPU_MEMORY_POOL, /* what pools hold; blocks handed out from them are device memory */
+    GPU_MEMORY_STATIC, /* the variables of modules, which the program does not release */
+    GPU_MEMORY_POOL,   /* what pools hold; blocks handed out from them are device memory */
     GPU_MEMORY_KINDS,
 };
 

@@ -1,9 +1,13 @@
 /* A command's way from its enqueue into the tables. */
 #include "collectors/gpu/gpu_device.h"
-#include "collectors/gpu/gpu_math.h"
 #include "collectors/gpu/gpu_work.h"
+#include "collectors/trace/trace.h"
+#include "report/core/numbers.h"
 #include "shim/distribution.h"
 #include "shim/rows.h"
+
+/* Sweeping commands one at a time, with cold caches, costs several times as much as in a batch. */
+#define BATCH_NS 1000000
 
 static bool begin(struct gpu_command *command, struct gpu_queue *queue, int64_t bytes)
 {
@@ -74,7 +78,7 @@ static void tally_times(const struct gpu_command *command, const struct gpu_time
     const struct gpu_origin *origin = &command->origin;
     distribution_add(&tally->time, (uint64_t)(times->end - times->start));
     if (origin->call_start != CELL_UNKNOWN) {
-        int64_t queue_ns = gpu_max(0, times->start - origin->call_end);
+        int64_t queue_ns = larger(0, times->start - origin->call_end);
         tally->linked++;
         tally->call_ns += origin->call_end - origin->call_start;
         tally->queue_ns += queue_ns;
@@ -85,18 +89,31 @@ static void tally_times(const struct gpu_command *command, const struct gpu_time
     }
 }
 
+static void add_to_trace(const struct gpu_command *command, const struct gpu_times *times)
+{
+    const struct gpu_work *work = command->work;
+    trace_add(&(struct trace_event){
+        .kind = work->kernel ? TRACE_KERNEL : TRACE_TRANSFER,
+        .name = work->shape.kernel,
+        .start_ns = times->start,
+        .end_ns = times->end,
+        .track = command->queue->path,
+        .detail = work->grid,
+        .link = command->origin.link,
+    });
+}
+
 static void sweep(struct gpu_device *device, const struct gpu_span *earliest)
 {
     gpu_idle_sweep(device, earliest);
-    gpu_stages_count_depth(earliest);
-    gpu_order_remove(&device->order, earliest);
+    gpu_stages_add(earliest);
 }
 
 static void hold(struct gpu_device *device, const struct gpu_command *command,
                  const struct gpu_times *times)
 {
-    if (UNLIKELY(gpu_order_is_full(&device->order))) {
-        sweep(device, gpu_order_earliest(&device->order));
+    if (UNLIKELY(gpu_order_count(&device->order) == GPU_ORDER_CAPACITY)) {
+        sweep(device, gpu_order_take(&device->order, INT64_MAX));
     }
     struct gpu_span *span = gpu_order_add(&device->order, times->start);
     if (UNLIKELY(!span)) {
@@ -104,10 +121,11 @@ static void hold(struct gpu_device *device, const struct gpu_command *command,
                          "there is no memory to work out busy and idle time");
         return;
     }
-    span->start = times->start;
-    span->end = times->end;
-    span->submitted = times->submitted;
+    span->times = *times;
     span->command = *command;
+    if (times->end - device->state.sweep.busy_until >= BATCH_NS) {
+        atomic_store_explicit(&device->state.has_batch, true, memory_order_relaxed);
+    }
 }
 
 void gpu_command_finish(const struct gpu_command *command, const struct gpu_times *times)
@@ -117,7 +135,9 @@ void gpu_command_finish(const struct gpu_command *command, const struct gpu_time
     }
     struct gpu_device *device = command->queue->device;
     tally_times(command, times);
-    gpu_stages_add(command, times);
+    if (UNLIKELY(trace_is_on())) {
+        add_to_trace(command, times);
+    }
     hold(device, command, times);
     gpu_device_unlock(device);
     if (command->origin.region != 0) {
@@ -140,9 +160,23 @@ void gpu_device_settle(struct gpu_device *device, int64_t time)
         return;
     }
     const struct gpu_span *earliest;
-    while ((earliest = gpu_order_earliest(&device->order)) && earliest->start <= time) {
+    while ((earliest = gpu_order_take(&device->order, time))) {
         sweep(device, earliest);
+    }
+    if (gpu_order_count(&device->order) == 0) {
+        atomic_store_explicit(&device->state.has_batch, false, memory_order_relaxed);
     }
     gpu_idle_catch_up(device, time);
     gpu_device_unlock(device);
+}
+
+void gpu_device_settle_soon(struct gpu_device *device, int64_t time)
+{
+    if (!device) {
+        return;
+    }
+    atomic_store_explicit(&device->state.promised, time, memory_order_relaxed);
+    if (atomic_load_explicit(&device->state.has_batch, memory_order_relaxed)) {
+        gpu_device_settle(device, time);
+    }
 }

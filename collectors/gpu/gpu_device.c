@@ -192,11 +192,9 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
 
 static void before_write(const struct write_occasion *occasion)
 {
-    if (occasion->state == RECORDING_RUNNING) {
-        return;
-    }
+    bool goes_on = occasion->state == RECORDING_RUNNING;
     for (unsigned i = 0; i < device_count; i++) {
-        gpu_device_settle(devices[i], INT64_MAX);
+        gpu_device_settle(devices[i], goes_on ? devices[i]->state.promised : INT64_MAX);
     }
 }
 

@@ -66,7 +66,9 @@ struct gpu_device {
         struct lookup kernels;
         struct gpu_work *transfers[GPU_DIRECTIONS];
         struct gpu_sweep sweep;
-        int64_t reset_at; /* commands from before it have been forgotten; 0 for never */
+        _Atomic bool has_batch;   /* `order` reaches well past what has been swept */
+        _Atomic int64_t promised; /* the latest time given to gpu_device_settle_soon */
+        int64_t reset_at;         /* commands from before it have been forgotten; 0 for never */
     } state;
 };
 

@@ -3,9 +3,9 @@
 
 #include "collectors/compilers/compile.h"
 #include "collectors/gpu/gpu_device.h"
-#include "collectors/gpu/gpu_math.h"
 #include "collectors/gpu/gpu_work.h"
 #include "collectors/timeline/timeline.h"
+#include "report/core/numbers.h"
 #include "shim/clock.h"
 #include "shim/names.h"
 #include "shim/rows.h"
@@ -13,6 +13,8 @@
 /* No launch takes this long to start on an idle device unless its code has to be made or loaded. */
 #define FIRST_LAUNCH_COMPILE_NS 5000000
 #define REMEMBERED_PAUSES 256
+/* The windows of `timeline` begin and end on multiples of this. */
+#define TIMELINE_STEP_NS 1000000
 
 struct gpu_idle_row {
     cell api;
@@ -78,14 +80,23 @@ static struct gpu_idle_row *row_for(const struct gpu_device *device, struct gpu_
     return rows->by_cause[cause];
 }
 
+static inline void add_to_gap(struct gpu_gap *gap, enum gpu_cause cause, int64_t ns)
+{
+    if (ns > 0) {
+        gap->causes |= 1U << cause;
+        gap->ns[cause] += ns;
+    }
+}
+
 static void count_gap(const struct gpu_device *device, struct gpu_idle_rows *rows)
 {
     const struct gpu_gap *gap = &device->state.sweep.gap;
     struct gpu_idle_row *main_row = NULL;
     int64_t most = 0;
-    for (enum gpu_cause cause = 0; cause < GPU_CAUSES; cause++) {
+    for (unsigned causes = gap->causes; causes != 0; causes &= causes - 1) {
+        enum gpu_cause cause = __builtin_ctz(causes);
         int64_t ns = gap->ns[cause];
-        struct gpu_idle_row *row = ns > 0 ? row_for(device, rows, cause) : NULL;
+        struct gpu_idle_row *row = row_for(device, rows, cause);
         if (!row) {
             continue;
         }
@@ -119,11 +130,10 @@ static void hide_open_gap(struct gpu_sweep *sweep)
 static void close_gap(struct gpu_device *device, struct gpu_idle_rows *rows)
 {
     struct gpu_sweep *sweep = &device->state.sweep;
-    if (sweep->gap_has_time) {
+    if (sweep->gap.causes != 0) {
         hide_open_gap(sweep);
         count_gap(device, rows);
         sweep->gap = (struct gpu_gap){0};
-        sweep->gap_has_time = false;
     }
 }
 
@@ -148,9 +158,9 @@ static void explain_host(struct gpu_gap *gap, const struct gpu_story *story, int
     gpu_story_explain(story, from, to, ns);
     /* Compilers that are no part of the GPU's API, such as NVRTC and LLVM, are not in the story. */
     int64_t other_compiles = compile_overlap_ns(from, to) - ns[GPU_CAUSE_COMPILE];
-    ns[GPU_CAUSE_COMPILE] += gpu_take(&ns[GPU_CAUSE_HOST], gpu_max(0, other_compiles));
+    ns[GPU_CAUSE_COMPILE] += gpu_take(&ns[GPU_CAUSE_HOST], larger(0, other_compiles));
     for (enum gpu_cause cause = 0; cause < GPU_CAUSES; cause++) {
-        gap->ns[cause] += ns[cause];
+        add_to_gap(gap, cause, ns[cause]);
     }
 }
 
@@ -159,34 +169,35 @@ static void explain_pause(struct gpu_gap *gap, const struct gpu_span *span, int6
 {
     const struct gpu_origin *origin = &span->command.origin;
     if (origin->call_start == CELL_UNKNOWN) {
-        gap->ns[GPU_CAUSE_UNKNOWN] += span->start - from;
+        add_to_gap(gap, GPU_CAUSE_UNKNOWN, span->times.start - from);
         return;
     }
-    int64_t enqueued = gpu_max(from, gpu_min(origin->call_start, span->start));
+    int64_t enqueued = larger(from, smaller(origin->call_start, span->times.start));
     if (enqueued > from) {
         explain_host(gap, &origin->story, from, enqueued);
     }
-    int64_t delay = span->start - enqueued;
+    int64_t delay = span->times.start - enqueued;
     if (origin->gated) {
-        int64_t released = span->submitted == CELL_UNKNOWN ? span->start : span->submitted;
-        int64_t held = gpu_max(0, released - gpu_max(enqueued, origin->call_end));
-        gap->ns[GPU_CAUSE_SYNC] += gpu_take(&delay, held);
+        int64_t released =
+            span->times.submitted == CELL_UNKNOWN ? span->times.start : span->times.submitted;
+        int64_t held = larger(0, released - larger(enqueued, origin->call_end));
+        add_to_gap(gap, GPU_CAUSE_SYNC, gpu_take(&delay, held));
     }
     enum gpu_cause cause = cause_of_delay(span, from, delay);
     if (span->command.is_first) {
-        gap->ns[GPU_CAUSE_COMPILE] += gpu_take(&delay, compile_overlap_ns(enqueued, span->start));
+        add_to_gap(gap, GPU_CAUSE_COMPILE,
+                   gpu_take(&delay, compile_overlap_ns(enqueued, span->times.start)));
     }
-    gap->ns[cause] += delay;
+    add_to_gap(gap, cause, delay);
 }
 
 /* Time that a command covers and no kernel does belongs to a transfer. */
 static void explain_transfers(struct gpu_sweep *sweep, int64_t until)
 {
-    int64_t ns = gpu_min(sweep->busy_until, until) - sweep->explained_until;
+    int64_t ns = smaller(sweep->busy_until, until) - sweep->explained_until;
     if (ns > 0) {
-        sweep->gap.ns[GPU_CAUSE_COPY] += ns;
+        add_to_gap(&sweep->gap, GPU_CAUSE_COPY, ns);
         sweep->gap.transfer_ns += ns;
-        sweep->gap_has_time = true;
         sweep->explained_until += ns;
     }
 }
@@ -223,15 +234,33 @@ static void sweep_queue(struct gpu_queue *queue, struct gpu_queue_row *row,
                         const struct gpu_span *span)
 {
     struct gpu_queue_state *state = &queue->state;
-    if (!state->has_run || was_paused_between(queue->device, state->busy_until, span->start)) {
+    if (!state->has_run ||
+        was_paused_between(queue->device, state->busy_until, span->times.start)) {
         state->has_run = true;
-        state->busy_until = span->start;
+        state->busy_until = span->times.start;
     }
-    if (span->end > state->busy_until) {
-        row->span_ns += span->end - state->busy_until;
-        row->busy_ns += span->end - gpu_max(span->start, state->busy_until);
-        state->busy_until = span->end;
+    if (span->times.end > state->busy_until) {
+        row->span_ns += span->times.end - state->busy_until;
+        row->busy_ns += span->times.end - larger(span->times.start, state->busy_until);
+        state->busy_until = span->times.end;
     }
+}
+
+static void report_step(struct gpu_sweep *sweep)
+{
+    timeline_add_gpu_busy(sweep->step_start, sweep->step_start + sweep->step_busy_ns);
+    sweep->step_busy_ns = 0;
+}
+
+static void add_to_timeline(struct gpu_sweep *sweep, int64_t from, int64_t to)
+{
+    if (LIKELY(from >= sweep->step_start && to <= sweep->step_start + TIMELINE_STEP_NS)) {
+        sweep->step_busy_ns += to - from;
+        return;
+    }
+    report_step(sweep);
+    timeline_add_gpu_busy(from, to);
+    sweep->step_start = to - to % TIMELINE_STEP_NS;
 }
 
 COLD static void count_late(struct gpu_queue_row *row)
@@ -251,40 +280,41 @@ void gpu_idle_sweep(struct gpu_device *device, const struct gpu_span *span)
         return;
     }
     sweep_queue(span->command.queue, row, span);
-    explain_transfers(sweep, span->start);
-    if (UNLIKELY(!sweep->has_run || was_paused_between(device, sweep->busy_until, span->start))) {
+    explain_transfers(sweep, span->times.start);
+    if (UNLIKELY(!sweep->has_run ||
+                 was_paused_between(device, sweep->busy_until, span->times.start))) {
         sweep->has_run = true;
-        sweep->last_start = sweep->busy_until = sweep->explained_until = span->start;
+        sweep->last_start = sweep->busy_until = sweep->explained_until = span->times.start;
     }
-    if (UNLIKELY(span->start < sweep->last_start)) {
+    if (UNLIKELY(span->times.start < sweep->last_start)) {
         count_late(row);
     }
-    sweep->last_start = gpu_max(sweep->last_start, span->start);
-    if (span->start > sweep->busy_until) {
+    sweep->last_start = larger(sweep->last_start, span->times.start);
+    if (span->times.start > sweep->busy_until) {
         explain_pause(&sweep->gap, span, sweep->busy_until);
-        sweep->gap_has_time = true;
-        sweep->explained_until = span->start;
+        sweep->explained_until = span->times.start;
     }
     struct gpu_kernel *kernel = span->command.work->kernel;
-    if (kernel && span->end >= sweep->explained_until) {
+    if (kernel && span->times.end >= sweep->explained_until) {
         close_gap(device, &kernel->idle_rows);
-        row->device_kernel_ns += span->end - sweep->explained_until;
-        sweep->explained_until = span->end;
+        row->device_kernel_ns += span->times.end - sweep->explained_until;
+        sweep->explained_until = span->times.end;
     }
-    if (span->end > sweep->busy_until) {
-        int64_t busy_from = gpu_max(span->start, sweep->busy_until);
-        row->device_span_ns += span->end - sweep->busy_until;
-        row->device_busy_ns += span->end - busy_from;
-        timeline_add_gpu_busy(busy_from, span->end);
-        sweep->busy_until = span->end;
+    if (span->times.end > sweep->busy_until) {
+        int64_t busy_from = larger(span->times.start, sweep->busy_until);
+        row->device_span_ns += span->times.end - sweep->busy_until;
+        row->device_busy_ns += span->times.end - busy_from;
+        add_to_timeline(sweep, busy_from, span->times.end);
+        sweep->busy_until = span->times.end;
     }
 }
 
 void gpu_idle_catch_up(struct gpu_device *device, int64_t time)
 {
     struct gpu_sweep *sweep = &device->state.sweep;
+    report_step(sweep);
     explain_transfers(sweep, time);
-    if (sweep->gap_has_time) {
+    if (sweep->gap.causes != 0) {
         hide_open_gap(sweep);
         count_gap(device, &sweep->open_rows);
         sweep->gap_is_shown = true;

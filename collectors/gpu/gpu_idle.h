@@ -19,12 +19,15 @@ struct gpu_sweep {
     int64_t explained_until; /* before it, a kernel ran or the time has its cause */
     /* The gap since the last kernel. Until another ends it, it shows with no next kernel. */
     struct gpu_gap {
+        unsigned causes; /* a bit for each that has time */
         int64_t ns[GPU_CAUSES];
         int64_t transfer_ns;
     } gap;
-    bool gap_has_time;
     bool gap_is_shown;
     struct gpu_idle_rows open_rows;
+    /* Busy time that `timeline` has not been told of, all from the step that starts here. */
+    int64_t step_start;
+    int64_t step_busy_ns;
 };
 
 /* With the device's lock held, and in order of start. */

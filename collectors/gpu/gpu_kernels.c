@@ -187,10 +187,14 @@ struct gpu_work *gpu_kernels_count(struct gpu_queue *queue, const struct gpu_sha
     return work;
 }
 
+/* A kernel nearly always uses what it did before, and seeing that needs no lock. */
 void gpu_command_uses(const struct gpu_command *command, const struct gpu_resources *resources)
 {
-    if (command->work && command->work->kernel && gpu_device_lock(command->queue->device)) {
-        struct shape_row *row = command->work->row;
+    struct shape_row *row = command->work ? command->work->row : NULL;
+    bool rises = row && (resources->registers > row->registers ||
+                         resources->shared_bytes > row->shared_bytes ||
+                         resources->local_bytes > row->local_bytes);
+    if (rises && gpu_device_lock(command->queue->device)) {
         cell_raise(&row->registers, resources->registers);
         cell_raise(&row->shared_bytes, resources->shared_bytes);
         cell_raise(&row->local_bytes, resources->local_bytes);

@@ -6,6 +6,8 @@
 #include "shim/rows.h"
 #include "shim/stack.h"
 
+#include <errno.h>
+
 /* One layout for both tables; `gpu_memory` has rows of its own because peaks do not add up. */
 struct memory_row {
     cell api;
@@ -24,7 +26,8 @@ struct memory_row {
 // clang-format off
 #define MEMORY_KEYS \
     GPU_DEVICE_KEYS(struct memory_row), \
-    {"kind", "", "device, host_shared, pinned, managed, or pool for what memory pools hold.", \
+    {"kind", "", "device, host_shared, pinned, managed, static for the variables of modules, or " \
+     "pool for what memory pools hold.", \
      KEY_NAME(struct memory_row, kind)}
 #define MEMORY_VALUES \
     {"allocations", "", "Blocks allocated.", SUM_OF(struct memory_row, allocations)}, \
@@ -78,7 +81,7 @@ REGISTER(row_store, stack_store);
 static const char *const kind_names[GPU_MEMORY_KINDS] = {
     [GPU_MEMORY_DEVICE] = "device", [GPU_MEMORY_HOST_SHARED] = "host_shared",
     [GPU_MEMORY_PINNED] = "pinned", [GPU_MEMORY_MANAGED] = "managed",
-    [GPU_MEMORY_POOL] = "pool",
+    [GPU_MEMORY_STATIC] = "static", [GPU_MEMORY_POOL] = "pool",
 };
 
 /* Over all devices. */
@@ -86,6 +89,14 @@ static _Atomic int64_t device_bytes;
 
 struct gpu_site gpu_site_here(void)
 {
+    static _Atomic bool has_unwinder;
+    if (UNLIKELY(!has_unwinder) && thread_current() && !atomic_exchange(&has_unwinder, true)) {
+        int saved_errno = errno;
+        thread_own_allocations_begin();
+        stack_start();
+        thread_own_allocations_end();
+        errno = saved_errno;
+    }
     struct gpu_site site = {0};
     struct thread *thread = thread_enter();
     if (thread) {
@@ -157,13 +168,6 @@ void gpu_memory_release(const struct gpu_block *block, int64_t time)
     }
 }
 
-static void start(void)
-{
-    if (collector_is_selected("opencl") || collector_is_selected("cuda")) {
-        stack_start();
-    }
-}
-
 static void after_fork(struct thread *inherited, struct thread *inherited_newest)
 {
     (void)inherited;
@@ -171,5 +175,5 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
     device_bytes = 0;
 }
 
-static struct collector memory_collector = {.start = start, .after_fork = after_fork};
+static struct collector memory_collector = {.after_fork = after_fork};
 REGISTER(collector, memory_collector);

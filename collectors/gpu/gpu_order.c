@@ -2,24 +2,42 @@
 
 #include "shim/memory.h"
 
+/* Spans are large, so the heap moves only these. */
+struct heap_entry {
+    int64_t start;
+    struct gpu_span *span;
+};
+
+struct gpu_order_room {
+    struct gpu_span ring[GPU_ORDER_CAPACITY];
+    /* From `heap_count` up to `strays_used`, its entries point at the strays that are free. */
+    struct heap_entry heap[GPU_ORDER_CAPACITY];
+    struct gpu_span strays[GPU_ORDER_CAPACITY];
+};
+
 static struct gpu_span *ring_at(const struct gpu_order *order, size_t position)
 {
-    return &order->ring[(order->ring_first + position) % GPU_ORDER_CAPACITY];
+    return &order->room->ring[(order->ring_first + position) % GPU_ORDER_CAPACITY];
 }
 
 static struct gpu_span *heap_add(struct gpu_order *order, int64_t start)
 {
+    struct heap_entry *heap = order->room->heap;
     size_t hole = order->heap_count++;
-    while (hole > 0 && order->heap[(hole - 1) / 2].start > start) {
-        order->heap[hole] = order->heap[(hole - 1) / 2];
+    struct gpu_span *span =
+        hole < order->strays_used ? heap[hole].span : &order->room->strays[order->strays_used++];
+    while (hole > 0 && heap[(hole - 1) / 2].start > start) {
+        heap[hole] = heap[(hole - 1) / 2];
         hole = (hole - 1) / 2;
     }
-    return &order->heap[hole];
+    heap[hole] = (struct heap_entry){start, span};
+    return span;
 }
 
 static void heap_remove_first(struct gpu_order *order)
 {
-    struct gpu_span *heap = order->heap;
+    struct heap_entry *heap = order->room->heap;
+    struct gpu_span *freed = heap[0].span;
     size_t last = --order->heap_count;
     size_t hole = 0;
     for (size_t child = 1; child < last; child = 2 * hole + 1) {
@@ -31,45 +49,45 @@ static void heap_remove_first(struct gpu_order *order)
         hole = child;
     }
     heap[hole] = heap[last];
+    heap[last].span = freed;
 }
 
 struct gpu_span *gpu_order_add(struct gpu_order *order, int64_t start)
 {
-    if (!order->ring) {
-        order->ring = memory_map(sizeof(struct gpu_span) * GPU_ORDER_CAPACITY * 2);
-        if (!order->ring) {
+    if (!order->room) {
+        order->room = memory_map(sizeof *order->room);
+        if (!order->room) {
             return NULL;
         }
-        order->heap = order->ring + GPU_ORDER_CAPACITY;
     }
     if (order->ring_count == 0) {
         /* Starting over keeps a program that waits often within a few pages. */
         order->ring_first = 0;
-    } else if (start < ring_at(order, order->ring_count - 1)->start) {
+    } else if (start < ring_at(order, order->ring_count - 1)->times.start) {
         return heap_add(order, start);
     }
     return ring_at(order, order->ring_count++);
 }
 
-const struct gpu_span *gpu_order_earliest(const struct gpu_order *order)
+const struct gpu_span *gpu_order_take(struct gpu_order *order, int64_t latest_start)
 {
-    const struct gpu_span *in_ring = order->ring_count > 0 ? ring_at(order, 0) : NULL;
-    bool heap_wins = order->heap_count > 0 && (!in_ring || order->heap->start < in_ring->start);
-    return heap_wins ? order->heap : in_ring;
-}
-
-void gpu_order_remove(struct gpu_order *order, const struct gpu_span *earliest)
-{
-    if (earliest == order->heap) {
+    const struct gpu_span *span = order->ring_count > 0 ? ring_at(order, 0) : NULL;
+    bool heap_wins =
+        order->heap_count > 0 && (!span || order->room->heap[0].start < span->times.start);
+    span = heap_wins ? order->room->heap[0].span : span;
+    if (!span || span->times.start > latest_start) {
+        return NULL;
+    }
+    if (heap_wins) {
         heap_remove_first(order);
     } else {
         order->ring_first++;
         order->ring_count--;
     }
+    return span;
 }
 
 void gpu_order_clear(struct gpu_order *order)
 {
-    order->ring_count = 0;
-    order->heap_count = 0;
+    *order = (struct gpu_order){.room = order->room};
 }

@@ -8,32 +8,30 @@
 
 /* A command and when it ran. */
 struct gpu_span {
-    int64_t start;
-    int64_t end;
-    int64_t submitted;
+    struct gpu_times times;
     struct gpu_command command;
 };
 
 /* All zeros is empty. */
 struct gpu_order {
-    struct gpu_span *ring;
-    struct gpu_span *heap;
+    struct gpu_order_room *room;
     size_t ring_first;
     size_t ring_count;
     size_t heap_count;
+    size_t strays_used;
 };
 
-static inline bool gpu_order_is_full(const struct gpu_order *order)
+static inline size_t gpu_order_count(const struct gpu_order *order)
 {
-    return order->ring_count + order->heap_count == GPU_ORDER_CAPACITY;
+    return order->ring_count + order->heap_count;
 }
 
 /* The place for a span with this start, which the caller fills. The order must not be full. NULL
  * without memory. */
 struct gpu_span *gpu_order_add(struct gpu_order *order, int64_t start);
 
-/* NULL if there is none. */
-const struct gpu_span *gpu_order_earliest(const struct gpu_order *order);
-void gpu_order_remove(struct gpu_order *order, const struct gpu_span *earliest);
+/* Takes out the earliest span, unless there is none that starts by `latest_start`. It stays where
+ * it is until the next is added. */
+const struct gpu_span *gpu_order_take(struct gpu_order *order, int64_t latest_start);
 
 void gpu_order_clear(struct gpu_order *order);

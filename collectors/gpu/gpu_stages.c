@@ -1,9 +1,7 @@
 #include "collectors/gpu/gpu_stages.h"
 
 #include "collectors/gpu/gpu_device.h"
-#include "collectors/gpu/gpu_math.h"
-#include "collectors/gpu/gpu_work.h"
-#include "collectors/trace/trace.h"
+#include "report/core/numbers.h"
 #include "shim/memory.h"
 #include "shim/names.h"
 
@@ -25,88 +23,70 @@ COLD static latency_key find_key(const struct gpu_queue *queue, enum gpu_stage s
     return latency_key_of(names_string(NULL, metrics[stage]), queue->path);
 }
 
-static inline __attribute__((always_inline)) void add_value(struct thread *thread,
-                                                            struct gpu_queue *queue,
-                                                            enum gpu_stage stage, int64_t value,
-                                                            int64_t time)
-{
-    latency_key *key = &queue->state.stages.keys[stage];
-    if (UNLIKELY(*key == 0)) {
-        *key = find_key(queue, stage);
-    }
-    latency_add_at(thread, *key, (uint64_t)gpu_max(0, value), time);
-}
-
-static void add_to_trace(const struct gpu_command *command, const struct gpu_times *times)
-{
-    const struct gpu_work *work = command->work;
-    trace_add(&(struct trace_event){
-        .kind = work->kernel ? TRACE_KERNEL : TRACE_TRANSFER,
-        .name = work->shape.kernel,
-        .start_ns = times->start,
-        .end_ns = times->end,
-        .track = command->queue->path,
-        .detail = work->grid,
-        .link = command->origin.link,
-    });
-}
-
-void gpu_stages_add(const struct gpu_command *command, const struct gpu_times *times)
-{
-    if (trace_is_on()) {
-        add_to_trace(command, times);
-    }
-    struct thread *thread = thread_enter();
-    if (UNLIKELY(!thread)) {
-        return;
-    }
-    struct gpu_queue *queue = command->queue;
-    const struct gpu_origin *origin = &command->origin;
-    int64_t end = times->end;
-    if (origin->call_start != CELL_UNKNOWN) {
-        add_value(thread, queue, GPU_STAGE_CALL, origin->call_end - origin->call_start, end);
-    }
-    if (times->queued != CELL_UNKNOWN && times->submitted != CELL_UNKNOWN) {
-        add_value(thread, queue, GPU_STAGE_QUEUED, times->submitted - times->queued, end);
-        add_value(thread, queue, GPU_STAGE_SUBMITTED, times->start - times->submitted, end);
-    } else if (origin->call_start != CELL_UNKNOWN) {
-        add_value(thread, queue, GPU_STAGE_CALL_TO_START, times->start - origin->call_end, end);
-    }
-    add_value(thread, queue, GPU_STAGE_EXECUTION, end - times->start, end);
-    int64_t began = times->queued != CELL_UNKNOWN ? times->queued : origin->call_start;
-    if (began != CELL_UNKNOWN) {
-        add_value(thread, queue, GPU_STAGE_WHOLE, end - gpu_min(began, times->start), end);
-    }
-    thread_leave(thread);
-}
-
 static void forget_oldest_end(struct gpu_stages *stages)
 {
     stages->end_count--;
     stages->first_end = stages->end_count == 0 ? 0 : (stages->first_end + 1) % GPU_MAX_DEPTH;
 }
 
-void gpu_stages_count_depth(const struct gpu_span *span)
+/* Returns the depth that the command found, or CELL_UNKNOWN. */
+static int64_t join_queue(struct gpu_stages *stages, int64_t enqueued, int64_t end)
 {
-    struct gpu_queue *queue = span->command.queue;
-    struct gpu_stages *stages = &queue->state.stages;
     if (UNLIKELY(!stages->ends)) {
         stages->ends = memory_map(GPU_MAX_DEPTH * sizeof *stages->ends);
         if (!stages->ends) {
-            return;
+            return CELL_UNKNOWN;
         }
     }
-    int64_t enqueued = span->command.origin.call_start;
-    struct thread *thread = enqueued != CELL_UNKNOWN ? thread_enter() : NULL;
-    if (thread) {
-        while (stages->end_count > 0 && stages->ends[stages->first_end] <= enqueued) {
-            forget_oldest_end(stages);
-        }
-        add_value(thread, queue, GPU_STAGE_DEPTH, (int64_t)stages->end_count, enqueued);
-        thread_leave(thread);
+    while (stages->end_count > 0 && stages->ends[stages->first_end] <= enqueued) {
+        forget_oldest_end(stages);
     }
+    int64_t depth = enqueued == CELL_UNKNOWN ? CELL_UNKNOWN : (int64_t)stages->end_count;
     if (UNLIKELY(stages->end_count == GPU_MAX_DEPTH)) {
         forget_oldest_end(stages);
     }
-    stages->ends[(stages->first_end + stages->end_count++) % GPU_MAX_DEPTH] = span->end;
+    stages->ends[(stages->first_end + stages->end_count++) % GPU_MAX_DEPTH] = end;
+    return depth;
+}
+
+static int64_t between(int64_t from, int64_t to)
+{
+    return from == CELL_UNKNOWN ? CELL_UNKNOWN : larger(0, to - from);
+}
+
+void gpu_stages_add(const struct gpu_span *span)
+{
+    struct gpu_queue *queue = span->command.queue;
+    struct gpu_stages *stages = &queue->state.stages;
+    const struct gpu_times *times = &span->times;
+    const int64_t called = span->command.origin.call_start;
+    const int64_t returned = span->command.origin.call_end;
+    const bool is_split = times->queued != CELL_UNKNOWN && times->submitted != CELL_UNKNOWN;
+    const int64_t began = times->queued != CELL_UNKNOWN ? times->queued : called;
+    const int64_t values[GPU_STAGES] = {
+        [GPU_STAGE_CALL] = between(called, returned),
+        [GPU_STAGE_QUEUED] = is_split ? between(times->queued, times->submitted) : CELL_UNKNOWN,
+        [GPU_STAGE_SUBMITTED] = is_split ? between(times->submitted, times->start) : CELL_UNKNOWN,
+        [GPU_STAGE_CALL_TO_START] =
+            is_split || called == CELL_UNKNOWN ? CELL_UNKNOWN : between(returned, times->start),
+        [GPU_STAGE_EXECUTION] = times->end - times->start,
+        [GPU_STAGE_WHOLE] = between(smaller(began, times->start), times->end),
+        [GPU_STAGE_DEPTH] = join_queue(stages, called, times->end),
+    };
+    struct thread *thread = thread_enter();
+    if (UNLIKELY(!thread)) {
+        return;
+    }
+#pragma GCC unroll 8
+    for (enum gpu_stage stage = 0; stage < GPU_STAGES; stage++) {
+        if (values[stage] == CELL_UNKNOWN) {
+            continue;
+        }
+        if (UNLIKELY(stages->keys[stage] == 0)) {
+            stages->keys[stage] = find_key(queue, stage);
+        }
+        latency_add_at(thread, stages->keys[stage], (uint64_t)values[stage],
+                       stage == GPU_STAGE_DEPTH ? called : times->end);
+    }
+    thread_leave(thread);
 }

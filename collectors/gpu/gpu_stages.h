@@ -1,5 +1,4 @@
-/* Passes a command on to other collectors' tables: its stages and its queue's depth to `latency`,
- * and itself to `trace`. Every function needs the device's lock. */
+/* The stages of a command and its queue's depth, as metrics of `latency`. */
 #pragma once
 
 #include "collectors/gpu/gpu_order.h"
@@ -27,8 +26,7 @@ struct gpu_stages {
     size_t end_count;
 };
 
-void gpu_stages_add(const struct gpu_command *command, const struct gpu_times *times);
-
-/* In order of start. The depth is how many earlier commands of the queue had not ended when this
- * one was enqueued. It comes from their times, so it does not depend on when they were noticed. */
-void gpu_stages_count_depth(const struct gpu_span *span);
+/* With the device's lock held, and in order of start. The depth is how many earlier commands of the
+ * queue had not ended when this one was enqueued. It comes from their times, so it does not depend
+ * on when they were noticed. */
+void gpu_stages_add(const struct gpu_span *span);

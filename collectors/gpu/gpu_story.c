@@ -1,7 +1,5 @@
 #include "collectors/gpu/gpu_story.h"
 
-#include "collectors/gpu/gpu_math.h"
-
 #define BRIEF_CALL_NS 20000
 /* A call joins the stint before it if it is this many times longer than the pause between them. */
 #define JOINING_RATIO 8
@@ -20,8 +18,8 @@ static void absorb(struct gpu_stint *stint, const struct gpu_stint *other)
     if (stint->inside == 0) {
         *stint = *other;
     } else if (other->inside > 0) {
-        stint->start = gpu_min(stint->start, other->start);
-        stint->end = gpu_max(stint->end, other->end);
+        stint->start = smaller(stint->start, other->start);
+        stint->end = larger(stint->end, other->end);
         stint->inside += other->inside;
     }
 }
@@ -62,7 +60,7 @@ void gpu_story_add(struct gpu_story *story, enum gpu_cause cause, int64_t start,
 /* Takes the calls to be spread evenly over the stint, which is exact for a single call. */
 static int64_t time_within(const struct gpu_stint *stint, int64_t from, int64_t to)
 {
-    int64_t overlap = gpu_min(stint->end, to) - gpu_max(stint->start, from);
+    int64_t overlap = smaller(stint->end, to) - larger(stint->start, from);
     if (stint->inside <= 0 || overlap <= 0) {
         return 0;
     }

@@ -2,6 +2,8 @@
  * device turns out to have been idle before the next command, the story says why. */
 #pragma once
 
+#include "report/core/numbers.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -34,6 +36,14 @@ struct gpu_story {
     struct gpu_stint blocks[GPU_STORY_BLOCKS];
     uint8_t block_causes[GPU_STORY_BLOCKS];
 };
+
+/* Takes as much of `wanted` out of `*left` as there is, and returns that. */
+static inline int64_t gpu_take(int64_t *left, int64_t wanted)
+{
+    int64_t taken = smaller(*left, wanted);
+    *left -= taken;
+    return taken;
+}
 
 void gpu_story_add(struct gpu_story *story, enum gpu_cause cause, int64_t start, int64_t end);
 

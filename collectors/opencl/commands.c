@@ -85,7 +85,6 @@ static void count_kernel(const struct opencl_call *call, const struct opencl_que
 {
     cl_kernel kernel = opencl_pointer(call, 1);
     shape->kernel = opencl_kernel_name(call->driver, kernel);
-    command->is_first = false;
     gpu_command_launch(command, queue->gpu, shape);
     if (UNLIKELY(command->is_first) && queue->lane.device) {
         struct gpu_resources resources =
@@ -94,22 +93,21 @@ static void count_kernel(const struct opencl_call *call, const struct opencl_que
     }
 }
 
+static inline void copy_size(uint64_t size[3], const size_t *given, cl_uint dimensions)
+{
+    size[0] = given ? given[0] : 0;
+    size[1] = given && dimensions > 1 ? given[1] : given != NULL;
+    size[2] = given && dimensions > 2 ? given[2] : given != NULL;
+}
+
 /* (queue, kernel, dimensions, offset, global size, local size, ...) */
 static void count_range(const struct opencl_call *call, const struct opencl_queue *queue,
                         struct gpu_command *command)
 {
-    const cl_uint dimensions = opencl_uint(call, 2);
-    const size_t *global = opencl_pointer(call, 4);
-    const size_t *local = opencl_pointer(call, 5);
-    struct gpu_shape shape = {0};
-    for (cl_uint i = 0; i < 3; i++) {
-        if (global) {
-            shape.grid[i] = i < dimensions ? global[i] : 1;
-        }
-        if (local) {
-            shape.block[i] = i < dimensions ? local[i] : 1;
-        }
-    }
+    struct gpu_shape shape;
+    shape.in_graph = false;
+    copy_size(shape.grid, opencl_pointer(call, 4), opencl_uint(call, 2));
+    copy_size(shape.block, opencl_pointer(call, 5), opencl_uint(call, 2));
     count_kernel(call, queue, command, &shape);
 }
 

@@ -1,6 +1,7 @@
 #include "collectors/opencl/flight.h"
 
 #include "collectors/opencl/call.h"
+#include "report/core/numbers.h"
 #include "shim/clock.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
@@ -212,7 +213,7 @@ static int64_t watermark(const struct opencl_device *device)
         if (flight && lane->device == device) {
             bool follows = lane->in_order && !lane->raced && lane->last_end > flight->not_before;
             int64_t start = follows ? lane->last_end : flight->not_before;
-            earliest = start < earliest ? start : earliest;
+            earliest = smaller(earliest, start);
         }
     }
     return earliest;
@@ -251,13 +252,13 @@ static void collect_lanes(const struct opencl_driver *driver)
         if (landed.first) {
             retire(lane, landed);
             if (unsettled && unsettled != lane->device) {
-                gpu_device_settle(unsettled->gpu, watermark(unsettled));
+                gpu_device_settle_soon(unsettled->gpu, watermark(unsettled));
             }
             unsettled = lane->device;
         }
     }
     if (unsettled) {
-        gpu_device_settle(unsettled->gpu, watermark(unsettled));
+        gpu_device_settle_soon(unsettled->gpu, watermark(unsettled));
     }
 }
 

@@ -1,17 +1,6 @@
 #include "collectors/opencl/handles.h"
 
-#include "report/core/hash.h"
 #include "shim/memory.h"
-
-static bool has_handle(const void *record, const void *handle)
-{
-    return *(const void *const *)record == handle;
-}
-
-void *opencl_handles_find(const struct opencl_handles *handles, const void *handle)
-{
-    return lookup_find(&handles->records, hash_word(0, (uintptr_t)handle), has_handle, handle);
-}
 
 static void *add_record(struct opencl_handles *handles, const void *handle)
 {

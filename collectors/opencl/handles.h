@@ -2,6 +2,7 @@
  * record is never removed: whoever sees the handle created again fills it in afresh. */
 #pragma once
 
+#include "report/core/hash.h"
 #include "shim/lock.h"
 #include "shim/lookup.h"
 #include "shim/warnings.h"
@@ -18,8 +19,17 @@ struct opencl_handles {
     struct warning warning;
 };
 
+static inline bool opencl_record_has_handle(const void *record, const void *handle)
+{
+    return *(const void *const *)record == handle;
+}
+
 /* The handle's record, or NULL. */
-void *opencl_handles_find(const struct opencl_handles *handles, const void *handle);
+static inline void *opencl_handles_find(const struct opencl_handles *handles, const void *handle)
+{
+    return lookup_find(&handles->records, hash_word(0, (uintptr_t)handle), opencl_record_has_handle,
+                       handle);
+}
 
 /* The handle's record, zeroed if it is new. NULL past the cap, with a warning. */
 void *opencl_handles_add(struct opencl_handles *handles, const void *handle);

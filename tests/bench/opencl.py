@@ -21,12 +21,16 @@ from library import (
     scratch,
 )
 
-OPENCL_ONLY = perfshim(counters="opencl")
-
 
 @cache
 def pocl() -> dict[str, str]:
     return {"POCL_CACHE_DIR": str(scratch()), "OCL_ICD_VENDORS": "pocl.icd"}
+
+
+def floors() -> list[Tool]:
+    """What the driver charges any tool that times launches."""
+    bare = {"LD_PRELOAD": str(host("opencl/bare_events_plugin.so"))}
+    return [Tool("Profiling on", bare | {"BARE_EVENTS": "unread"}), Tool("Bare events", bare)]
 
 
 def peers() -> list[Tool]:
@@ -48,7 +52,7 @@ def time_launches(waits: str, launches: int) -> None:
         return float(result.stdout.split()[0]) / launches
 
     command = [str(host("opencl/empty_loop")), waits, str(launches)]
-    tools = [PERFSHIM, OPENCL_ONLY, *peers()]
+    tools = [PERFSHIM, *floors(), *peers()]
     compare(command, tools, pairs=11, label="One launch", seconds=seconds_each, env=pocl())
 
 
@@ -66,11 +70,16 @@ def launch_batches() -> None:
 
 @case
 def launch_instructions() -> None:
-    """The same batches, counted by cachegrind."""
+    """The same batches, counted by cachegrind.
+
+    perfshim's figure includes the heap's hooks on the blocks that PoCL takes for each launch.
+    PoCL's own count moves by a few hundred from run to run, with the state of its heap.
+    """
     loop = str(host("opencl/empty_loop"))
     env = pocl() | {"POCL_MAX_PTHREAD_COUNT": "1"}
     run([loop, "batches", "1"], env=env)
-    added_instructions(lambda n: [loop, "batches", str(n)], 5000, "a launch", [PERFSHIM], env)
+    tools = [PERFSHIM, floors()[-1]]
+    added_instructions(lambda n: [loop, "batches", str(n)], 10_000, "a launch", tools, env)
 
 
 @case

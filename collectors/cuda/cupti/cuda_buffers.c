@@ -2,7 +2,7 @@
 
 #include "collectors/cuda/cupti/cuda_attach.h"
 #include "collectors/cuda/cupti/cuda_records.h"
-#include "collectors/gpu/gpu_math.h"
+#include "report/core/numbers.h"
 #include "shim/memory.h"
 #include "shim/thread.h"
 #include "shim/warnings.h"
@@ -132,7 +132,7 @@ int64_t cuda_buffers_delivered_until(void)
     int64_t oldest = now;
     for (struct buffer *buffer = buffers; buffer < buffers + MAX_BUFFERS; buffer++) {
         int64_t lent_at = buffer->lent_at;
-        oldest = lent_at == AT_HOME ? oldest : gpu_min(oldest, lent_at);
+        oldest = lent_at == AT_HOME ? oldest : smaller(oldest, lent_at);
     }
-    return gpu_max(oldest - LEAST_DELAY_NS, now - MOST_DELAY_NS) - clock_origin;
+    return larger(oldest - LEAST_DELAY_NS, now - MOST_DELAY_NS) - clock_origin;
 }

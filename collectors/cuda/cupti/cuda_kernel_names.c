@@ -7,6 +7,8 @@
 #include "shim/memory.h"
 #include "shim/names.h"
 
+#define RECENT_NAMES 4096
+
 struct kernel_name {
     name_id name;
     char mangled[];
@@ -18,6 +20,8 @@ struct request {
 };
 
 static struct lookup known_names;
+/* By the address of the text, which saves hashing hundreds of bytes at each launch. */
+static _Atomic(const struct kernel_name *) recent_names[RECENT_NAMES];
 static struct lock lock;
 static bool names_are_full;
 
@@ -55,10 +59,17 @@ static name_id add_name(const char *mangled, size_t length, uint64_t hash)
 name_id cuda_kernel_name(const char *mangled)
 {
     mangled = mangled ? mangled : "(unnamed)";
+    _Atomic(const struct kernel_name *) *recent =
+        &recent_names[hash_word(0, (uintptr_t)mangled) % RECENT_NAMES];
+    const struct kernel_name *known = atomic_load_explicit(recent, memory_order_acquire);
+    if (LIKELY(known && matches(known, mangled))) {
+        return known->name;
+    }
     size_t length = strlen(mangled);
     uint64_t hash = hash_bytes(0, mangled, length);
-    const struct kernel_name *known = lookup_find(&known_names, hash, matches, mangled);
-    if (LIKELY(known)) {
+    known = lookup_find(&known_names, hash, matches, mangled);
+    if (known) {
+        atomic_store_explicit(recent, known, memory_order_release);
         return known->name;
     }
     if (!lock_take(&lock)) {

@@ -2,6 +2,7 @@
 #include "tests/hosts/opencl/setup.h"
 
 #include <perfshim.h>
+#include <signal.h>
 
 /* The work of both regions runs only after they have ended. */
 static void regions(void)
@@ -43,8 +44,21 @@ static void paused(void)
     CHECK(clFinish(queue));
 }
 
+static void written(void)
+{
+    cl_command_queue queue = new_queue(0);
+    cl_kernel kernel = new_kernel("empty");
+    for (long i = 0; i < count; i++) {
+        launch(queue, kernel);
+        CHECK(clFinish(queue));
+    }
+    perfshim_write();
+    raise(SIGKILL);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"regions", regions}, {"paused", paused}, {0}};
+    static const struct mode modes[] = {
+        {"regions", regions}, {"paused", paused}, {"written", written}, {0}};
     return run_mode(argc, argv, modes);
 }

@@ -1,6 +1,8 @@
 /* OpenCL's work in the tables of other collectors: latency, regions, timeline and trace. */
 #include "tests/system/opencl/pocl.h"
 
+#include <signal.h>
+
 static struct csv *stage_of(const struct run *run, const char *table, const char *metric)
 {
     return rows_of(run, "launches", table, "metric", metric);
@@ -52,6 +54,15 @@ Test(joins, pause_leaves_out_launches_but_keeps_track_of_objects)
     EXPECT(run_table(run, "marked", "gpu_memory"), "live_bytes", 0);
 }
 
+Test(joins, a_write_on_request_has_every_finished_command)
+{
+    struct run *run = RUN(.argv = HOST("marked", "written", "10"), .env = LIST(POCL_SETTINGS));
+    cr_assert_eq(run->signal, SIGKILL);
+    EXPECT(rows_of(run, "marked", "latency", "metric", "gpu_execution"), "count", 10);
+    EXPECT(run_table(run, "marked", "gpu_devices"), "busy_ns",
+           csv_sum(run_table(run, "marked", "gpu_kernels"), "total_ns"));
+}
+
 Test(joins, timeline_has_the_busy_time_and_the_memory)
 {
     struct run *run = POCL(HOST("launches", "own-events", "100"), NULL);
@@ -73,8 +84,10 @@ Test(joins, trace_puts_each_kernel_between_its_launch_and_the_end_of_its_wait)
         int64_t start = csv_integer(kernels, i, "start_ns");
         cr_expect_str_eq(csv_text(kernels, i, "link"), csv_text(launches, i, "link"));
         cr_expect_geq(start, csv_integer(launches, i, "start_ns"));
-        cr_expect_leq(start + csv_integer(kernels, i, "duration_ns"),
-                      csv_integer(waits, i, "start_ns") + csv_integer(waits, i, "duration_ns"));
+        int64_t woken = csv_integer(waits, i, "start_ns") + csv_integer(waits, i, "duration_ns");
+        /* NTP may slew perfshim's clock by this much against the driver's. */
+        int64_t slew = (woken - csv_integer(launches, 0, "start_ns")) / 2000;
+        cr_expect_leq(start + csv_integer(kernels, i, "duration_ns"), woken + slew);
     }
     cr_expect_gt(csv_where(trace, "kind", "compile")->row_count, 0);
 }

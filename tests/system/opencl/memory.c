@@ -43,6 +43,14 @@ Test(memory, peak_and_leaks_of_each_kind)
     EXPECT(shared, "live_bytes", 100);
 }
 
+Test(memory, has_stacks_with_the_opencl_counter_alone)
+{
+    struct run *run = POCL(HOST("memory", "allocations"), "PERFSHIM_COUNTERS=opencl");
+    struct csv *stacks = run_table(run, "memory", "gpu_memory_stacks");
+    cr_expect_eq(csv_sum(csv_matching(stacks, "stack", "*;main;*"), "allocations"), 9, "%s",
+                 stacks->text);
+}
+
 Test(memory, many_live_objects)
 {
     struct csv *table =
