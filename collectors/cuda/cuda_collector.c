@@ -20,18 +20,26 @@ static _Atomic int64_t switch_times[REMEMBERED_SWITCHES];
 static _Atomic uint64_t switch_count;
 static _Atomic int64_t reset_at = INT64_MIN;
 
+static bool have_one_name(const char *path, const char *other_path)
+{
+    return strcmp(basename(path), basename(other_path)) == 0;
+}
+
+/* Resolving a path costs a system call for each folder, so an absolute one is taken as it is. */
 static void start(void)
 {
     Dl_info self;
-    char path[PATH_MAX];
-    if (!dladdr(&cuda_collector, &self) || !realpath(self.dli_fname, path)) {
+    char resolved[PATH_MAX];
+    const char *path = dladdr(&cuda_collector, &self) ? self.dli_fname : "";
+    path = *path == '/' ? path : realpath(path, resolved);
+    if (!path) {
         warning_add_loss("cuda", "gpu_*",
                          "CUDA is not profiled, because the library cannot find its own file");
         return;
     }
     const char *other = environment_get(INJECTION_VARIABLE);
-    if (other && *other && strcmp(basename(other), basename(path)) != 0 &&
-        strcmp(basename(other), basename(self.dli_fname)) != 0) {
+    if (other && *other && !have_one_name(other, self.dli_fname) &&
+        !(realpath(self.dli_fname, resolved) && have_one_name(other, resolved))) {
         warning_add_loss("cuda", "gpu_*", "CUDA is left to another tool, because %s is %s",
                          INJECTION_VARIABLE, other);
         return;

@@ -1,5 +1,7 @@
-# `make test-gpu` needs a GPU, nvcc and python3, and installs nothing. Its programs are also built
-# by `make test`, so that they keep compiling.
+# `make test-gpu` needs a GPU, nvcc and python3, and installs nothing. Where the library's own build
+# packages are missing, LIBRARY names one that was built elsewhere. The programs are also built by
+# `make test`, so that they keep compiling.
+LIBRARY := $(BUILD)/libperfshim.so
 NVCC ?= $(CUDA_HOME)/bin/nvcc
 GPU := $(TESTS)/gpu
 GPU_PROGRAMS := $(addprefix $(GPU)/,runtime_static runtime_shared driver_api bare_cupti.so)
@@ -11,11 +13,12 @@ $(GPU)/runtime.o: tests/gpu/programs/runtime.cu
 	$(NVCC) -O2 -arch=all-major -c -o $@ $<
 
 $(GPU)/runtime_static $(GPU)/runtime_shared: $(GPU)/runtime_%: $(GPU)/runtime.o
-	$(CXX) -o $@ $< $(CUDA_LINK_FLAGS) -lcudart$(if $(filter static,$*),_static) -pthread
+	$(CXX) -o $@ $< $(CUDA_LINK_FLAGS) -lcudart$(if $(filter static,$*),_static) -pthread \
+		-ldl -lrt
 
 $(GPU)/driver_api: tests/gpu/programs/driver_api.c
 	@mkdir -p $(@D)
-	$(BUILD_C_HOST) $(CUDA_FLAGS) -o $@ $<
+	$(BUILD_C_HOST) $(CUDA_FLAGS) -o $@ $< -ldl
 
 $(GPU)/bare_cupti.so: tests/gpu/programs/bare_cupti.c
 	@mkdir -p $(@D)
@@ -27,8 +30,9 @@ gpu-programs: $(GPU_PROGRAMS)
 ifneq ($(CUDA_FOUND),)
 test-programs: gpu-programs
 
-test-gpu: $(BUILD)/libperfshim.so gpu-programs
-	@TEST_BUILD=$(abspath $(BUILD)) python3 -B tests/gpu/run.py $(FILTER)
+test-gpu: $(LIBRARY) gpu-programs
+	@TEST_BUILD=$(abspath $(BUILD)) TEST_LIBRARY=$(abspath $(LIBRARY)) \
+		python3 -B tests/gpu/run.py $(FILTER)
 else
 test-gpu:
 	@echo "No CUDA toolkit in $(CUDA_HOME), so nothing was tested." && false

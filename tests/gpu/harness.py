@@ -9,8 +9,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-BUILD = Path(os.environ["TEST_BUILD"])
-PROGRAMS = BUILD / "tests/gpu"
+LIBRARY = os.environ["TEST_LIBRARY"]
+PROGRAMS = Path(os.environ["TEST_BUILD"], "tests/gpu")
 FRAMEWORKS = [sys.executable, "-B", Path(__file__).parent / "programs/frameworks.py"]
 
 
@@ -33,8 +33,7 @@ class Profile:
 
     def __init__(self, *command, **variables):
         with tempfile.TemporaryDirectory() as folder:
-            preload = str(BUILD / "libperfshim.so")
-            self.out = alone(*command, LD_PRELOAD=preload, PERFSHIM_OUT=folder, **variables).stdout
+            self.out = alone(*command, LD_PRELOAD=LIBRARY, PERFSHIM_OUT=folder, **variables).stdout
             self.tables = {}
             for path in Path(folder).glob("*/*.csv"):
                 with path.open(newline="", encoding="utf-8") as file:

@@ -27,8 +27,6 @@ class Counts(unittest.TestCase):
         self.assertEqual(run.total("gpu_memory", "peak_bytes", kind="device"), 3 * MIB)
         self.assertEqual(run.total("gpu_memory", "live_bytes", kind="device"), MIB)
         self.assertEqual(run.total("gpu_memory", "peak_bytes", kind="pinned"), MIB)
-        leaks = [row for row in run.rows("gpu_memory_stacks") if row["live_bytes"] != "0"]
-        self.assertIn("counts", leaks[0]["stack"])
         self.assertNotIn("CUDA device", run.rows("gpu_devices")[0]["device"])
         self.assertEqual(run.rows("warnings", collector="cuda"), [])
 
@@ -37,6 +35,20 @@ class Counts(unittest.TestCase):
 
     def test_shared_runtime(self):
         self.check_counts(Profile(PROGRAMS / "runtime_shared", "counts"))
+
+    def test_a_leak_has_its_stack(self):
+        stacks = play("counts").rows("gpu_memory_stacks", live_bytes=str(MIB))
+        if stacks and stacks[0]["stack"] == "(no stack)":
+            self.skipTest("libunwind is not installed")
+        self.assertEqual(["counts" in row["stack"] for row in stacks], [True])
+
+    def test_threads_that_end(self):
+        run = play("threads")
+        self.assertEqual(run.total("gpu_kernels", "launches"), 8000)
+        self.assertEqual(run.rows("warnings", collector="cuda"), [])
+
+    def test_a_forked_child_exits(self):
+        self.assertEqual(play("forks").total("gpu_kernels", "launches"), 2)
 
     def test_driver_api(self):
         run = Profile(PROGRAMS / "driver_api", CUDA_CACHE_DISABLE="1")

@@ -101,7 +101,8 @@ static bool start_tracing(void)
 
 static void flush_at_exit(enum cuda_flush flush)
 {
-    if (cuda_is_attached() && (cuda_poller_is_running() || cuda_buffers_are_out())) {
+    if (cuda_is_attached() &&
+        (cuda_poller_is_running() || cuda_buffers_oldest_loan() != INT64_MAX)) {
         int saved_errno = errno;
         cuda_poller_start();
         cuda_poller_flush(flush);
@@ -161,7 +162,6 @@ void cuda_context_created(CUcontext context)
         cuda_devices_note_context(device);
     }
     if (!atomic_exchange(&seen_one, true)) {
-        cuda_events_enable_unified_memory();
         /* This one runs before any handler that the driver has added since the attachment. */
         (void)atexit(drain_at_exit);
     }

@@ -27,8 +27,6 @@ static struct buffer {
     _Atomic(uint8_t *) bytes;
 } buffers[MAX_BUFFERS];
 
-static _Atomic size_t buffers_out;
-
 /* The lowest free one, so that only as many are ever touched as were out at one time. */
 static uint8_t *lend(void)
 {
@@ -68,7 +66,6 @@ void CUPTIAPI cuda_buffer_requested(uint8_t **buffer, size_t *bytes, size_t *max
     *buffer = lend();
     *bytes = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
-    buffers_out += *buffer != NULL;
 }
 
 static void fold(uint8_t *buffer, size_t valid_bytes)
@@ -118,21 +115,20 @@ void CUPTIAPI cuda_buffer_completed(CUcontext context, uint32_t stream, uint8_t 
         errno = saved_errno;
     }
     take_back(buffer);
-    buffers_out--;
 }
 
-bool cuda_buffers_are_out(void)
+int64_t cuda_buffers_oldest_loan(void)
 {
-    return buffers_out > 0;
+    int64_t oldest = INT64_MAX;
+    for (struct buffer *buffer = buffers; buffer < buffers + MAX_BUFFERS; buffer++) {
+        int64_t lent_at = buffer->lent_at;
+        oldest = lent_at == AT_HOME ? oldest : smaller(oldest, lent_at - clock_origin);
+    }
+    return oldest;
 }
 
 int64_t cuda_buffers_delivered_until(void)
 {
-    int64_t now = clock_read(CLOCK_MONOTONIC);
-    int64_t oldest = now;
-    for (struct buffer *buffer = buffers; buffer < buffers + MAX_BUFFERS; buffer++) {
-        int64_t lent_at = buffer->lent_at;
-        oldest = lent_at == AT_HOME ? oldest : smaller(oldest, lent_at);
-    }
-    return larger(oldest - LEAST_DELAY_NS, now - MOST_DELAY_NS) - clock_origin;
+    int64_t now = clock_now();
+    return larger(smaller(now, cuda_buffers_oldest_loan()) - LEAST_DELAY_NS, now - MOST_DELAY_NS);
 }

@@ -8,8 +8,8 @@ void CUPTIAPI cuda_buffer_requested(uint8_t **buffer, size_t *bytes, size_t *max
 void CUPTIAPI cuda_buffer_completed(CUcontext context, uint32_t stream, uint8_t *buffer,
                                     size_t bytes, size_t valid_bytes);
 
-/* Whether CUPTI holds any. */
-bool cuda_buffers_are_out(void);
+/* When CUPTI took the oldest that it holds, or INT64_MAX if it holds none. */
+int64_t cuda_buffers_oldest_loan(void);
 
 /* After a flush: a time before which every record should have arrived. */
 int64_t cuda_buffers_delivered_until(void);

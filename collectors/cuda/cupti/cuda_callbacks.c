@@ -4,11 +4,13 @@
 #include "collectors/cuda/cupti/cuda_attach.h"
 #include "collectors/cuda/cupti/cuda_functions.h"
 #include "collectors/cuda/cupti/cuda_notes.h"
+#include "collectors/cuda/cupti/cuda_records.h"
 
 /* The call that a thread is in. The runtime's calls into the driver count as part of it. */
 struct open_call {
     CUpti_CallbackDomain domain; /* CUPTI_CB_DOMAIN_INVALID between calls */
     CUpti_CallbackId id;
+    enum cuda_role role;
     uint32_t correlation;
     cuda_note_ticket ticket; /* 0 if it has no note */
     int64_t start;
@@ -45,6 +47,9 @@ static void note_enqueue(struct open_call *call)
 
 static void note_allocation(struct open_call *call)
 {
+    if (!collector_is_on(&cuda_collector)) {
+        return;
+    }
     struct gpu_site site = gpu_site_here();
     struct cuda_note note = {{.call_start = CELL_UNKNOWN, .region = site.region}, site.stack};
     call->ticket = cuda_notes_add(call->correlation, &note);
@@ -60,10 +65,13 @@ static void enter_call(struct open_call *call, CUpti_CallbackDomain domain, CUpt
         return;
     }
     enum cuda_role role = cuda_function_role(domain, id);
-    *call = (struct open_call){domain, id, correlation, 0, clock_now(), call->gated};
+    *call = (struct open_call){domain, id, role, correlation, 0, clock_now(), call->gated};
     if (role == CUDA_ROLE_LAUNCH || role == CUDA_ROLE_TRANSFER) {
         note_enqueue(call);
-    } else if (role == CUDA_ROLE_ALLOCATE && collector_is_on(&cuda_collector)) {
+    } else if (role == CUDA_ROLE_ALLOCATE) {
+        note_allocation(call);
+    } else if (role == CUDA_ROLE_ALLOCATE_MANAGED) {
+        cuda_paging_expect();
         note_allocation(call);
     } else if (role == CUDA_ROLE_GATE) {
         call->gated = true;
@@ -82,8 +90,11 @@ static void leave_call(struct open_call *call, CUpti_CallbackDomain domain, CUpt
     if (call->ticket != 0) {
         cuda_notes_end_call(call->ticket, end);
     }
-    gpu_call_note(&(struct gpu_call){GPU_CUDA, kind_of(cuda_function_role(domain, id)),
-                                     .start = call->start, .end = end});
+    gpu_call_note(
+        &(struct gpu_call){GPU_CUDA, kind_of(call->role), .start = call->start, .end = end});
+    if (UNLIKELY(call->role == CUDA_ROLE_ALLOCATE_MANAGED)) {
+        cuda_paging_start();
+    }
 }
 
 static void on_call(CUpti_CallbackDomain domain, CUpti_CallbackId id,

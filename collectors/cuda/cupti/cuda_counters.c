@@ -91,7 +91,7 @@ static void poll_device(uint32_t ordinal, enum cuda_flush flush)
 void cuda_counters_poll(enum cuda_flush flush)
 {
     for (uint32_t ordinal = 0; ordinal < CUDA_MAX_DEVICES; ordinal++) {
-        if (cuda_device_is_described(ordinal) && has_library()) {
+        if (cuda_device_is_used(ordinal) && has_library()) {
             poll_device(ordinal, flush);
         }
     }

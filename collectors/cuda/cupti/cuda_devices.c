@@ -21,7 +21,6 @@ struct stream {
 
 static struct device {
     _Atomic bool has_context;
-    _Atomic bool described;
     _Atomic name_id name;
     _Atomic(struct gpu_device *) handle;
     struct lookup streams;
@@ -29,6 +28,8 @@ static struct device {
     char model[MODEL_BYTES];
     char pci_id[PCI_ID_BYTES];
 } devices[CUDA_MAX_DEVICES + 1];
+
+static _Atomic bool are_described;
 
 /* Guards additions. CUPTI is never called under it. */
 static struct lock lock;
@@ -46,22 +47,21 @@ void cuda_devices_note_context(uint32_t ordinal)
 /* A CUdevice is the device's ordinal, which is also CUPTI's id for it. */
 void cuda_devices_describe(void)
 {
-    for (CUdevice ordinal = 0; ordinal < CUDA_MAX_DEVICES; ordinal++) {
-        struct device *device = &devices[ordinal];
-        if (!device->has_context || device->described) {
-            continue;
-        }
-        if (cuda_library.cuDeviceGetName && cuda_library.cuDeviceGetPCIBusId) {
-            cuda_library.cuDeviceGetName(device->model, MODEL_BYTES - 1, ordinal);
-            cuda_library.cuDeviceGetPCIBusId(device->pci_id, PCI_ID_BYTES - 1, ordinal);
-        }
-        device->described = true;
+    int count = 0;
+    if (cuda_library.cuDeviceGetCount && cuda_library.cuDeviceGetName &&
+        cuda_library.cuDeviceGetPCIBusId) {
+        cuda_library.cuDeviceGetCount(&count);
     }
+    for (CUdevice ordinal = 0; ordinal < count && ordinal < CUDA_MAX_DEVICES; ordinal++) {
+        cuda_library.cuDeviceGetName(devices[ordinal].model, MODEL_BYTES - 1, ordinal);
+        cuda_library.cuDeviceGetPCIBusId(devices[ordinal].pci_id, PCI_ID_BYTES - 1, ordinal);
+    }
+    are_described = true;
 }
 
-bool cuda_device_is_described(uint32_t ordinal)
+bool cuda_device_is_used(uint32_t ordinal)
 {
-    return device_of(ordinal)->described;
+    return device_of(ordinal)->has_context;
 }
 
 const char *cuda_device_pci_id(uint32_t ordinal)
@@ -69,12 +69,11 @@ const char *cuda_device_pci_id(uint32_t ordinal)
     return device_of(ordinal)->pci_id;
 }
 
-/* The polling thread was woken when the context was made, so this is nearly always done already. */
-static void await_description(const struct device *device)
+/* The polling thread started with the first context, so this is nearly always done already. */
+static void await_description(void)
 {
     for (int naps = 0; naps < DESCRIPTION_PATIENCE_NAPS; naps++) {
-        if (!device->has_context || device->described || !cuda_poller_is_running() ||
-            cuda_poller_is_this_thread()) {
+        if (are_described || !cuda_poller_is_running() || cuda_poller_is_this_thread()) {
             return;
         }
         cuda_nap();
@@ -85,9 +84,9 @@ name_id cuda_device_name(uint32_t ordinal)
 {
     struct device *device = device_of(ordinal);
     if (device->name == NAME_NONE) {
-        await_description(device);
+        await_description();
         char text[MODEL_BYTES + sizeof " #4294967295"];
-        bool has_model = device->described && device->model[0] != '\0';
+        bool has_model = are_described && device->model[0] != '\0';
         snprintf(text, sizeof text, "%s #%u", has_model ? device->model : "CUDA device", ordinal);
         name_id none = NAME_NONE;
         atomic_compare_exchange_strong(

@@ -8,12 +8,13 @@
 /* From the callback for a new context. */
 void cuda_devices_note_context(uint32_t ordinal);
 
-/* Asks the driver about the devices that have got a context. It runs on the polling thread, because
- * the driver must not be called from CUPTI's callbacks. */
+/* Asks the driver about every device, since a record can come before its context is announced. It
+ * runs first on the polling thread, because the driver must not be called from CUPTI's callbacks.
+ */
 void cuda_devices_describe(void);
 
-/* Whether that has been done for this device, which is then in use. */
-bool cuda_device_is_described(uint32_t ordinal);
+/* Whether the device has had a context. */
+bool cuda_device_is_used(uint32_t ordinal);
 
 /* "" if it is not known. */
 const char *cuda_device_pci_id(uint32_t ordinal);

@@ -1,4 +1,4 @@
-/* The records that are neither commands nor allocations: compiles, loads, waits and paging. */
+/* What the driver does on the program's threads: compiles, loads and waits. */
 #include "collectors/compilers/compile.h"
 #include "collectors/cuda/cuda_collector.h"
 #include "collectors/cuda/cuda_tables.h"
@@ -14,16 +14,6 @@
 #define LOAD_COMPILER "cuda-load"
 
 #define NO_STREAM UINT32_MAX
-
-static const CUpti_ActivityUnifiedMemoryCounterKind unified_kinds[] = {
-    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
-    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
-    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
-    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT,
-    CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
-};
-
-static _Atomic CUptiResult unified_refusal;
 
 static bool counts(uint64_t start, uint64_t end)
 {
@@ -74,7 +64,8 @@ void cuda_events_fold_overhead(const CUpti_ActivityOverhead *record)
     if (request.entry) {
         record_compile(&request, record->start, record->end);
     }
-    if (cuda_library.version >= CUPTI_12_6) {
+    if (record->overheadKind == CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL &&
+        cuda_library.version >= CUPTI_12_4) {
         free(((const CUpti_ActivityOverhead3 *)record)->overheadData);
     }
 }
@@ -109,84 +100,5 @@ void cuda_events_fold_wait(const CUpti_ActivitySynchronization *record)
             distribution_add(&row->time, record->end - record->start);
         }
         thread_leave(thread);
-    }
-}
-
-/* A record's `value` means something else for each kind. */
-struct paging {
-    const char *event;
-    name_id device;
-    int64_t events;
-    int64_t bytes;
-    bool has_duration;
-};
-
-static struct paging paging_of(const CUpti_ActivityUnifiedMemoryCounter2 *record)
-{
-    int64_t value = (int64_t)record->value;
-    switch (record->counterKind) {
-    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD:
-        return (struct paging){"host_to_device", cuda_device_name(record->dstId), 1, value, true};
-    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH:
-        return (struct paging){"device_to_host", cuda_device_name(record->srcId), 1, value, true};
-    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD:
-        return (struct paging){"device_to_device", cuda_device_name(record->dstId), 1, value, true};
-    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT:
-        return (struct paging){"gpu_fault", cuda_device_name(record->srcId), value, CELL_UNKNOWN,
-                               true};
-    case CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT:
-        return (struct paging){"cpu_fault", NAME_NONE, 1, CELL_UNKNOWN, false};
-    default:
-        return (struct paging){0};
-    }
-}
-
-void cuda_events_fold_unified(const CUpti_ActivityUnifiedMemoryCounter2 *record)
-{
-    struct paging paging = paging_of(record);
-    bool wanted =
-        paging.event && cuda_was_on(record->start ? cuda_time(record->start) : clock_now());
-    struct thread *thread = wanted ? thread_enter() : NULL;
-    if (!thread) {
-        return;
-    }
-    struct cuda_unified_row *row = rows_find(
-        thread, &cuda_unified_store, (cell[]){paging.device, names_string(NULL, paging.event)});
-    if (row) {
-        row->events += paging.events;
-        if (paging.bytes != CELL_UNKNOWN) {
-            cell_add(&row->bytes, paging.bytes);
-        }
-        if (paging.has_duration && cuda_is_timed(record->start, record->end)) {
-            cell_add(&row->total_ns, (int64_t)(record->end - record->start));
-        }
-    }
-    thread_leave(thread);
-}
-
-void cuda_events_enable_unified_memory(void)
-{
-    CUpti_ActivityUnifiedMemoryCounterConfig configs[COUNT_OF(unified_kinds)];
-    for (size_t i = 0; i < COUNT_OF(configs); i++) {
-        configs[i] = (CUpti_ActivityUnifiedMemoryCounterConfig){
-            CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, unified_kinds[i],
-            .enable = 1};
-    }
-    CUptiResult result =
-        cuda_library.cuptiActivityConfigureUnifiedMemoryCounter(configs, COUNT_OF(configs));
-    if (result == CUPTI_SUCCESS) {
-        result = cuda_library.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
-    }
-    unified_refusal = result;
-}
-
-void cuda_events_note_managed_memory(void)
-{
-    CUptiResult result = atomic_exchange(&unified_refusal, CUPTI_SUCCESS);
-    if (result != CUPTI_SUCCESS) {
-        warning_add_loss("cuda", "gpu_unified_memory",
-                         "migrations and faults of managed memory are not recorded, because "
-                         "CUPTI answered %s",
-                         cuda_result_name(result));
     }
 }

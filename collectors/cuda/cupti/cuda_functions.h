@@ -10,11 +10,12 @@
 
 enum cuda_role {
     CUDA_ROLE_PLAIN,
-    CUDA_ROLE_NOISE, /* called all the time, and over in nanoseconds: not recorded */
+    CUDA_ROLE_NOISE, /* does no work, or returns no error code: not recorded */
     /* Those from here on get callbacks. */
     CUDA_ROLE_LAUNCH,
     CUDA_ROLE_TRANSFER,
     CUDA_ROLE_ALLOCATE,
+    CUDA_ROLE_ALLOCATE_MANAGED,
     CUDA_ROLE_FREE,
     CUDA_ROLE_WAIT,
     CUDA_ROLE_GATE, /* makes a stream wait */

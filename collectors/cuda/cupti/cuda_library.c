@@ -1,11 +1,13 @@
 #include "collectors/cuda/cupti/cuda_library.h"
 
+#include "report/core/declaration.h"
 #include "shim/environment.h"
 #include "shim/hook_dlsym.h"
 #include "shim/options.h"
 #include "shim/warnings.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -51,8 +53,25 @@ static void *open_beside_runtime(int major)
     }
     int folder_length = (int)(strrchr(map->l_name, '/') - map->l_name);
     void *handle = NULL;
-    for (size_t i = 0; !handle && i < sizeof subfolders / sizeof *subfolders; i++) {
+    for (size_t i = 0; !handle && i < COUNT_OF(subfolders); i++) {
         handle = open_in(map->l_name, folder_length, subfolders[i], major);
+    }
+    return handle;
+}
+
+/* The loader would hand whichever copy comes first to a framework that is imported later, and that
+ * fails to load if the copy is older than its own. */
+static void *open_in_environment(const char *variable, int major)
+{
+    static const char *const subfolders[] = {"lib/python3*/site-packages/nvidia/*/lib", "lib"};
+    const char *prefix = environment_get(variable);
+    void *handle = NULL;
+    for (size_t i = 0; prefix && *prefix && !handle && i < COUNT_OF(subfolders); i++) {
+        char pattern[PATH_MAX];
+        glob_t found = {0};
+        snprintf(pattern, sizeof pattern, "%s/%s/libcupti.so.%d", prefix, subfolders[i], major);
+        handle = glob(pattern, 0, NULL, &found) == 0 ? dlopen(found.gl_pathv[0], OPEN_FLAGS) : NULL;
+        globfree(&found);
     }
     return handle;
 }
@@ -61,7 +80,9 @@ static void *open_installed(int major)
 {
     const char *home = environment_get("CUDA_HOME");
     home = home && *home ? home : "/usr/local/cuda";
-    void *handle = open_in("", 0, "", major);
+    void *handle = open_in_environment("VIRTUAL_ENV", major);
+    handle = handle ? handle : open_in_environment("CONDA_PREFIX", major);
+    handle = handle ? handle : open_in("", 0, "", major);
     handle = handle ? handle : open_in(home, PATH_MAX, "/lib64/", major);
     return handle ? handle : open_in(home, PATH_MAX, "/extras/CUPTI/lib64/", major);
 }
@@ -106,6 +127,7 @@ static void resolve_driver(void)
     void *handle = dlopen("libcuda.so.1", OPEN_FLAGS | RTLD_NOLOAD);
     if (handle) {
         RESOLVE(cuDriverGetVersion)
+        RESOLVE(cuDeviceGetCount)
         RESOLVE(cuDeviceGetName)
         RESOLVE(cuDeviceGetPCIBusId)
     }

@@ -9,7 +9,7 @@
 
 /* Values of cuptiGetVersion. */
 #define CUPTI_12_0 18
-#define CUPTI_12_6 24
+#define CUPTI_12_4 22
 #define CUPTI_12_9 27
 
 #define CUPTI_EACH_NEEDED(X)                      \
@@ -45,6 +45,7 @@ struct cuda_library {
     CUPTI_EACH_OPTIONAL(CUDA_DECLARE_FUNCTION)
     /* The driver's, each of which may be NULL. */
     CUDA_DECLARE_FUNCTION(cuDriverGetVersion)
+    CUDA_DECLARE_FUNCTION(cuDeviceGetCount)
     CUDA_DECLARE_FUNCTION(cuDeviceGetName)
     CUDA_DECLARE_FUNCTION(cuDeviceGetPCIBusId)
 };

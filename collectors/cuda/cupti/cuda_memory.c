@@ -136,6 +136,8 @@ static enum gpu_memory_kind kind_of(CUpti_ActivityMemoryKind kind)
     case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED:
     case CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC:
         return GPU_MEMORY_MANAGED;
+    case CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC:
+        return GPU_MEMORY_STATIC;
     default:
         return GPU_MEMORY_DEVICE;
     }
@@ -160,9 +162,13 @@ void cuda_memory_fold(const CUpti_ActivityMemory3 *record)
         .kind = kind_of(record->memoryKind),
         .action = allocates ? ALLOCATE : RELEASE,
     };
+    if (change.kind == GPU_MEMORY_STATIC) {
+        /* The call that happened to load the module did not ask for it. */
+        change.site = (struct gpu_site){0};
+    }
     add_change(change, record->timestamp);
     if (change.kind == GPU_MEMORY_MANAGED) {
-        cuda_events_note_managed_memory();
+        cuda_paging_note_managed_memory();
     }
     if (record->memoryPoolConfig.memoryPoolType == CUPTI_ACTIVITY_MEMORY_POOL_TYPE_LOCAL) {
         resize_pool(record->deviceId, record->memoryPoolConfig.address,

@@ -121,7 +121,7 @@ void cuda_nvml_sample(void)
 {
     struct totals totals = {.bytes = CELL_UNKNOWN};
     for (uint32_t ordinal = 0; ordinal < CUDA_MAX_DEVICES; ordinal++) {
-        void *handle = cuda_device_is_described(ordinal) && is_usable() ? handle_of(ordinal) : NULL;
+        void *handle = cuda_device_is_used(ordinal) && is_usable() ? handle_of(ordinal) : NULL;
         if (handle) {
             sample_device(ordinal, handle, &totals);
         }

@@ -49,15 +49,18 @@ static void flush_buffers(uint32_t flag)
 }
 
 /* CUPTI keeps a buffer for as long as any of its work is unfinished. Waiting for that takes no call
- * to the driver, whose context may be gone by now. */
+ * to the driver, whose context may be gone by now. Newer buffers are not waited for, since other
+ * threads go on making records, and so may a flush itself. */
 static void drain(void)
 {
     /* The handlers of one exit share one wait. */
     static int64_t deadline;
-    if (deadline == 0 || clock_now() > deadline + DRAIN_NS) {
-        deadline = clock_now() + DRAIN_NS;
+    const int64_t began = clock_now();
+    if (deadline == 0 || began > deadline + DRAIN_NS) {
+        deadline = began + DRAIN_NS;
     }
-    while (cuda_buffers_are_out() && clock_now() < deadline) {
+    flush_buffers(0);
+    while (cuda_buffers_oldest_loan() < began && clock_now() < deadline) {
         cuda_nap();
         flush_buffers(0);
     }
@@ -65,12 +68,14 @@ static void drain(void)
 
 static void flush(enum cuda_flush kind)
 {
-    flush_buffers(0);
     if (kind >= CUDA_FLUSH_DRAIN) {
         drain();
+    } else {
+        flush_buffers(0);
     }
     if (kind >= CUDA_FLUSH_ALL) {
         flush_buffers(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        cuda_records_check_kernels();
     }
     if (cuda_is_attached()) {
         cuda_buffers_count_drops();
@@ -90,13 +95,13 @@ static void *poll_until_exit(void *unused)
     tid = gettid();
     pthread_setname_np(pthread_self(), "perfshim");
     thread_own_allocations_begin();
+    cuda_devices_describe();
     int64_t next_sample = 0;
     enum cuda_flush kind = CUDA_FLUSH_NONE;
     while (kind != CUDA_FLUSH_LAST && cuda_is_attached()) {
         sleep_until_tick();
         uint64_t asked = flushes_asked;
         kind = atomic_exchange(&wanted_flush, CUDA_FLUSH_NONE);
-        cuda_devices_describe();
         flush(kind);
         if (cuda_counters_collector.selected && cuda_is_attached()) {
             cuda_counters_poll(kind);
@@ -114,28 +119,27 @@ static void *poll_until_exit(void *unused)
 
 void cuda_poller_start(void)
 {
-    if (!atomic_exchange(&started, true)) {
-        sigset_t all;
-        sigset_t before;
-        pthread_t thread;
-        sem_init(&wake, 0, 1);
-        sigfillset(&all);
-        pthread_sigmask(SIG_SETMASK, &all, &before);
-        thread_own_allocations_begin();
-        running = true;
-        int error = pthread_create(&thread, NULL, poll_until_exit, NULL);
-        thread_own_allocations_end();
-        pthread_sigmask(SIG_SETMASK, &before, NULL);
-        if (error == 0) {
-            pthread_detach(thread);
-        } else {
-            running = false;
-            warning_add_loss("cuda", "gpu_*",
-                             "only full buffers are counted, because no thread can be made: %s",
-                             strerrordesc_np(error));
-        }
-    } else if (running) {
-        sem_post(&wake);
+    if (atomic_exchange(&started, true)) {
+        return;
+    }
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    sem_init(&wake, 0, 0);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    thread_own_allocations_begin();
+    running = true;
+    int error = pthread_create(&thread, NULL, poll_until_exit, NULL);
+    thread_own_allocations_end();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error == 0) {
+        pthread_detach(thread);
+    } else {
+        running = false;
+        warning_add_loss("cuda", "gpu_*",
+                         "only full buffers are counted, because no thread can be made: %s",
+                         strerrordesc_np(error));
     }
 }
 

@@ -13,7 +13,8 @@ enum cuda_flush {
     CUDA_FLUSH_LAST,     /* and then the thread ends */
 };
 
-/* Starts the thread, or wakes it to look at the devices. */
+/* Starts the thread, once. Its first flush comes a tick later, so that it does not run into the
+ * making of the context. */
 void cuda_poller_start(void);
 
 bool cuda_poller_is_running(void);

@@ -7,6 +7,12 @@
 #include "collectors/cuda/cupti/cuda_poller.h"
 #include "shim/warnings.h"
 
+/* CUPTI works out the GPU's times from a few readings of the clock, so they may be a little off. */
+#define CLOCK_SLACK_NS (10 * NS_PER_SECOND)
+
+static _Atomic bool saw_launch;
+static _Atomic bool saw_kernel;
+
 /* What the records of kernels, copies and fills have in common. */
 struct work {
     uint32_t device;
@@ -20,6 +26,17 @@ struct work {
     ((struct work){(record)->deviceId, (record)->streamId, (record)->correlationId, \
                    (record)->start, (record)->end})
 
+/* One time from outside the life of the process would swamp every span and sum. */
+static bool is_plausible(const struct work *work)
+{
+    static _Atomic int64_t latest;
+    if (UNLIKELY(cuda_time(work->end) > latest)) {
+        latest = clock_now() + CLOCK_SLACK_NS;
+    }
+    return cuda_is_timed(work->start, work->end) && cuda_time(work->start) >= -CLOCK_SLACK_NS &&
+           cuda_time(work->end) <= latest;
+}
+
 /* Fills in the command's origin. False if it belongs to a pause. */
 static bool trace_back(const struct work *work, struct gpu_command *command)
 {
@@ -29,7 +46,7 @@ static bool trace_back(const struct work *work, struct gpu_command *command)
     if (LIKELY(note.origin.call_start != CELL_UNKNOWN)) {
         return cuda_was_on(note.origin.call_start);
     }
-    if (!cuda_was_on(work->start != 0 ? cuda_time(work->start) : clock_now())) {
+    if (!cuda_was_on(is_plausible(work) ? cuda_time(work->start) : clock_now())) {
         return false;
     }
     static struct warning warning;
@@ -40,15 +57,20 @@ static bool trace_back(const struct work *work, struct gpu_command *command)
     return true;
 }
 
+static void raise_flag(_Atomic bool *flag)
+{
+    atomic_store_explicit(flag, true, memory_order_relaxed);
+}
+
 static void finish(const struct gpu_command *command, const struct work *work, uint64_t queued,
                    uint64_t submitted)
 {
-    if (UNLIKELY(!cuda_is_timed(work->start, work->end))) {
+    if (UNLIKELY(!is_plausible(work))) {
         static struct warning warning;
         warning_repeat_loss(
             &warning, 1, "cuda", INCOMPLETE_GPU_TIMES,
             "commands are counted but not timed, because they were still running at "
-            "the end or CUPTI gave no time");
+            "the end or CUPTI gave no usable time");
         return;
     }
     gpu_command_finish(command, &(struct gpu_times){cuda_time(queued), cuda_time(submitted),
@@ -59,6 +81,7 @@ static void fold_kernel(const CUpti_ActivityKernel9 *record)
 {
     struct work work = WORK_OF(record);
     struct gpu_command command;
+    raise_flag(&saw_kernel);
     if (!trace_back(&work, &command)) {
         return;
     }
@@ -158,6 +181,9 @@ static void fold_call(const CUpti_ActivityAPI *record, CUpti_CallbackDomain doma
     if (!cuda_was_on(call.start)) {
         return;
     }
+    if (role == CUDA_ROLE_LAUNCH && !call.failed) {
+        raise_flag(&saw_launch);
+    }
     bool enqueues = role == CUDA_ROLE_LAUNCH || role == CUDA_ROLE_TRANSFER;
     gpu_call_count(&call, (pid_t)record->threadId, enqueues ? record->correlationId : 0);
     if (role == CUDA_ROLE_LOAD) {
@@ -203,10 +229,19 @@ void cuda_records_fold(const CUpti_Activity *record)
         cuda_events_fold_overhead(fields);
         break;
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
-        cuda_events_fold_unified(fields);
+        cuda_paging_fold(fields);
         break;
     default:
         break;
+    }
+}
+
+void cuda_records_check_kernels(void)
+{
+    if (atomic_exchange(&saw_launch, false) && !saw_kernel) {
+        warning_add_loss("cuda", "gpu_*",
+                         "CUPTI reported no kernel for the program's launches, as when it is older "
+                         "than the GPU; name a newer libcupti in PERFSHIM_CUPTI");
     }
 }
 

@@ -5,7 +5,9 @@
 #include <cstring>
 #include <cuda_runtime.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/wait.h>
 #include <thread>
+#include <unistd.h>
 
 #define CHECK(call) check(#call, call)
 
@@ -85,6 +87,8 @@ static void graphs(long)
     CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     for (int node = 0; node < 3; node++) {
         empty<<<1, 1, 0, stream>>>();
+        /* A flush from another thread falls within the capture, and must not spoil it. */
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
     CHECK(cudaStreamEndCapture(stream, &graph));
     CHECK(cudaGraphInstantiateWithFlags(&instance, graph, 0));
@@ -92,6 +96,35 @@ static void graphs(long)
         CHECK(cudaGraphLaunch(instance, stream));
     }
     CHECK(cudaStreamSynchronize(stream));
+}
+
+static void threads(long)
+{
+    std::thread workers[8];
+    for (std::thread &worker : workers) {
+        worker = std::thread([] {
+            for (int i = 0; i < 1000; i++) {
+                empty<<<1, 1, 0, cudaStreamPerThread>>>();
+            }
+            CHECK(cudaStreamSynchronize(cudaStreamPerThread));
+        });
+    }
+    for (std::thread &worker : workers) {
+        worker.join();
+    }
+}
+
+/* The child leaves as a data loader's worker does. */
+static void forks(long)
+{
+    empty<<<1, 1>>>();
+    if (fork() == 0) {
+        _exit(0);
+    }
+    int status = 1;
+    wait(&status);
+    check("the child", status == 0 ? cudaSuccess : cudaErrorUnknown);
+    empty<<<1, 1>>>();
 }
 
 static void no_sync(long)
@@ -185,7 +218,7 @@ int main(int argc, char **argv)
         {"counts", counts},   {"streams", streams}, {"graphs", graphs},
         {"no-sync", no_sync}, {"reset", reset},     {"events", events},
         {"managed", managed}, {"traffic", traffic}, {"host-bound", host_bound},
-        {"launches", launches},
+        {"launches", launches}, {"threads", threads}, {"forks", forks},
     };
     for (const auto &scene : scenes) {
         if (argc > 1 && strcmp(argv[1], scene.name) == 0) {

@@ -17,7 +17,7 @@ $(DOUBLE_OBJECTS)/%.o: EXTRA_FLAGS += $(CUDA_FLAGS) -Ishim/include -fno-optimize
 $(DOUBLE)/libcuda.so.1: $(call objects_of,$(DOUBLE_SOURCES)/driver.c $(DOUBLE_SOURCES)/lanes.c)
 	$(DOUBLE_LIBRARY)
 
-$(DOUBLE)/libnvidia-ml.so.1: $(call objects_of,$(DOUBLE_SOURCES)/nvml.c)
+$(DOUBLE)/libnvidia-ml.so.1: $(DOUBLE)/libcuda.so.1 $(call objects_of,$(DOUBLE_SOURCES)/nvml.c)
 	$(DOUBLE_LIBRARY)
 
 $(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12: $(DOUBLE)/libcuda.so.1 \

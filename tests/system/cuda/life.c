@@ -1,6 +1,8 @@
 #include "tests/system/cuda/play.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 static int64_t launches(const struct run *run)
 {
@@ -28,6 +30,25 @@ Test(attach, with_a_version_that_the_driver_can_run)
 {
     struct run *run = play("attach", NULL, LIST("DOUBLE_OLD_DRIVER=1"));
     cr_assert_str_eq(run->out, "subscribed\nloaded libcupti.so.12\n");
+}
+
+Test(attach, with_the_copy_in_the_python_environment_before_the_systems)
+{
+    const char *environment = scratch_folder();
+    char *folder = formatted("%s/lib/python3.12/site-packages/nvidia/cu13/lib", environment);
+    RUN_OK(.argv = LIST("mkdir", "-p", folder), .alone = true);
+    cr_assert_eq(
+        symlink(host_path("cuda/double/libcupti.so.13"), formatted("%s/libcupti.so.13", folder)),
+        0);
+    struct run *run = play("attach", NULL, LIST(formatted("VIRTUAL_ENV=%s", environment)));
+    cr_assert_str_eq(run->out, "subscribed\n", "it lists only copies from the double's folder");
+    cr_assert_eq(launches(run), 3);
+}
+
+Test(attach, in_a_child_that_has_lost_the_preload)
+{
+    char *hook = formatted("CUDA_INJECTION64_PATH=%s", build_path("libperfshim.so"));
+    cr_assert_eq(launches(play("attach", NULL, LIST("LD_PRELOAD", hook))), 3);
 }
 
 Test(attach, with_the_file_that_the_user_names)
@@ -100,6 +121,11 @@ Test(ending, gives_the_last_kernel_time_to_finish)
     struct csv *kernels = table(play("in-flight", "soon", NULL), "gpu_kernels");
     cr_assert_eq(csv_integer(kernels, 0, "launches"), 3);
     cr_assert_eq(csv_integer(kernels, 0, "untimed"), 0);
+}
+
+Test(ending, does_not_wait_for_the_records_of_its_own_flushes)
+{
+    cr_assert_lt(strtol(play("prompt-exit", NULL, NULL)->out, NULL, 10), 10);
 }
 
 Test(ending, counts_a_kernel_that_never_finishes)

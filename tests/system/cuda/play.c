@@ -2,15 +2,17 @@
 
 #include <stdlib.h>
 
-#define MAX_VARIABLES 8
+#define FIXED_VARIABLES 4
+#define MAX_VARIABLES 10
 
 struct run *play_to_any_end(const char *scene, const char *argument, const char *const *env)
 {
     const char *variables[MAX_VARIABLES] = {
-        formatted("LD_LIBRARY_PATH=%s", host_path("cuda/double")), "CUDA_INJECTION64_PATH"};
+        formatted("LD_LIBRARY_PATH=%s", host_path("cuda/double")), "CUDA_INJECTION64_PATH",
+        "VIRTUAL_ENV", "CONDA_PREFIX"};
     for (size_t i = 0; env && env[i]; i++) {
-        cr_assert_lt(i + 3, MAX_VARIABLES);
-        variables[i + 2] = env[i];
+        cr_assert_lt(FIXED_VARIABLES + i + 1, MAX_VARIABLES);
+        variables[FIXED_VARIABLES + i] = env[i];
     }
     return RUN(.argv = LIST(host_path("cuda/play"), scene, argument), .env = variables);
 }

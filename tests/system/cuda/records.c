@@ -49,7 +49,7 @@ static void check_calls(const struct run *run)
     cr_assert_eq(number_at(calls, "function", "cudaMemsetAsync", "calls"), 1);
     cr_assert_eq(number_at(calls, "function", "cudaSetDevice", "errors"), 1);
     cr_assert_eq(number_at(calls, "function", "cudaEventQuery", "errors"), 0);
-    cr_assert_eq(csv_where(calls, "function", "cudaGetDevice")->row_count, 0);
+    cr_assert_eq(csv_matching(calls, "function", "cudaGet*")->row_count, 0);
     cr_assert_eq(csv_where(calls, "function", "cuDeviceGetName")->row_count, 0, "that is ours");
     struct csv *waits = table(run, "gpu_waits");
     cr_assert_eq(number_at(waits, "kind", "stream", "total_ns"), 900);
@@ -63,6 +63,7 @@ static void check_memory(const struct run *run)
     cr_assert_eq(number_at(memory, "kind", "device", "allocations"), 3);
     cr_assert_eq(number_at(memory, "kind", "device", "peak_bytes"), 1700);
     cr_assert_eq(number_at(memory, "kind", "device", "live_bytes"), 700);
+    cr_assert_eq(number_at(memory, "kind", "static", "live_bytes"), 40);
     cr_assert_eq(number_at(memory, "kind", "pinned", "live_bytes"), 2000);
     cr_assert_eq(number_at(memory, "kind", "managed", "peak_bytes"), 3000);
     cr_assert_eq(number_at(memory, "kind", "managed", "live_bytes"), 0);
@@ -133,15 +134,15 @@ Test(records, that_are_untimed_or_dropped_are_counted)
 {
     struct run *run = play("bad-records", NULL, NULL);
     struct csv *kernels = table(run, "gpu_kernels");
-    cr_assert_eq(number_at(kernels, "kernel", "kernel", "launches"), 3);
-    cr_assert_eq(number_at(kernels, "kernel", "kernel", "untimed"), 2);
+    cr_assert_eq(number_at(kernels, "kernel", "kernel", "launches"), 4);
+    cr_assert_eq(number_at(kernels, "kernel", "kernel", "untimed"), 3);
     cr_assert_eq(number_at(kernels, "kernel", "kernel", "total_ns"), 100);
     cr_assert_str_empty(text_at(kernels, "kernel", "never_timed", "total_ns"));
     cr_assert_eq(number_at(kernels, "kernel", "(unnamed)", "launches"), 1);
     struct csv *transfers = table(run, "gpu_transfers");
     cr_assert_eq(csv_integer(transfers, 0, "bytes"), 2000);
     cr_assert_eq(csv_integer(transfers, 0, "gb_per_s"), 2);
-    cr_assert_eq(warned(run, "*counted but not timed*"), 4);
+    cr_assert_eq(warned(run, "*counted but not timed*"), 5);
     cr_assert_eq(warned(run, "CUPTI dropped*"), 17);
     cr_assert_eq(warned(run, "*allocation was not seen"), 1);
 }
@@ -212,4 +213,16 @@ Test(records, of_paging_are_missed_only_by_programs_with_managed_memory)
     const char *refusal = "DOUBLE_REFUSE=cuptiActivityConfigureUnifiedMemoryCounter";
     cr_assert_eq(warned(play("flood", "1", LIST(refusal)), "*"), 0);
     cr_assert_eq(warned(play("everything", NULL, LIST(refusal)), "migrations and faults*"), 1);
+}
+
+Test(records, of_paging_are_not_asked_for_until_managed_memory_is_allocated)
+{
+    struct run *run = play("managed-variable", NULL, NULL);
+    cr_assert_str_eq(run->out, "0\n");
+    cr_assert_eq(warned(run, "*until the program calls cudaMallocManaged*"), 1);
+}
+
+Test(records, that_never_come_for_any_launch_are_reported)
+{
+    cr_assert_eq(warned(play("unknown-gpu", NULL, NULL), "CUPTI reported no kernel*"), 1);
 }

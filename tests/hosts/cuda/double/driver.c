@@ -135,6 +135,12 @@ static CUresult describe(CUpti_CallbackId id, char *text, int capacity, const ch
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = MACHINE_DEVICES;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetName(char *name, int capacity, CUdevice device)
 {
     (void)device;

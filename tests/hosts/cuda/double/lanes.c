@@ -21,6 +21,7 @@ static struct lane {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* A flush returns only when every earlier delivery has. */
 static pthread_rwlock_t deliveries = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int own_lane;
 
 /* The double knows the sizes of 12.1 and of the headers that it is built with. */
@@ -113,10 +114,14 @@ void machine_emit(const void *record)
 
 void machine_hold(int lane, uint64_t time, bool unfinished)
 {
-    pthread_mutex_lock(&mutex);
-    lanes[lane].held_until = time;
-    lanes[lane].unfinished = unfinished;
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_lock(&flushing);
+    for (int i = 0; i < MACHINE_LANES; i++) {
+        if (lane == i || lane == MACHINE_ALL_LANES) {
+            lanes[i].held_until = time;
+            lanes[i].unfinished = unfinished;
+        }
+    }
+    pthread_mutex_unlock(&flushing);
 }
 
 void machine_deliver(int lane)
@@ -143,6 +148,8 @@ static struct buffer take_for_flush(struct lane *lane, bool forced)
 
 void machine_flush(bool forced)
 {
+    uint64_t start = machine_now();
+    pthread_mutex_lock(&flushing);
     pthread_rwlock_wrlock(&deliveries);
     pthread_rwlock_unlock(&deliveries);
     for (int i = MACHINE_LANES - 1; i >= 0; i--) {
@@ -151,5 +158,9 @@ void machine_flush(bool forced)
         pthread_mutex_unlock(&mutex);
         hand_over(buffer);
     }
+    pthread_mutex_unlock(&flushing);
+    machine_emit(&(CUpti_ActivityOverhead3){CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                            CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH,
+                                            .start = start, .end = machine_now()});
     machine.flushes++;
 }

@@ -11,6 +11,8 @@
 
 #define MACHINE_CALLBACK_IDS 2048
 #define MACHINE_LANES 8
+#define MACHINE_ALL_LANES (-1)
+#define MACHINE_DEVICES 2
 #define MACHINE_DEVICE_NAME "NVIDIA Double"
 
 struct machine {
@@ -30,6 +32,7 @@ struct machine {
     _Atomic bool flush_hangs;
     _Atomic size_t dropped;
     _Atomic unsigned flushes;
+    _Atomic unsigned nvml_samples[MACHINE_DEVICES];
     bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
     bool callbacks[CUPTI_CB_DOMAIN_SIZE][MACHINE_CALLBACK_IDS];
     bool muted[CUPTI_CB_DOMAIN_SIZE][MACHINE_CALLBACK_IDS];
@@ -71,6 +74,8 @@ void machine_emit(const void *record);
 void machine_hold(int lane, uint64_t time, bool unfinished);
 
 void machine_deliver(int lane);
+
+/* Afterwards it reports its own cost in a record, for which it takes a buffer. */
 void machine_flush(bool forced);
 
 /* Notes that a callback is running on this thread, or no longer is. */

@@ -1,5 +1,6 @@
 /* The double of NVML. With DOUBLE_CONTAINER set, it lists pids of another namespace. */
 #include "collectors/cuda/cupti/nvml_interface.h"
+#include "tests/hosts/cuda/double/machine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,7 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *pci_id, void **device)
 
 int nvmlDeviceGetUtilizationRates(void *device, struct nvml_utilization *utilization)
 {
+    machine.nvml_samples[device == &devices[0]]++;
     *utilization = *(struct nvml_utilization *)device;
     return NVML_OK;
 }

@@ -88,6 +88,24 @@ static void in_flight(const char *ends)
     }
 }
 
+static uint64_t began;
+
+/* Prints the flushes that the poller's ticks, one in 100 ms, do not account for. */
+static void count_extra_flushes(void)
+{
+    printf("%ld\n", (long)machine.flushes - (long)((machine_now() - began) / (100 * MS)));
+}
+
+static void prompt_exit(const char *unused)
+{
+    (void)unused;
+    (void)atexit(count_extra_flushes);
+    cuInit(0);
+    began = machine_now();
+    machine_create_context(0);
+    launch_three("kernel");
+}
+
 static void wait_for(pid_t child)
 {
     int status = 1;
@@ -128,6 +146,7 @@ const struct scene life_scenes[] = {
     {"attach", attach, .starts_by_itself = true},
     {"no-context", no_context, .starts_by_itself = true},
     {"fork-before-start", fork_before_start, .starts_by_itself = true},
+    {"prompt-exit", prompt_exit, .starts_by_itself = true},
     {"fork-after-start", .play = fork_after_start},
     {"end-by", .play = end_by},
     {"in-flight", .play = in_flight},

@@ -28,18 +28,11 @@ static int count_marks(const bool *marks)
     return count;
 }
 
-static void hold_all_lanes(uint64_t time)
-{
-    for (int lane = 0; lane < MACHINE_LANES; lane++) {
-        machine_hold(lane, time, false);
-    }
-}
-
 /* Overlapping commands at random times, in buffers that come back in random order. */
 static void shuffled(const char *seed)
 {
     struct random random = {strtoull(seed, NULL, 10)};
-    hold_all_lanes(FOR_EVER);
+    machine_hold(MACHINE_ALL_LANES, FOR_EVER, false);
     /* This buffer stays out to the end, as one with early work in it would. */
     finish(ENTER_RUNTIME(cudaSetDevice_v3020), cudaSuccess);
     uint64_t base = machine_now();
@@ -62,7 +55,7 @@ static void shuffled(const char *seed)
             machine_deliver(1 + (int)random_below(&random, MACHINE_LANES - 1));
         }
     }
-    hold_all_lanes(0);
+    machine_hold(MACHINE_ALL_LANES, 0, false);
     const bool *first = memchr(command_marks, true, HORIZON_NS);
     const bool *last = memrchr(command_marks, true, HORIZON_NS);
     printf("span_ns,busy_ns,kernel_ns,stream_ns\n%td,%d,%d,%d\n", last + 1 - first,
@@ -73,7 +66,7 @@ static void shuffled(const char *seed)
 static void memory_out_of_order(const char *unused)
 {
     (void)unused;
-    hold_all_lanes(FOR_EVER);
+    machine_hold(MACHINE_ALL_LANES, FOR_EVER, false);
     for (uint64_t bytes = 100; bytes <= 400; bytes += 100) {
         machine_use_lane(1);
         allocate(CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, 0x1000, bytes);
@@ -82,7 +75,7 @@ static void memory_out_of_order(const char *unused)
     }
     machine_deliver(2);
     await_flush();
-    hold_all_lanes(0);
+    machine_hold(MACHINE_ALL_LANES, 0, false);
 }
 
 static void stall_in(struct machine_call call)
@@ -130,9 +123,17 @@ static void idle(const char *cause)
 static void backlog(const char *unused)
 {
     (void)unused;
-    uint64_t time = machine_now() + 600000 * MS;
-    for (uint64_t i = 0; i < 10; i++) {
-        launch(kernel_record("kernel", time + i * US, US));
+    uint32_t correlations[10];
+    for (size_t i = 0; i < 10; i++) {
+        struct machine_call call = ENTER_RUNTIME(cudaLaunchKernel_v7000);
+        correlations[i] = call.correlation;
+        machine_leave(&call, CUDA_SUCCESS);
+    }
+    uint64_t time = machine_now();
+    for (size_t i = 0; i < 10; i++) {
+        CUpti_ActivityKernel10 kernel = kernel_record("kernel", time + i * US, US);
+        kernel.correlationId = correlations[i];
+        machine_emit(&kernel);
     }
 }
 
@@ -188,12 +189,12 @@ static void variety(const char *count)
 /* A record that stays away for longer than its note, or its place in time, can be kept. */
 static void straggler(const char *count)
 {
-    machine_hold(1, FOR_EVER, false);
+    machine_hold(MACHINE_ALL_LANES, FOR_EVER, false);
     machine_use_lane(1);
     launch(kernel_record("straggler", NOW, 100));
     flood(count);
     machine_deliver(0);
-    machine_hold(1, 0, false);
+    machine_hold(MACHINE_ALL_LANES, 0, false);
 }
 
 const struct scene order_scenes[] = {

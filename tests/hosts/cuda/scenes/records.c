@@ -63,6 +63,7 @@ static void use_memory(void)
     allocate(CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, 0x1000, 1000);
     leak_weights();
     release(CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, 0x1000, 1000);
+    allocate(CUPTI_ACTIVITY_MEMORY_KIND_DEVICE_STATIC, 0x4000, 40);
     allocate(CUPTI_ACTIVITY_MEMORY_KIND_PINNED, 0x2000, 2000);
     allocate(CUPTI_ACTIVITY_MEMORY_KIND_MANAGED, 0x3000, 3000);
     release(CUPTI_ACTIVITY_MEMORY_KIND_MANAGED, 0x3000, 3000);
@@ -122,6 +123,7 @@ static void wait_for_work(void)
     finish(ENTER_RUNTIME(cudaEventQuery_v3020), cudaErrorNotReady);
     finish(ENTER_RUNTIME(cudaSetDevice_v3020), cudaErrorInvalidDevice);
     finish(ENTER_RUNTIME(cudaGetDevice_v3020), cudaSuccess);
+    finish(ENTER_RUNTIME(cudaGetErrorString_v3020), 0x7f001234);
 }
 
 static void everything(const char *unused)
@@ -163,6 +165,7 @@ static void bad_records(const char *unused)
     launch(kernel_record("kernel", NOW, 100));
     launch(kernel_record("kernel", 0, 0));
     launch(kernel_record("kernel", machine_now(), -100ULL));
+    launch(kernel_record("kernel", 1ULL << 60, 100));
     launch(kernel_record("never_timed", 0, 0));
     launch(kernel_record(NULL, NOW, 100));
     copy(CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, 1000, 0, 0);
@@ -234,17 +237,33 @@ static void pauses(const char *unused)
 static void two_devices(const char *unused)
 {
     (void)unused;
-    machine_create_context(1);
     uint64_t time = machine_now();
     for (uint32_t device = 0; device < 2; device++) {
         CUpti_ActivityKernel10 kernel = kernel_record("kernel", time, device == 0 ? 300 : 100);
         kernel.deviceId = device;
         launch(kernel);
     }
-    /* Long enough for a second sample of NVML, which is sure to see both. */
-    sleep_ns(500 * MS);
+    /* Its records come before its context is announced. */
     await_flush();
-    await_flush();
+    machine_create_context(1);
+    while (machine.nvml_samples[1] == 0) {
+        sleep_ns(MS);
+    }
+}
+
+static void managed_variable(const char *unused)
+{
+    (void)unused;
+    allocate(CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC, 0x1000, 4);
+    printf("%d\n", machine.kinds[CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER]);
+}
+
+/* A CUPTI that does not know the GPU still reports calls. */
+static void unknown_gpu(const char *unused)
+{
+    (void)unused;
+    machine.kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = false;
+    launch(kernel_record("kernel", NOW, 100));
 }
 
 static void linger(const char *unused)
@@ -256,9 +275,16 @@ static void linger(const char *unused)
 }
 
 const struct scene record_scenes[] = {
-    {"everything", .play = everything},   {"graphs", .play = graphs},
-    {"bad-records", .play = bad_records}, {"reused-names", .play = reused_names},
-    {"regions", .play = regions},         {"pauses", .play = pauses},
-    {"two-devices", .play = two_devices}, {"linger", .play = linger},
-    {"long-name", .play = long_name},     {.name = NULL},
+    {"everything", .play = everything},
+    {"graphs", .play = graphs},
+    {"bad-records", .play = bad_records},
+    {"reused-names", .play = reused_names},
+    {"regions", .play = regions},
+    {"pauses", .play = pauses},
+    {"two-devices", .play = two_devices},
+    {"linger", .play = linger},
+    {"managed-variable", .play = managed_variable},
+    {"unknown-gpu", .play = unknown_gpu},
+    {"long-name", .play = long_name},
+    {.name = NULL},
 };

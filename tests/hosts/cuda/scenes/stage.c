@@ -92,8 +92,10 @@ static void change_memory(struct machine_call call, CUpti_ActivityMemoryOperatio
 
 void allocate(CUpti_ActivityMemoryKind kind, uint64_t address, uint64_t bytes)
 {
-    change_memory(ENTER_RUNTIME(cudaMalloc_v3020), CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION,
-                  kind, address, bytes);
+    bool is_managed = kind == CUPTI_ACTIVITY_MEMORY_KIND_MANAGED;
+    change_memory(is_managed ? ENTER_RUNTIME(cudaMallocManaged_v6000)
+                             : ENTER_RUNTIME(cudaMalloc_v3020),
+                  CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION, kind, address, bytes);
 }
 
 void release(CUpti_ActivityMemoryKind kind, uint64_t address, uint64_t bytes)
