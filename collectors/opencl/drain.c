@@ -16,9 +16,9 @@
 #define NS_PER_MS 1000000
 #define NAP_NS 1000000
 
-/* How long to wait when nothing seems to be moving: on a user event that nobody will set, or in a
- * queue that was never flushed. */
-#define STANDSTILL_NS (100LL * NS_PER_MS)
+/* Only this share of the wait is spent when nothing seems to be moving: on a user event that nobody
+ * will set, or in a queue that was never flushed. */
+#define STANDSTILL_DIVISOR 20
 
 static struct option_entry exit_wait = {
     "PERFSHIM_OPENCL_EXIT_WAIT_MS",
@@ -74,7 +74,7 @@ static void examine(const struct opencl_flight *flight, const struct opencl_driv
 static int64_t wait_for_flights(void)
 {
     const int64_t began = clock_now();
-    const int64_t deadline = began + option_number(&exit_wait) * NS_PER_MS;
+    const int64_t patience = option_number(&exit_wait) * NS_PER_MS;
     int64_t last_moved = began;
     int64_t left = 0;
     for (;;) {
@@ -83,8 +83,8 @@ static int64_t wait_for_flights(void)
         int64_t now = clock_now();
         last_moved = survey.moving || survey.left != left ? now : last_moved;
         left = survey.left;
-        if (left == 0 || survey.endangers_host || now >= deadline ||
-            now - last_moved > STANDSTILL_NS) {
+        if (left == 0 || survey.endangers_host || now - began >= patience ||
+            now - last_moved > patience / STANDSTILL_DIVISOR) {
             return left;
         }
         /* Unlike nanosleep, this is no cancellation point. */

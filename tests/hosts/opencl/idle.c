@@ -3,15 +3,17 @@
 #include "tests/hosts/opencl/setup.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 enum {
     PAUSE_US = 20000,
-    COPY_BYTES = 32 << 20
+    COPY_BYTES = 4 << 20
 };
 
 static cl_command_queue queue;
 static cl_kernel other;
+static _Atomic bool about_to_wait;
 
 /* PoCL compiles a kernel again at its first launch. That gap comes before the first command. */
 static void warm_up(void)
@@ -53,6 +55,24 @@ static void *open_later(void *gate)
     return NULL;
 }
 
+static bool main_thread_sleeps(void)
+{
+    char state = 0;
+    FILE *stat = fopen("/proc/self/stat", "r");
+    bool sleeps = fscanf(stat, "%*d %*s %c", &state) == 1 && state == 'S';
+    fclose(stat);
+    return sleeps;
+}
+
+static void *open_after_the_wait_begins(void *gate)
+{
+    while (!about_to_wait || !main_thread_sleeps()) {
+        usleep(100);
+    }
+    about_to_wait = false;
+    return open_later(gate);
+}
+
 /* The host sits in a wait while the device has nothing to do. */
 static void synchronisation(void)
 {
@@ -60,12 +80,13 @@ static void synchronisation(void)
     for (long i = 0; i < count; i++) {
         cl_event gate = CREATE(clCreateUserEvent, context);
         pthread_t opener;
-        pthread_create(&opener, NULL, open_later, gate);
+        pthread_create(&opener, NULL, open_after_the_wait_begins, gate);
+        about_to_wait = true;
         CHECK(clWaitForEvents(1, &gate));
         launch(queue, other);
+        CHECK(clFinish(queue));
         pthread_join(opener, NULL);
     }
-    CHECK(clFinish(queue));
 }
 
 /* The launch is enqueued in good time, and its wait list holds it back. */
