@@ -267,7 +267,6 @@ void window_series_move(struct window_series *series, struct window_row *own, in
     if (left) {
         pour(left, own);
     }
-
     if (window_around(series, time)) {
         aim(own, time, series->length);
     }

@@ -37,7 +37,7 @@ region_ticket region_current(struct thread *thread)
     return frame->flags & REGION_HAS_TICKET ? frame->ticket : 0;
 }
 
-name_id region_ticket_path(region_ticket ticket)
+static name_id path_of(region_ticket ticket)
 {
     return (name_id)(ticket % NAME_MAX_ID);
 }
@@ -51,7 +51,7 @@ static void add_shared(cell *sum, int64_t amount)
 
 void region_credit(region_ticket ticket, const struct region_credit *credit)
 {
-    struct region_row *row = ticket != 0 ? region_shared_row(region_ticket_path(ticket)) : NULL;
+    struct region_row *row = ticket != 0 ? region_shared_row(path_of(ticket)) : NULL;
     if (!row) {
         return;
     }

@@ -14,9 +14,6 @@ typedef uint64_t region_ticket;
 /* The innermost open region of the calling thread, whose buffer this is. */
 region_ticket region_current(struct thread *thread);
 
-/* Its path in `regions`, or NAME_NONE. */
-name_id region_ticket_path(region_ticket ticket);
-
 /* Leave 0 what does not apply. */
 struct region_credit {
     int64_t launches; /* of kernels */

@@ -9,7 +9,7 @@ static bool node_matches(const void *item, const void *key)
 }
 
 /* "domain:name", as NVIDIA's tools write it. */
-name_id region_label(region_domain domain, name_id name)
+static name_id label_of(region_domain domain, name_id name)
 {
     const char *prefix = names_text_of(domain);
     if (!*prefix || name == NAME_OVERFLOW) {
@@ -46,7 +46,7 @@ COLD static struct region_node *add_node(struct thread *thread, struct region_th
                                          struct region_place place, uint64_t hash)
 {
     name_id above = place.parent->row ? (name_id)place.parent->row->timer.path : NAME_NONE;
-    name_id label = region_label(place.domain, place.name);
+    name_id label = label_of(place.domain, place.name);
     struct region_row *row = (void *)timer_row_find(thread, &state->tree, above, label);
     if (!row) {
         return NULL;

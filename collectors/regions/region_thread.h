@@ -118,6 +118,3 @@ static inline struct region_thread *region_thread_of(struct thread *thread)
 /* Past a cap it is the state's `overflow`; NULL if the loss has been counted. */
 struct region_node *region_node_find(struct thread *thread, struct region_thread *state,
                                      struct region_place place);
-
-/* A range's name as it is shown. */
-name_id region_label(region_domain domain, name_id name);

@@ -9,8 +9,7 @@
  *     static const struct table_declaration tables[] = {
  *         {"compile_phases", "...", COLUMNS(columns), TIMER_TREE("compile_id,-total_ns")},
  *     };
- *     static struct row_store store = {"passes", ROWS_OF(struct timer_row, tables), TIMER_KEYS,
- * ...};
+ *     static struct row_store store = {"passes", ROWS_OF(struct timer_row, tables), TIMER_KEYS};
  *
  * A table that leaves the scope out sums over it. A span goes through timer_row_find,
  * timer_tree_enter and timer_tree_leave, all between thread_enter and thread_leave.

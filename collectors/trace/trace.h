@@ -1,8 +1,7 @@
 /* The `trace` ring: the process's latest events, all on the clock of shim/clock.h.
  *
  *     if (trace_is_on()) {
- *         trace_add(&(struct trace_event){TRACE_CALL, name, thread->tid, start, end, .link =
- * link});
+ *         trace_add(&(struct trace_event){TRACE_CALL, name, thread->tid, start_ns, end_ns});
  *     }
  */
 #pragma once
@@ -37,7 +36,7 @@ static inline bool trace_is_on(void)
     return collector_is_on(&trace_collector);
 }
 
-/* A link that no other call of this function returns. It is under 2^32 in no case, so an API's own
+/* A link that no other call of this function returns. It is never under 2^32, so an API's own
  * 32-bit correlation ids can serve as links beside it. */
 uint64_t trace_new_link(void);
 

@@ -2,7 +2,8 @@
 
 Test(control, a_reset_leaves_out_the_warm_up_even_of_an_open_region)
 {
-    struct run *run = PLAY("timers", "warm_up", .env = LIST("PERFSHIM_COUNTERS=+trace,+resources"));
+    struct run *run =
+        PLAY("control", "warm_up", .env = LIST("PERFSHIM_COUNTERS=+trace,+resources"));
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(regions->row_count, 2);
     ASSERT_IS(one(at(regions, "run;step"), "hits"), 3);
@@ -21,7 +22,7 @@ Test(control, a_reset_leaves_out_the_warm_up_even_of_an_open_region)
 
 Test(control, pauses_stop_all_or_the_named_and_keep_ends_matched)
 {
-    struct run *run = PLAY("timers", "pauses");
+    struct run *run = PLAY("control", "pauses");
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(one(at(regions, "step"), "hits"), 3);
     ASSERT_IS(one(at(regions, "step"), "allocations"), 2);
@@ -38,7 +39,7 @@ Test(control, pauses_stop_all_or_the_named_and_keep_ends_matched)
 
 Test(control, tables_can_be_written_while_the_program_runs)
 {
-    struct run *run = RUN_START(SCENE_ARGV("timers", "write_early"));
+    struct run *run = RUN_START(SCENE_ARGV("control", "write_early"));
     run_await_output(run, "written");
     struct csv *early = table_of(run, "regions");
     ASSERT_IS(one(at(early, "run"), "unfinished"), 1);
@@ -51,7 +52,7 @@ Test(control, tables_can_be_written_while_the_program_runs)
 
 Test(control, without_the_regions_counter_nothing_of_it_is_recorded)
 {
-    struct run *run = PLAY("timers", "warm_up", .env = LIST("PERFSHIM_COUNTERS=heap"));
+    struct run *run = PLAY("control", "warm_up", .env = LIST("PERFSHIM_COUNTERS=heap"));
     const char *const *tables = LIST("regions", "snapshots", "benchmarks", "counters", "latency");
     for (; *tables; tables++) {
         cr_assert_not(process_has_table(process_folder(run->folder, NULL), *tables));
@@ -61,7 +62,7 @@ Test(control, without_the_regions_counter_nothing_of_it_is_recorded)
 
 Test(control, pauses_resets_and_writes_leave_busy_threads_in_good_order)
 {
-    struct run *run = PLAY("timers", "control_while_busy");
+    struct run *run = PLAY("control", "control_while_busy");
     ASSERT_IS(one(at(table_of(run, "regions"), "step"), "allocations"), 300);
     ASSERT_IS(csv_sum(table_of(run, "regions"), "hits"), 300);
     ASSERT_IS(one(table_of(run, "counters"), "value"), 300);

@@ -9,7 +9,7 @@
 
 Test(mishaps, deep_recursion_is_cut_off_without_counting_time_twice)
 {
-    struct run *run = PLAY("timers", "recursion");
+    struct run *run = PLAY("mishaps", "recursion");
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(regions->row_count, 128 + 1);
     ASSERT_IS(one(at(regions, "after"), "hits"), 1);
@@ -20,7 +20,7 @@ Test(mishaps, deep_recursion_is_cut_off_without_counting_time_twice)
 
 Test(mishaps, a_region_inside_itself_has_a_path_for_each_depth_and_a_warning)
 {
-    struct run *run = PLAY("timers", "mutual_recursion");
+    struct run *run = PLAY("mishaps", "mutual_recursion");
     ASSERT_IS(one(at(table_of(run, "regions"), "f"), "hits"), 2);
     ASSERT_IS(one(at(table_of(run, "regions"), "f;g;f"), "hits"), 1);
     ASSERT_IS(warned(run, "*'f' began inside*"), 1);
@@ -28,7 +28,7 @@ Test(mishaps, a_region_inside_itself_has_a_path_for_each_depth_and_a_warning)
 
 Test(mishaps, an_end_without_a_begin_is_ignored)
 {
-    struct run *run = PLAY("timers", "unmatched_end");
+    struct run *run = PLAY("mishaps", "unmatched_end");
     ASSERT_IS(one(at(table_of(run, "regions"), "fine"), "hits"), 1);
     ASSERT_IS(warned(run, "*without a begin*"), 2);
 }
@@ -49,14 +49,14 @@ static struct csv *assert_left_open(const struct run *run)
 
 Test(mishaps, regions_open_at_exit_end_there)
 {
-    struct csv *regions = assert_left_open(PLAY("timers", "leave_open"));
+    struct csv *regions = assert_left_open(PLAY("mishaps", "leave_open"));
     ASSERT_IS(one(at(regions, "main"), "allocations"), 1);
     ASSERT_IS(one(at(regions, "main"), "max_ns"), one(at(regions, "main"), "total_ns"));
 }
 
 Test(mishaps, a_kill_leaves_open_regions_with_the_time_that_was_seen)
 {
-    struct run *run = RUN(SCENE_ARGV("timers", "killed"), .env = LIST("PERFSHIM_COUNTERS=+trace"));
+    struct run *run = RUN(SCENE_ARGV("mishaps", "killed"), .env = LIST("PERFSHIM_COUNTERS=+trace"));
     ASSERT_IS(run->signal, SIGKILL);
     run_succeeded(PERFSHIM("report", run->folder));
     cr_assert_str_eq(text(at(assert_left_open(run), "main"), "max_ns"), "");
@@ -68,7 +68,7 @@ Test(mishaps, a_kill_leaves_open_regions_with_the_time_that_was_seen)
 
 Test(mishaps, what_a_thread_leaves_open_does_not_pass_to_the_next)
 {
-    struct run *run = PLAY("timers", "open_on_threads");
+    struct run *run = PLAY("mishaps", "open_on_threads");
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(one(at(regions, "abandoned"), "unfinished"), 1);
     ASSERT_IS(one(at(regions, "work"), "hits"), 1000);
@@ -78,7 +78,7 @@ Test(mishaps, what_a_thread_leaves_open_does_not_pass_to_the_next)
 
 static void assert_child_goes_on(const char *scene)
 {
-    struct run *run = PLAY("timers", scene, .env = LIST("PERFSHIM_COUNTERS=+trace,+resources"));
+    struct run *run = PLAY("mishaps", scene, .env = LIST("PERFSHIM_COUNTERS=+trace,+resources"));
     long pid = atol(run->out);
     struct csv *child = table_of_pid(run, pid, "regions");
     ASSERT_IS(child->row_count, 3);
@@ -107,7 +107,7 @@ Test(mishaps, a_forked_child_goes_on_inside_the_open_regions)
 
 Test(mishaps, a_million_names_meet_the_cap_in_bounded_memory)
 {
-    struct run *run = PLAY("timers", "flood");
+    struct run *run = PLAY("mishaps", "flood");
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(regions->row_count, 16384 + 1);
     ASSERT_IS(csv_sum(regions, "hits"), 1000000 + 1);
@@ -118,7 +118,7 @@ Test(mishaps, a_million_names_meet_the_cap_in_bounded_memory)
 
 Test(mishaps, odd_names_do_no_harm)
 {
-    struct run *run = PLAY("timers", "odd_names");
+    struct run *run = PLAY("mishaps", "odd_names");
     struct csv *regions = table_of(run, "regions");
     const char *const *names = LIST("(null)", "", "\\xff\\xfe", "a,\"b\"\n", "'=1+1");
     for (; *names; names++) {
@@ -134,7 +134,7 @@ Test(mishaps, odd_names_do_no_harm)
 
 Test(mishaps, a_buffer_that_is_reused_for_names_is_read_each_time)
 {
-    struct run *run = PLAY("timers", "reused_buffer");
+    struct run *run = PLAY("mishaps", "reused_buffer");
     ASSERT_IS(one(at(table_of(run, "regions"), "c"), "hits"), 2);
     ASSERT_IS(one(row_of(table_of(run, "counters"), "name", "c"), "value"), 2);
     ASSERT_IS(one(at(table_of(run, "latency"), "c"), "count"), 2);
@@ -142,7 +142,7 @@ Test(mishaps, a_buffer_that_is_reused_for_names_is_read_each_time)
 
 Test(mishaps, calls_from_a_signal_handler_are_recorded_or_counted_as_lost)
 {
-    struct run *run = PLAY("timers", "signals");
+    struct run *run = PLAY("mishaps", "signals");
     struct csv *truth = csv_parse(run->out);
     struct csv *counters = table_of(run, "counters");
     struct csv *regions = table_of(run, "regions");
