@@ -51,22 +51,14 @@ static bool read_limits(GPtrArray *limits)
     return sound;
 }
 
-/* "0.1" could mean a tenth or a thousandth, so a fraction needs its sign. */
-static bool read_tolerance(long double *percent)
-{
-    *percent = DEFAULT_TOLERANCE;
-    if (tolerance_flag && (!condition_amount(tolerance_flag, "percent", percent) || *percent < 0 ||
-                           (*percent > 0 && *percent < 1 && !strchr(tolerance_flag, '%')))) {
-        command_warn("--tolerance takes a percentage such as 10%%, not '%s'", tolerance_flag);
-        return false;
-    }
-    return true;
-}
-
 static bool apply_baseline(GPtrArray *limits)
 {
-    long double percent;
-    if (!read_tolerance(&percent)) {
+    long double percent = DEFAULT_TOLERANCE;
+    if (tolerance_flag && !baseline_path) {
+        command_warn("--tolerance needs --baseline RUN");
+        return false;
+    }
+    if (!command_read_tolerance(tolerance_flag, &percent)) {
         return false;
     }
     bool is_mentioned = false;
@@ -156,7 +148,7 @@ static int present(GPtrArray *outcomes)
         return command_fail("there is nothing to check: the run has no verdicts, so give --limit, "
                             "--budget or --baseline");
     }
-    outcome_print_all(outcomes, stdout);
+    outcome_print_all(outcomes, g_strcmp0(junit_path, "-") == 0 ? stderr : stdout);
     if (junit_path && export_to_file(junit_path, junit_write, outcomes) != STATUS_FINE) {
         return STATUS_BAD_INPUT;
     }

@@ -15,8 +15,8 @@ static bool is_among(const char *patterns, const char *table, const char *column
     return false;
 }
 
-static const char *warning_of_loss(const struct table *warnings, const char *table,
-                                   const char *column)
+const char *completeness_warning(const struct table *warnings, const char *table,
+                                 const char *column)
 {
     EACH_ROW(warnings, row) {
         if (is_among(cells_text(warnings, row, "incomplete"), table, column)) {
@@ -42,6 +42,6 @@ char *completeness_doubt(const struct process *process, const struct profile *pr
     if (strcmp(process->ended, "exit") != 0 && strcmp(process->ended, "exec") != 0) {
         return g_strdup_printf("%s died before its end", process->name);
     }
-    const char *warning = warning_of_loss(profile_table(profile, "warnings"), table, column);
+    const char *warning = completeness_warning(profile_table(profile, "warnings"), table, column);
     return warning ? g_strdup_printf("%s: %s", process->name, warning) : NULL;
 }

@@ -7,3 +7,7 @@
  * must have its warnings, and is NULL for a process that cannot be read. */
 char *completeness_doubt(const struct process *process, const struct profile *profile,
                          const char *table, const char *column);
+
+/* NULL, or the message of a row of `warnings` that names this figure as incomplete. */
+const char *completeness_warning(const struct table *warnings, const char *table,
+                                 const char *column);

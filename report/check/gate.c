@@ -258,13 +258,21 @@ static void describe_breaches(struct gate *gate, struct outcome *outcome)
     }
 }
 
+/* Other tables can lack rows because a counter was off, but no warnings means that there were none.
+ */
+static bool counts_warnings(const struct limit *limit)
+{
+    return limit->is_summed && strcmp(limit->table, "warnings") == 0;
+}
+
 void gate_conclude(struct gate *gate, GPtrArray *outcomes)
 {
     const struct limit *limit = gate->limit;
     if (limit->is_optional && gate->baseline.rows == 0) {
         return;
     }
-    if (limit->is_summed && gate->run.rows > 0 && (limit->bound || gate->baseline.rows > 0)) {
+    bool has_sums = gate->run.rows > 0 && (limit->bound || gate->baseline.rows > 0);
+    if ((limit->is_summed && has_sums) || (counts_warnings(limit) && !gate->binding.absence)) {
         compare(gate, gate->run.sum, gate->baseline.sum, "");
     }
     struct outcome *outcome = outcome_add(outcomes, limit->table, limit->text);

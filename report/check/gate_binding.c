@@ -1,7 +1,7 @@
 #include "report/check/gate_binding.h"
 
 #include "report/check/row_choice.h"
-#include "report/command/table_json.h"
+#include "report/command/cells.h"
 #include "report/core/typed_text.h"
 
 #include <math.h>
@@ -35,33 +35,16 @@ static char *find_column(struct gate_binding *binding, const struct limit *limit
     return filter ? g_strdup_printf("%s has no column or tag '%s'", limit->table, filter) : NULL;
 }
 
-static char *read_amount(const struct gate_binding *binding, const char *text, const char *unit,
-                         long double *amount)
-{
-    if (g_regex_match_simple("\\d[, ']\\d", text, 0, 0)) {
-        return g_strdup_printf("'%s' could be read in two ways; write 1500 or 1.5, with no "
-                               "separator between digits",
-                               text);
-    }
-    if (condition_amount(text, unit, amount)) {
-        return NULL;
-    }
-    const char *expected = "a number";
-    if (strcmp(unit, "ns") == 0) {
-        expected = "a time in ns, us, ms, s or min";
-    } else if (strcmp(unit, "bytes") == 0) {
-        expected = "a size in B, KiB, MiB or GiB";
-    }
-    return g_strdup_printf("%s takes %s, not '%s'", binding->column->name, expected, text);
-}
-
 static char *bind_tolerances(struct gate_binding *binding, const struct limit *limit)
 {
     for (char **text = limit->tolerances; text && *text; text++) {
         bool is_relative = g_str_has_suffix(g_strstrip(*text), "%");
         long double amount = 0;
-        char *problem =
-            read_amount(binding, *text, is_relative ? "percent" : binding->unit, &amount);
+        if (!is_relative) {
+            binding->unit = condition_unit(binding->column, *text);
+        }
+        char *problem = condition_read_amount(*text, is_relative ? "percent" : binding->unit,
+                                              limit->column, &amount);
         if (problem || amount < 0) {
             return problem ? problem : g_strdup("a tolerance cannot be negative");
         }
@@ -79,7 +62,7 @@ char *gate_bind(struct gate_binding *binding, const struct limit *limit, const s
         return NULL;
     }
     binding->unit = binding->column->unit;
-    binding->is_text = strcmp(table_json_type(binding->column), "text") == 0;
+    binding->is_text = column_holds_text(binding->column);
     bool tests_equality =
         limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL;
     if (binding->is_text && (!tests_equality || limit->is_summed || !limit->bound)) {
@@ -89,11 +72,9 @@ char *gate_bind(struct gate_binding *binding, const struct limit *limit, const s
     if (binding->is_text) {
         return NULL;
     }
-    /* Latencies are in each metric's own unit, which is ns unless it says otherwise. */
-    if (g_str_has_prefix(limit->table, "latency") && limit->bound &&
-        g_str_has_suffix(limit->bound, "s")) {
-        binding->unit = "ns";
+    if (!limit->bound) {
+        return bind_tolerances(binding, limit);
     }
-    return limit->bound ? read_amount(binding, limit->bound, binding->unit, &binding->bound)
-                        : bind_tolerances(binding, limit);
+    binding->unit = condition_unit(binding->column, limit->bound);
+    return condition_read_amount(limit->bound, binding->unit, limit->column, &binding->bound);
 }

@@ -57,6 +57,19 @@ const struct row *cells_greatest(const struct table *table, const char *column)
     return greatest;
 }
 
+bool column_has_row_unit(const struct column *column)
+{
+    static const char *const figures[] = {"total", "mean", "stdev", "min", "p50",
+                                          "p90",   "p99",  "max",   NULL};
+    return !*column->unit && g_strv_contains(figures, column->name);
+}
+
+const char *cells_unit(const struct table *table, const struct row *row,
+                       const struct column *column)
+{
+    return column_has_row_unit(column) ? cells_text(table, row, "unit") : column->unit;
+}
+
 bool column_holds_text(const struct column *column)
 {
     return column->type == COLUMN_NAME || column->type == COLUMN_ENDING;

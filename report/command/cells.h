@@ -28,6 +28,13 @@ long double cells_add(long double left, long double right);
 long double cells_sum(const struct table *table, const char *column);
 const struct row *cells_greatest(const struct table *table, const char *column);
 
+/* True for a latency's figures, which are in the unit that each row names in its column `unit`. */
+bool column_has_row_unit(const struct column *column);
+
+/* The unit of a row's figure: the column's, or else the row's. */
+const char *cells_unit(const struct table *table, const struct row *row,
+                       const struct column *column);
+
 bool column_holds_text(const struct column *column);
 
 /* False for texts, and for numbers that name something, such as a pid or a rank. */

@@ -4,6 +4,7 @@
 #include "report/command/progress.h"
 #include "report/command/screen.h"
 
+#include "report/command/condition.h"
 #include <stdio.h>
 
 #define FLAG_COLUMN_WIDTH 24
@@ -35,6 +36,17 @@ int command_fail(const char *format, ...)
     say(format, arguments);
     va_end(arguments);
     return STATUS_BAD_INPUT;
+}
+
+/* "0.1" could mean a tenth or a thousandth, so a fraction needs its sign. */
+bool command_read_tolerance(const char *text, long double *percent)
+{
+    if (text && (!condition_amount(text, "percent", percent) || *percent < 0 ||
+                 (*percent > 0 && *percent < 1 && !strchr(text, '%')))) {
+        command_warn("--tolerance takes a percentage such as 10%%, not '%s'", text);
+        return false;
+    }
+    return true;
 }
 
 static GPtrArray *flag_lists_of(const struct subcommand *subcommand)
@@ -106,5 +118,5 @@ int command_run(const struct subcommand *subcommand, int argc, char **argv)
         (subcommand->max_operands > 0 && count > subcommand->max_operands)) {
         return command_fail("usage: perfshim %s %s", subcommand->name, subcommand->usage);
     }
-    return subcommand->main(count, operands);
+    return naming_flags_are_sound() ? subcommand->main(count, operands) : STATUS_BAD_INPUT;
 }

@@ -55,3 +55,6 @@ int command_run(const struct subcommand *subcommand, int argc, char **argv);
  * STATUS_BAD_INPUT. */
 void command_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int command_fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The value of --tolerance; NULL leaves `percent` as it is. False after a message. */
+bool command_read_tolerance(const char *text, long double *percent);

@@ -2,6 +2,7 @@
 
 #include "report/core/typed_text.h"
 
+#include "report/command/cells.h"
 #include <fnmatch.h>
 #include <glib.h>
 #include <math.h>
@@ -74,6 +75,35 @@ bool condition_amount(const char *text, const char *unit, long double *amount)
                                               : typed_text_count(digits, &whole);
     *amount = copysignl(whole, *amount);
     return is_read;
+}
+
+const char *condition_unit(const struct column *column, const char *text)
+{
+    long double amount;
+    if (!column_has_row_unit(column) || condition_amount(text, "", &amount)) {
+        return column->unit;
+    }
+    return condition_amount(text, "bytes", &amount) ? "bytes" : "ns";
+}
+
+char *condition_read_amount(const char *text, const char *unit, const char *subject,
+                            long double *amount)
+{
+    if (g_regex_match_simple("\\d[, ']\\d", text, G_REGEX_RAW, 0)) {
+        return g_strdup_printf("'%s' could be read in two ways; write 1500 or 1.5, with no "
+                               "separator between digits",
+                               text);
+    }
+    if (condition_amount(text, unit, amount)) {
+        return NULL;
+    }
+    const char *expected = "a number";
+    if (strcmp(unit, "ns") == 0) {
+        expected = "a time in ns, us, ms, s or min";
+    } else if (strcmp(unit, "bytes") == 0) {
+        expected = "a size in B, KiB, MiB or GiB";
+    }
+    return g_strdup_printf("%s takes %s, not '%s'", subject, expected, text);
 }
 
 bool condition_holds_for_number(enum comparison comparison, long double number, long double amount)

@@ -27,6 +27,14 @@ void condition_clear(struct condition *condition);
  * number or "2k" for any. False if `text` is no such amount. */
 bool condition_amount(const char *text, const char *unit, long double *amount);
 
+/* The same, but it returns NULL or a new message that says what `subject` takes. */
+char *condition_read_amount(const char *text, const char *unit, const char *subject,
+                            long double *amount);
+
+/* The unit to read `text` in for a column. A latency's figures take a time or a size. */
+struct column;
+const char *condition_unit(const struct column *column, const char *text);
+
 /* False if either is NaN, and for COMPARE_CONTAINS. */
 bool condition_holds_for_number(enum comparison comparison, long double number, long double amount);
 

@@ -1,9 +1,13 @@
 /* perfshim diff: chooses what to compare, and reads both runs. */
+#include "report/check/completeness.h"
 #include "report/command/command.h"
+#include "report/command/diff_export.h"
 #include "report/command/diff_view.h"
 #include "report/command/export.h"
 #include "report/core/typed_text.h"
 #include "report/debuginfo/debuginfo.h"
+
+#define DEFAULT_TOLERANCE 10
 
 static char **chosen;
 static char *format;
@@ -44,7 +48,7 @@ static const struct subject subjects[] = {
     {"kernel_code", "instructions,registers,spill_store_bytes", .keys = "compiler,kernel,target"},
     {"compile_passes", .columns = "self_ns,hits"},
     {"counters", .columns = "value"},
-    {"latency", .columns = "mean,p99,count"},
+    {"latency", "mean,p99,count", .keys = "metric,path"},
     {"compiles", "wall_ns", "compiler,unit", .only_if_asked = true},
     {"gpu_kernel_shapes", "total_ns", .only_if_asked = true},
     {"gpu_queues", "busy_ns", .only_if_asked = true},
@@ -58,6 +62,7 @@ struct comparison {
     GArray *sections;
     GPtrArray *keys; /* for each section */
     struct diff_question question;
+    const char *losses[2]; /* a warning of each run that bears on some section, or NULL */
 };
 
 static struct subject subject_of(const struct table_declaration *declaration)
@@ -105,12 +110,38 @@ static size_t add_sections(struct comparison *comparison, const struct table_dec
     return count;
 }
 
-/* A table that one run did not collect is unknown there, not empty. */
+/* A table appears only once its subject does. Its absence means that there was none, unless that
+ * run had a counter off which the other had on. */
+static bool is_unknown_in(const struct comparison *comparison, size_t side, const char *table)
+{
+    return !run_set_declaration(comparison->sets[side], table) &&
+           !run_set_has_counters_of(comparison->sets[side], comparison->sets[!side]);
+}
+
+/* NULL unless both runs can tell of it. */
+static const struct table_declaration *comparable(const struct comparison *comparison,
+                                                  const char *name)
+{
+    if (is_unknown_in(comparison, 0, name) || is_unknown_in(comparison, 1, name)) {
+        return NULL;
+    }
+    const struct table_declaration *table = run_set_declaration(comparison->sets[1], name);
+    return table ? table : run_set_declaration(comparison->sets[0], name);
+}
+
+/* Those of both runs, so some come twice. */
+static GPtrArray *declarations_of(const struct comparison *comparison)
+{
+    GPtrArray *tables = g_ptr_array_new();
+    g_ptr_array_extend(tables, comparison->sets[1]->declarations, NULL, NULL);
+    g_ptr_array_extend(tables, comparison->sets[0]->declarations, NULL, NULL);
+    return tables;
+}
+
 static void add_by_default(struct comparison *comparison, const char *name)
 {
-    const struct table_declaration *table = run_set_declaration(comparison->sets[1], name);
-    bool is_in_both = table && run_set_declaration(comparison->sets[0], name);
-    if (is_in_both && !subject_of(table).only_if_asked &&
+    const struct table_declaration *table = comparable(comparison, name);
+    if (table && !subject_of(table).only_if_asked &&
         !g_ptr_array_find_with_equal_func(comparison->tables, name, g_str_equal, NULL)) {
         /* Between snapshots, what a stack has ever allocated can only have grown. */
         bool is_about_growth =
@@ -123,16 +154,18 @@ static bool add_chosen(struct comparison *comparison, const char *choice)
 {
     size_t length = strcspn(choice, ".");
     struct text_span name = typed_text_trim((struct text_span){choice, length});
-    const GPtrArray *tables = comparison->sets[1]->declarations;
+    g_autoptr(GPtrArray) tables = declarations_of(comparison);
     const char *nearest = NULL;
     for (size_t i = 0; i < tables->len; i++) {
         const struct table_declaration *table = tables->pdata[i];
-        if (!run_set_declaration(comparison->sets[0], table->name)) {
-            continue;
-        }
+
         nearest = typed_text_nearer(name, nearest, table->name);
         if (!typed_text_equals(name, table->name)) {
             continue;
+        }
+        if (!comparable(comparison, table->name)) {
+            command_warn("--table %s: only one of the runs had its counter on", choice);
+            return false;
         }
         const char *columns = choice[length] ? choice + length + 1 : subject_of(table).columns;
         if (add_sections(comparison, table, columns) == 0) {
@@ -142,7 +175,7 @@ static bool add_chosen(struct comparison *comparison, const char *choice)
         }
         return true;
     }
-    command_warn("--table %s: the two runs share no such table; the nearest is %s", choice,
+    command_warn("--table %s: neither run has such a table; the nearest is %s", choice,
                  nearest ? nearest : "none");
     return false;
 }
@@ -157,10 +190,11 @@ static bool choose_sections(struct comparison *comparison)
     for (size_t i = 0; !chosen && i < COUNT_OF(subjects); i++) {
         add_by_default(comparison, subjects[i].table);
     }
-    const GPtrArray *tables = comparison->sets[1]->declarations;
+    g_autoptr(GPtrArray) tables = declarations_of(comparison);
     for (size_t i = 0; !chosen && i < tables->len; i++) {
         add_by_default(comparison, ((const struct table_declaration *)tables->pdata[i])->name);
     }
+    g_ptr_array_add(comparison->tables, "warnings");
     g_ptr_array_add(comparison->tables, NULL);
     return true;
 }
@@ -208,46 +242,57 @@ static bool compare(struct comparison *comparison)
         question.column = section->column->name;
         question.keys = comparison->keys->pdata[i];
         section->rows = diff_rows(&question);
+        for (size_t side = 0; side < 2; side++) {
+            const char *loss = completeness_warning(
+                profile_table(&totals[side].profile, "warnings"), section->table, question.column);
+            comparison->losses[side] = loss ? loss : comparison->losses[side];
+        }
     }
     totals_release(&totals[0]);
     totals_release(&totals[1]);
     return is_read;
 }
 
-static void print_run(struct screen *screen, const char *role, const struct run_set *set)
+static void print_run(struct screen *screen, const char *role, const struct run_set *set,
+                      const char *loss)
 {
     screen_put(screen, STYLE_STRONG, "%-7s", role);
     screen_line(screen, STYLE_PLAIN, "%s (%zu process%s)", set->paths[0], set->count,
                 set->count == 1 ? "" : "es");
+    if (loss) {
+        screen_line(screen, STYLE_NOTABLE, "       is incomplete: %s", loss);
+    }
 }
 
 static int write_text(FILE *file, void *context)
 {
     const struct comparison *comparison = context;
     struct screen screen = screen_open(file);
-    print_run(&screen, "before", comparison->sets[0]);
-    print_run(&screen, "after", comparison->sets[1]);
+    print_run(&screen, "before", comparison->sets[0], comparison->losses[0]);
+    print_run(&screen, "after", comparison->sets[1], comparison->losses[1]);
     for (size_t i = 0; i < COUNT_OF(subjects); i++) {
         bool is_before = run_set_declaration(comparison->sets[0], subjects[i].table);
-        if (!chosen && !subjects[i].only_if_asked &&
-            is_before != !!run_set_declaration(comparison->sets[1], subjects[i].table)) {
-            screen_line(&screen, STYLE_NOTABLE, "%s is not compared: only the %s run collected it",
+        bool is_after = run_set_declaration(comparison->sets[1], subjects[i].table);
+        if (!chosen && !subjects[i].only_if_asked && is_before != is_after &&
+            !comparable(comparison, subjects[i].table)) {
+            screen_line(&screen, STYLE_NOTABLE,
+                        "%s is not compared: only the %s run has it, and their counters differ",
                         subjects[i].table, is_before ? "first" : "second");
         }
     }
-    diff_view_print(&screen, comparison->sections, (size_t)limit);
+    diff_view_print(&screen, comparison->sections, (size_t)limit, chosen != NULL);
     screen_close(&screen, file);
     return STATUS_FINE;
 }
 
 static int write_csv(FILE *file, void *context)
 {
-    return diff_view_write_csv(file, ((struct comparison *)context)->sections);
+    return diff_export_write_csv(file, ((struct comparison *)context)->sections);
 }
 
 static int write_json(FILE *file, void *context)
 {
-    return diff_view_write_json(file, ((struct comparison *)context)->sections);
+    return diff_export_write_json(file, ((struct comparison *)context)->sections);
 }
 
 typedef int writer(FILE *file, void *context);
@@ -261,14 +306,6 @@ static writer *choose_writer(void)
            : typed_text_equals(name, "json")            ? write_json
            : typed_text_equals(name, "text") || !format ? write_text
                                                         : NULL;
-}
-
-static bool read_tolerance(long double *fraction)
-{
-    const char *text = tolerance_text ? tolerance_text : "10";
-    char *rest;
-    *fraction = g_ascii_strtod(text, &rest) / 100;
-    return rest > text && rest[strspn(rest, " %\t\r")] == '\0' && *fraction >= 0;
 }
 
 static void clear_section(void *item)
@@ -285,43 +322,42 @@ static int diff_sets(struct run_set *before, struct run_set *after, long double 
     g_array_set_clear_func(sections, clear_section);
     bool is_one_history = share_a_process(before, after);
     struct comparison comparison = {
-        {before, after},
-        tables,
-        sections,
-        keys,
-        {
-            .names = &after->names,
-            .is_one_history = is_one_history,
-            .keeps_lines = keeps_lines || is_one_history,
-            .keeps_interpreter = keeps_interpreter,
-            .tolerance = tolerance,
-        },
+        .sets = {before, after},
+        .tables = tables,
+        .sections = sections,
+        .keys = keys,
+        .question =
+            {
+                .names = &after->names,
+                .is_one_history = is_one_history,
+                .keeps_lines = keeps_lines || is_one_history,
+                .keeps_interpreter = keeps_interpreter,
+                .tolerance = tolerance,
+            },
     };
     if (!choose_sections(&comparison) || !compare(&comparison)) {
         return STATUS_BAD_INPUT;
     }
-    int status = output_path && strcmp(output_path, "-") != 0
-                     ? export_to_file(output_path, choose_writer(), &comparison)
-                     : choose_writer()(stdout, &comparison);
+    int status = export_to_file(output_path ? output_path : "-", choose_writer(), &comparison);
     return MAX(status, MAX(run_set_status(before), run_set_status(after)));
 }
 
 static int diff_main(int count, char **paths)
 {
     (void)count;
-    long double tolerance;
+    long double tolerance = DEFAULT_TOLERANCE;
     if (!choose_writer()) {
         return command_fail("--format %s: diff writes text, csv or json", format);
     }
-    if (!read_tolerance(&tolerance)) {
-        return command_fail("--tolerance %s: give a percentage, such as 5%%", tolerance_text);
+    if (!command_read_tolerance(tolerance_text, &tolerance)) {
+        return STATUS_BAD_INPUT;
     }
     if (limit < 1) {
         return command_fail("--limit must be at least 1");
     }
     struct run_set *before = run_set_open(&paths[0], 1);
     struct run_set *after = before ? run_set_open(&paths[1], 1) : NULL;
-    int status = after ? diff_sets(before, after, tolerance) : STATUS_BAD_INPUT;
+    int status = after ? diff_sets(before, after, tolerance / 100) : STATUS_BAD_INPUT;
     run_set_close(after);
     run_set_close(before);
     return status;

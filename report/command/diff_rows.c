@@ -21,6 +21,7 @@ struct pair {
     char *group; /* the keys as they are matched */
     char *name;
     const struct name *stack;
+    const char *unit;
     bool is_present[2];
     bool is_unknown;
     struct sampled_amount amounts[2];
@@ -79,7 +80,7 @@ static enum measure measure_of(const struct table *table, const struct column *c
         return MEASURE_SAMPLED;
     }
     bool varies = strcmp(column->unit, "ns") == 0 || strstr(column->name, "rss") ||
-                  table_column(table, "unit") >= 0;
+                  column_has_row_unit(column);
     return varies ? MEASURE_VARYING : MEASURE_EXACT;
 }
 
@@ -140,7 +141,8 @@ static struct pair *pair_of(struct comparison *comparison, const struct table *t
     if (!pair) {
         pair = g_new(struct pair, 1);
         *pair = (struct pair){g_strdup(group->str), g_strdup(name->str),
-                              .stack = name_pool_join(question->names, NULL, stack)};
+                              .stack = name_pool_join(question->names, NULL, stack),
+                              .unit = g_intern_string(cells_unit(table, row, comparison->column))};
         g_hash_table_insert(comparison->pairs, g_strdup(exact->str), pair);
     }
     return pair;
@@ -163,6 +165,10 @@ static long double or_zero(long double number)
 static long double timing_variance(const struct table *table, const struct row *row,
                                    const char *column)
 {
+    if (strcmp(column, "mean") == 0) {
+        long double values = cells_number(table, row, "count");
+        return diff_noise_of_timings(values, cells_number(table, row, "stdev")) / (values * values);
+    }
     long double count = cells_number(table, row, "total_ns") / cells_number(table, row, "mean_ns");
     long double variance =
         diff_noise_of_timings(roundl(count), cells_number(table, row, "stdev_ns"));
@@ -279,12 +285,14 @@ static struct diff_row judge(const struct comparison *comparison, const struct g
 {
     const struct diff_question *question = comparison->question;
     struct diff_row row = {g_strdup(group->most_changed->name), group->most_changed->stack,
-                           .before = group->values[BEFORE], .after = group->values[AFTER]};
+                           group->most_changed->unit, .before = group->values[BEFORE],
+                           .after = group->values[AFTER]};
     bool is_in_both = group->is_present[BEFORE] && group->is_present[AFTER];
     bool varies = comparison->measure == MEASURE_VARYING;
     long double floor = varies ? question->tolerance * fabsl(row.before) : 0;
     row.noise = group->bound + (only_grew(comparison, group) ? GROWTH_THRESHOLD : threshold) *
                                    sqrtl(group->variance);
+
     if (varies && (question->is_one_history || !is_in_both)) {
         row.noise = floor = 0;
     }

@@ -16,6 +16,7 @@ enum diff_verdict {
 struct diff_row {
     char *name;               /* its keys, joined by spaces; "" in a table that has none */
     const struct name *stack; /* in a table of stacks: of those matched as one, the most changed */
+    const char *unit;
     long double before;
     long double after;
     long double noise; /* a difference up to this is noise; NaN if that is not known */
@@ -38,3 +39,15 @@ struct diff_question {
 GArray *diff_rows(const struct diff_question *question);
 
 const char *diff_verdict_name(enum diff_verdict verdict);
+
+struct diff_section {
+    const char *table;
+    const struct column *column;
+    GArray *rows; /* from diff_rows */
+};
+
+static inline const struct diff_row *diff_section_row(const struct diff_section *section,
+                                                      size_t position)
+{
+    return &g_array_index(section->rows, struct diff_row, position);
+}

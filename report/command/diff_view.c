@@ -1,27 +1,27 @@
 #include "report/command/diff_view.h"
 
-#include "report/command/command.h"
 #include "report/command/frame_text.h"
 #include "report/command/grid.h"
 #include "report/command/human.h"
 #include "report/command/stack_fold.h"
-#include "report/command/table_json.h"
-#include "report/core/csv.h"
 
 #include <math.h>
 
 #define FRAMES_SHOWN 5
+#define SUSPECTS_SHOWN 3
+#define MIN_TOTAL_SHARE 0.02L
+#define MIN_SUSPECT_SHARE 0.1L
 
-static const struct diff_row *row_at(const struct diff_section *section, size_t position)
+static const struct diff_section *section_at(const GArray *sections, size_t position)
 {
-    return &g_array_index(section->rows, struct diff_row, position);
+    return &g_array_index(sections, struct diff_section, position);
 }
 
-static size_t count_changes(const struct diff_section *section)
+static size_t count_of(const struct diff_section *section, enum diff_verdict verdict)
 {
     size_t count = 0;
-    while (count < section->rows->len && row_at(section, count)->verdict != DIFF_NOISE) {
-        count++;
+    for (size_t i = 0; i < section->rows->len; i++) {
+        count += diff_section_row(section, i)->verdict == verdict;
     }
     return count;
 }
@@ -34,8 +34,9 @@ static enum style style_of(const struct diff_row *row)
                                          : STYLE_GOOD;
 }
 
-static void add_figures(struct grid *grid, const struct diff_row *row, const char *unit)
+static void add_figures(struct grid *grid, const struct diff_row *row)
 {
+    const char *unit = row->unit;
     long double change = row->after - row->before;
     const char *sign = change > 0 ? "+" : "-";
     grid_cell(grid, style_of(row), "%s%s", sign, AMOUNT(fabsl(change), unit));
@@ -83,18 +84,22 @@ static void print_frames(struct screen *screen, const struct name *stack)
     while (stack != caller && stack->parent != caller) {
         stack = stack->parent;
     }
+    const struct name *previous = NULL;
     for (int shown = 0; stack && shown < FRAMES_SHOWN; stack = stack->parent) {
         struct frame_text frame = frame_text_of(&pool, stack->label);
-        if (shown == 0 || stack == caller || !frame.is_start_up) {
+        bool says_little = frame.is_start_up || frame.is_template || frame.with_line == previous;
+        if (shown == 0 || stack == caller || !says_little) {
             print_frame(screen, stack == caller ? STYLE_STRONG : STYLE_PLAIN, frame.with_line);
+            previous = frame.with_line;
             shown++;
         }
     }
     name_pool_release(&pool);
 }
 
-static void print_stack_row(struct screen *screen, const struct diff_row *row, const char *unit)
+static void print_stack_row(struct screen *screen, const struct diff_row *row)
 {
+    const char *unit = row->unit;
     long double change = row->after - row->before;
     screen_put(screen, style_of(row), "  %s%s %s", change > 0 ? "+" : "-",
                AMOUNT(fabsl(change), unit),
@@ -110,7 +115,8 @@ static void print_stack_row(struct screen *screen, const struct diff_row *row, c
 
 static bool has_names(const struct diff_section *section)
 {
-    return section->rows->len > 1 || (section->rows->len == 1 && *row_at(section, 0)->name);
+    return section->rows->len > 1 ||
+           (section->rows->len == 1 && *diff_section_row(section, 0)->name);
 }
 
 /* Tables of one row, such as `heap`, share a grid. */
@@ -118,10 +124,10 @@ static void print_totals(struct screen *screen, const GArray *sections)
 {
     struct grid *grid = NULL;
     for (size_t i = 0; i < sections->len; i++) {
-        const struct diff_section *section = &g_array_index(sections, struct diff_section, i);
+        const struct diff_section *section = section_at(sections, i);
         if (section->rows->len == 1 && !has_names(section)) {
             grid = grid ? grid : new_grid("figure");
-            add_figures(grid, row_at(section, 0), section->column->unit);
+            add_figures(grid, diff_section_row(section, 0));
             grid_cell(grid, STYLE_PLAIN, "%s.%s", section->table, section->column->name);
         }
     }
@@ -132,23 +138,49 @@ static void print_totals(struct screen *screen, const GArray *sections)
     }
 }
 
-/* With no change to show, the greatest difference is shown as noise: a slow leak starts so. */
-static void print_section(struct screen *screen, const struct diff_section *section, size_t limit)
+/* The exact change of the heap's figure that a column of heap_stacks breaks down, or else 0. */
+static long double change_of_total(const GArray *sections, const struct diff_section *stacks)
 {
-    size_t changes = count_changes(section);
-    size_t shown = MIN(MAX(changes, 1), limit);
+    const char *column = stacks->column->name;
+    column = strcmp(column, "at_peak_bytes") == 0 ? "peak_bytes" : column;
+    for (size_t i = 0; strcmp(stacks->table, "heap_stacks") == 0 && i < sections->len; i++) {
+        const struct diff_section *total = section_at(sections, i);
+        if (strcmp(total->table, "heap") == 0 && strcmp(total->column->name, column) == 0 &&
+            total->rows->len == 1) {
+            const struct diff_row *row = diff_section_row(total, 0);
+            long double change = row->after - row->before;
+            return fabsl(change) >= MIN_TOTAL_SHARE * row->before ? change : 0;
+        }
+    }
+    return 0;
+}
+
+static void print_heading(struct screen *screen, const struct diff_section *section)
+{
+    size_t noise = count_of(section, DIFF_NOISE);
+    size_t unsure = count_of(section, DIFF_UNSURE);
     g_autofree char *title = g_strdup_printf("%s.%s", section->table, section->column->name);
     screen_heading(screen, title);
-    screen_put(screen, STYLE_FAINT, "  %zu changed, %zu within noise", changes,
-               section->rows->len - changes);
-    screen_end_line(screen);
+    screen_put(screen, STYLE_FAINT, "%zu changed, ", section->rows->len - noise - unsure);
+    if (unsure > 0) {
+        screen_put(screen, STYLE_FAINT, "%zu unsure, ", unsure);
+    }
+    screen_line(screen, STYLE_FAINT, "%zu within noise", noise);
+}
+
+/* With no change to show, the greatest difference is shown as noise. */
+static void print_section(struct screen *screen, const struct diff_section *section, size_t limit)
+{
+    size_t changes = section->rows->len - count_of(section, DIFF_NOISE);
+    size_t shown = MIN(MAX(changes, 1), limit);
+    print_heading(screen, section);
     struct grid *grid = new_grid("name");
     for (size_t i = 0; i < shown; i++) {
-        const struct diff_row *row = row_at(section, i);
+        const struct diff_row *row = diff_section_row(section, i);
         if (row->stack) {
-            print_stack_row(screen, row, section->column->unit);
+            print_stack_row(screen, row);
         } else {
-            add_figures(grid, row, section->column->unit);
+            add_figures(grid, row);
             grid_cell(grid, STYLE_PLAIN, "%s", row->name);
         }
     }
@@ -158,158 +190,61 @@ static void print_section(struct screen *screen, const struct diff_section *sect
     }
 }
 
-static bool any_is_unsure(const GArray *sections)
+/* The total moved, but no one stack is certain. A slow leak starts so. */
+static void print_suspects(struct screen *screen, const struct diff_section *section,
+                           long double change, size_t limit)
 {
-    for (size_t i = 0; i < sections->len; i++) {
-        const struct diff_section *section = &g_array_index(sections, struct diff_section, i);
-        for (size_t at = 0; at < section->rows->len; at++) {
-            if (row_at(section, at)->verdict == DIFF_UNSURE) {
-                return true;
-            }
+    print_heading(screen, section);
+    screen_line(screen, STYLE_PLAIN,
+                "  The total did change. These are the likeliest causes; a lower --sample-bytes "
+                "would tell.");
+    for (size_t i = 0, shown = 0; i < section->rows->len && shown < limit; i++) {
+        const struct diff_row *row = diff_section_row(section, i);
+        if (row->stack && (row->after - row->before) / change >= MIN_SUSPECT_SHARE) {
+            print_stack_row(screen, row);
+            shown++;
         }
     }
-    return false;
 }
 
-void diff_view_print(struct screen *screen, const GArray *sections, size_t limit)
+void diff_view_print(struct screen *screen, const GArray *sections, size_t limit,
+                     bool were_asked_for)
 {
-    size_t changes = 0;
     size_t rows = 0;
+    size_t noise = 0;
+    size_t unsure = 0;
+    g_autoptr(GString) quiet = g_string_new(NULL);
     print_totals(screen, sections);
     for (size_t i = 0; i < sections->len; i++) {
-        const struct diff_section *section = &g_array_index(sections, struct diff_section, i);
-        changes += count_changes(section);
+        const struct diff_section *section = section_at(sections, i);
+        size_t own_noise = count_of(section, DIFF_NOISE);
         rows += section->rows->len;
-        if (has_names(section)) {
+        noise += own_noise;
+        unsure += count_of(section, DIFF_UNSURE);
+        if (!has_names(section)) {
+            continue;
+        }
+        if (own_noise < section->rows->len || were_asked_for) {
             print_section(screen, section, limit);
+        } else if (change_of_total(sections, section) != 0) {
+            print_suspects(screen, section, change_of_total(sections, section),
+                           MIN(limit, SUSPECTS_SHOWN));
+        } else {
+            g_string_append_printf(quiet, "%s%s.%s", quiet->len > 0 ? ", " : "", section->table,
+                                   section->column->name);
         }
     }
-    if (any_is_unsure(sections)) {
+    if (quiet->len > 0 || unsure > 0 || noise == rows) {
         screen_end_line(screen);
-        screen_line(screen, STYLE_FAINT,
-                    "unsure: measured too few times to tell change from noise");
     }
-    if (changes == 0) {
-        screen_end_line(screen);
+    if (quiet->len > 0) {
+        screen_line(screen, STYLE_FAINT, "Within noise: %s", quiet->str);
+    }
+    if (unsure > 0) {
+        screen_line(screen, STYLE_FAINT,
+                    "Unsure: measured too few times to tell change from noise");
+    }
+    if (noise == rows) {
         screen_line(screen, STYLE_GOOD, "No change%s.", rows > 0 ? " beyond noise" : "");
     }
-}
-
-#define TEXT_COLUMN(name, what)                                 \
-    {                                                           \
-        name, "", what, .role = COLUMN_KEY, .type = COLUMN_NAME \
-    }
-#define REAL_COLUMN(name, what)                                  \
-    {                                                            \
-        name, "", what, .role = COLUMN_LAST, .type = COLUMN_REAL \
-    }
-
-static const struct column columns[] = {
-    TEXT_COLUMN("table_name", "The table that was compared."),
-    TEXT_COLUMN("column_name", "Its column."),
-    TEXT_COLUMN("name", "The row's keys, joined by spaces."),
-    TEXT_COLUMN("unit", "The unit of the figures."),
-    TEXT_COLUMN("verdict", "more, less, new, gone, noise or unsure."),
-    REAL_COLUMN("before_value", "The figure in the first run."),
-    REAL_COLUMN("after_value", "The figure in the second."),
-    REAL_COLUMN("delta", "The second less the first."),
-    REAL_COLUMN("noise", "The greatest difference that counts as noise."),
-    {"position", "", "", .role = COLUMN_KEY, .type = COLUMN_INTEGER, .hidden = true},
-};
-
-static const struct table_declaration declaration = {
-    "diff",           "A row for each figure that differs.",
-    COLUMNS(columns), .order = "position",
-    .tree = "",       .keep = "",
-};
-
-static struct value text_value(struct name_pool *names, const char *text)
-{
-    return (struct value){VALUE_NAME, .name = name_pool_string(names, text)};
-}
-
-/* Whole numbers keep every digit. */
-static struct value number_value(long double number)
-{
-    if (fabsl(number) < (long double)INT64_MAX && number == roundl(number)) {
-        return (struct value){VALUE_INTEGER, .integer = (int64_t)number};
-    }
-    return isfinite((double)number) ? (struct value){VALUE_REAL, .real = (double)number}
-                                    : (struct value){0};
-}
-
-static struct table *table_of(const GArray *sections, struct arena *arena, struct name_pool *names)
-{
-    struct table *table = table_create(&declaration, arena, names);
-    int64_t position = 0;
-    for (size_t i = 0; table && i < sections->len; i++) {
-        const struct diff_section *section = &g_array_index(sections, struct diff_section, i);
-        for (size_t at = 0; at < section->rows->len; at++) {
-            const struct diff_row *row = row_at(section, at);
-            struct value values[] = {
-                text_value(names, section->table),
-                text_value(names, section->column->name),
-                text_value(names, row->name),
-                text_value(names, section->column->unit),
-                text_value(names, diff_verdict_name(row->verdict)),
-                number_value(row->before),
-                number_value(row->after),
-                number_value(row->after - row->before),
-                number_value(ceill(row->noise)),
-                {VALUE_INTEGER, .integer = position++},
-            };
-            table_add(table, values);
-        }
-    }
-    return table && table_finish(table) && !names->arena.failed ? table : NULL;
-}
-
-static int write_table(FILE *file, const GArray *sections,
-                       int (*write)(FILE *file, const struct table *table))
-{
-    struct arena arena = {0};
-    struct name_pool names = {0};
-    const struct table *table = table_of(sections, &arena, &names);
-    int status = table ? write(file, table) : command_fail("there is not enough memory");
-    name_pool_release(&names);
-    arena_release(&arena);
-    return status;
-}
-
-static int write_csv(FILE *file, const struct table *table)
-{
-    g_autofree struct output *output = g_new(struct output, 1);
-    output_attach(output, fileno(file));
-    size_t visible = COUNT_OF(columns) - 1;
-    for (size_t i = 0; i < visible; i++) {
-        output_string(output, columns[i].name);
-        output_string(output, i + 1 < visible ? "," : CSV_LINE_END);
-    }
-    for (size_t row = 0; row < table->row_count; row++) {
-        for (size_t i = 0; i < visible; i++) {
-            csv_write_value(output, table->names, table->rows[row]->values[i]);
-            output_string(output, i + 1 < visible ? "," : CSV_LINE_END);
-        }
-    }
-    int error = output_flush(output);
-    return error ? command_fail("cannot write the CSV: %s", g_strerror(error)) : STATUS_FINE;
-}
-
-static int write_json(FILE *file, const struct table *table)
-{
-    json_t *json = table_json_table(table, SIZE_MAX);
-    json_dumpf(json, file, TABLE_JSON_FLAGS);
-    fputc('\n', file);
-    json_decref(json);
-    return STATUS_FINE;
-}
-
-int diff_view_write_csv(FILE *file, const GArray *sections)
-{
-    return write_table(file, sections, write_csv);
-}
-
-int diff_view_write_json(FILE *file, const GArray *sections)
-{
-    return write_table(file, sections, write_json);
 }

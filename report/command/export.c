@@ -105,6 +105,9 @@ static int fill_and_close(FILE *file, const char *path, int (*write)(FILE *, voi
 
 int export_to_file(const char *path, int (*write)(FILE *file, void *context), void *context)
 {
+    if (strcmp(path, "-") == 0) {
+        return write(stdout, context);
+    }
     struct stat existing;
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
         return fill_and_close(fopen(path, "we"), path, write, context);

@@ -30,7 +30,8 @@ const struct export_format *export_find(const char *name, const char *path);
 int export_write(const struct export_format *format, struct run_set *set, const char *path);
 
 /* Has `write` fill a file for its owner alone, which replaces `path` if the status is STATUS_FINE
- * and nothing failed. A path that is no regular file, such as a pipe, is written directly. */
+ * and nothing failed. A path that is no regular file, such as a pipe, is written directly, and "-"
+ * is stdout. */
 int export_to_file(const char *path, int (*write)(FILE *file, void *context), void *context);
 
 /* A flag that was given though it belongs only to other formats than this, which may be NULL. */

@@ -199,9 +199,12 @@ int export_csv_to_folder(struct run_set *set, const char *path)
     if (!sheets) {
         return STATUS_BAD_INPUT;
     }
-    if (!g_str_has_suffix(path, ".csv") || g_file_test(path, G_FILE_TEST_IS_DIR) ||
-        sheets->len != 1) {
+    if (!g_str_has_suffix(path, ".csv") || g_file_test(path, G_FILE_TEST_IS_DIR)) {
         return write_folder(set, sheets, path, NULL);
+    }
+    if (sheets->len != 1) {
+        return command_fail("a CSV file holds one table; choose it with --table, or name a folder: "
+                            "-f csv -o FOLDER");
     }
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);

@@ -14,10 +14,14 @@ static void add_row(struct sheet *sheet, const struct value *values, void *conte
             grid_heading(sheet->output, column->name, column_holds_text(column));
         }
     }
+    int unit = sheet_find_column(sheet, "unit");
     for (size_t i = 0; i < sheet->shown->len; i++) {
         int position = sheet_shown(sheet, i);
-        table_view_cell(sheet->output, sheet_column(sheet, position), sheet->names,
-                        values[position]);
+        struct column column = *sheet_column(sheet, position);
+        if (column_has_row_unit(&column) && unit >= 0 && values[unit].kind == VALUE_NAME) {
+            column.unit = values[unit].name->text;
+        }
+        table_view_cell(sheet->output, &column, sheet->names, values[position]);
     }
 }
 

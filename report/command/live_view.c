@@ -7,6 +7,7 @@
 #include "report/command/process_filter.h"
 #include "report/command/summary.h"
 
+#include "report/command/run_search.h"
 #include <math.h>
 #include <unistd.h>
 
@@ -32,30 +33,11 @@ struct live_view {
     GHashTable *earlier; /* each recording's path to its last struct reading */
 };
 
-/* The folder of the run that a process records into, from the files that it has mapped. */
-static char *run_of_pid(const char *pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%s/maps", pid);
-    g_autofree char *maps = NULL;
-    g_file_get_contents(path, &maps, NULL, NULL);
-    char *end = maps ? strstr(maps, "/" RECORDING_FILE_NAME "\n") : NULL;
-    if (!end) {
-        command_warn("%s is neither a folder nor the pid of a process that records to one", pid);
-        return NULL;
-    }
-    *end = '\0';
-    const char *line = strrchr(maps, '\n');
-    const char *folder = strchr(line ? line : maps, '/');
-    return g_path_get_dirname(folder ? folder : "");
-}
-
 struct live_view *live_view_open(char *const *paths, size_t count)
 {
     g_auto(GStrv) runs = g_strdupv((char **)paths);
     for (size_t i = 0; i < count; i++) {
-        bool is_pid = g_ascii_string_to_unsigned(paths[i], 10, 1, INT_MAX, NULL, NULL) &&
-                      !g_file_test(paths[i], G_FILE_TEST_EXISTS);
-        char *run = is_pid ? run_of_pid(paths[i]) : g_strdup(paths[i]);
+        char *run = run_search_path_of(paths[i]);
         if (!run) {
             return NULL;
         }

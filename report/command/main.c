@@ -34,6 +34,12 @@ static int dispatch(int argc, char **argv)
         }
         nearest = typed_text_nearer(word, nearest, (*entry)->name);
     }
+    g_autofree char *program = g_find_program_in_path(argv[0]);
+    if (program) {
+        return command_fail(
+            "there is no command '%s'; to profile that program, use 'perfshim run -- %s'", argv[0],
+            argv[0]);
+    }
     return command_fail("there is no command '%s'; did you mean '%s'? See 'perfshim --help'",
                         argv[0], nearest);
 }

@@ -2,6 +2,8 @@
 
 #include "report/command/command.h"
 #include "report/debuginfo/debuginfo.h"
+#include <errno.h>
+#include <unistd.h>
 
 #define MAX_PROBLEMS_SHOWN 3
 
@@ -14,6 +16,25 @@ const GOptionEntry naming_flags[] = {
     FLAG_TEXTS("debug-dir", 0, &debug_dirs, "DIR", "Search here for binaries and debug files"),
     {0},
 };
+
+static bool is_folder(const char *flag, const char *path)
+{
+    g_autofree char *inside = g_strconcat(path, "/", NULL);
+    if (access(inside, X_OK) != 0) {
+        command_warn("%s %s: %s", flag, path, g_strerror(errno));
+        return false;
+    }
+    return true;
+}
+
+bool naming_flags_are_sound(void)
+{
+    bool is_sound = !sysroot || is_folder("--sysroot", sysroot);
+    for (char **folder = debug_dirs; folder && *folder; folder++) {
+        is_sound &= is_folder("--debug-dir", *folder);
+    }
+    return is_sound;
+}
 
 struct frame_namer *naming_namer(enum naming naming)
 {
@@ -37,7 +58,8 @@ static void tell_problems(const struct frame_namer *namer)
         }
     }
     if (count > MAX_PROBLEMS_SHOWN) {
-        command_warn("the frames of %zu more modules have no names", count - MAX_PROBLEMS_SHOWN);
+        command_warn("the frames of %zu more modules have no lines either",
+                     count - MAX_PROBLEMS_SHOWN);
     }
 }
 

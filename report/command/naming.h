@@ -14,6 +14,9 @@ enum naming {
 /* --sysroot and --debug-dir. */
 extern const GOptionEntry naming_flags[];
 
+/* False, after a message, if one of them names no folder. */
+bool naming_flags_are_sound(void);
+
 /* NULL for NAMING_NONE. */
 struct frame_namer *naming_namer(enum naming naming);
 

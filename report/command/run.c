@@ -8,6 +8,7 @@
 #include "report/command/summary.h"
 #include "report/core/job.h"
 
+#include "report/core/typed_text.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -166,14 +167,25 @@ static void print_summary(const struct launch *launch, struct run_set *set)
     screen_close(&screen, stderr);
 }
 
+static const char *reason_for_nothing(const struct launch *launch)
+{
+    const char *chosen = getenv("PERFSHIM_COUNTERS");
+    if (launch->was_refused) {
+        return "";
+    }
+    if (chosen && typed_text_equals(typed_text_trim(typed_text_of(chosen)), "none")) {
+        return ": every counter was off";
+    }
+    return getenv("PERFSHIM_ONLY") || getenv("PERFSHIM_SKIP")
+               ? ": no process matched --only and --skip"
+               : ": no process loaded the library, or the folder is full or cannot be written";
+}
+
 static void sum_up(const struct launch *launch)
 {
     g_autoptr(GPtrArray) made = recordings_in(launch->folder, launch->earlier, 0);
     if (made->len == 0) {
-        command_warn("nothing was recorded%s",
-                     launch->was_refused ? ""
-                                         : ": no process matched --only and --skip, or none loaded "
-                                           "the library");
+        command_warn("nothing was recorded%s", reason_for_nothing(launch));
         rmdir(launch->folder);
         return;
     }

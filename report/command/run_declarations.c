@@ -1,4 +1,5 @@
 #include "report/command/run_declarations.h"
+#include "report/core/typed_text.h"
 
 const struct table_declaration *run_set_declaration(const struct run_set *set, const char *table)
 {
@@ -58,4 +59,30 @@ void run_declarations_adopt(struct run_set *set, const struct table_declaration 
         column.formula = run_set_keep(set, column.formula);
         ((struct column *)known->columns)[known->column_count++] = column;
     }
+}
+
+static GHashTable *counters_of(const struct run_set *set)
+{
+    GHashTable *counters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < set->count; i++) {
+        struct text_span list = typed_text_of(set->processes[i].counters);
+        for (struct text_span item; typed_text_next_item(&list, ",", &item);) {
+            g_hash_table_add(counters, g_strndup(item.start, item.length));
+        }
+    }
+    return counters;
+}
+
+bool run_set_has_counters_of(const struct run_set *set, const struct run_set *other)
+{
+    g_autoptr(GHashTable) own = counters_of(set);
+    g_autoptr(GHashTable) wanted = counters_of(other);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, wanted);
+    for (void *counter; g_hash_table_iter_next(&each, &counter, NULL);) {
+        if (!g_hash_table_contains(own, counter)) {
+            return false;
+        }
+    }
+    return true;
 }

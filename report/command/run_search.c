@@ -2,6 +2,7 @@
 
 #include "report/core/format.h"
 
+#include "report/command/command.h"
 #include <dirent.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -66,4 +67,28 @@ char *run_search(const char *path, GPtrArray *recordings)
         return search_run(path, recordings);
     }
     return NULL;
+}
+
+/* The folder of the run that a process records into, from the files that it has mapped. */
+static char *run_of_pid(const char *pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%s/maps", pid);
+    g_autofree char *maps = NULL;
+    g_file_get_contents(path, &maps, NULL, NULL);
+    char *end = maps ? strstr(maps, "/" RECORDING_FILE_NAME "\n") : NULL;
+    if (!end) {
+        command_warn("%s is neither a folder nor the pid of a process that records to one", pid);
+        return NULL;
+    }
+    *end = '\0';
+    const char *line = strrchr(maps, '\n');
+    const char *folder = strchr(line ? line : maps, '/');
+    return g_path_get_dirname(folder ? folder : "");
+}
+
+char *run_search_path_of(const char *operand)
+{
+    bool is_pid = g_ascii_string_to_unsigned(operand, 10, 1, INT_MAX, NULL, NULL) &&
+                  !g_file_test(operand, G_FILE_TEST_EXISTS);
+    return is_pid ? run_of_pid(operand) : g_strdup(operand);
 }

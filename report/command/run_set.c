@@ -28,7 +28,9 @@ static void note_problem(struct run_set *set, struct process *process, const cha
     }
     process->problem = problem;
     if (++set->problem_count <= MAX_PROBLEMS_SHOWN && !set->is_quiet) {
-        command_warn("%s: %s", process->recording, problem);
+        command_warn(
+            "%s: %s%s", process->recording, problem,
+            g_str_has_suffix(process->recording, ".csv") ? "; name the folder that it is in" : "");
     }
 }
 
@@ -149,6 +151,7 @@ static void read_identity(const struct process *visited, const struct profile *p
     process->program = cells_text(table, cells_row(table, 0), "program");
     process->host = cells_text(table, cells_row(table, 0), "host");
     process->command = cells_text(table, cells_row(table, 0), "command");
+    process->counters = cells_text(table, cells_row(table, 0), "counters");
     process->pid = integer_in(table, "pid");
     process->ppid = integer_in(table, "ppid");
     process->rank = integer_in(table, "rank");
@@ -205,6 +208,7 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
             .program = "",
             .host = "",
             .command = "",
+            .counters = "",
             .ended = "",
             .is_readable = true,
             .pid = PROCESS_UNKNOWN,

@@ -20,6 +20,7 @@ struct process {
     const char *program;
     const char *host;
     const char *command;
+    const char *counters;
     const char *ended;   /* as in `struct profile` */
     const char *problem; /* why it is not whole; NULL if it is */
     bool is_readable;    /* if not, passes leave it out */
@@ -65,6 +66,9 @@ int run_set_status(const struct run_set *set);
 
 /* NULL if no process declares that table. */
 const struct table_declaration *run_set_declaration(const struct run_set *set, const char *table);
+
+/* True if every counter that was on in some process of `other` was on in one of `set`. */
+bool run_set_has_counters_of(const struct run_set *set, const struct run_set *other);
 
 /* A copy that lasts as long as the set. */
 const char *run_set_keep(struct run_set *set, const char *string);

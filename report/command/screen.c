@@ -31,15 +31,14 @@ bool screen_is_coloured(FILE *file)
            g_strcmp0(getenv("TERM"), "dumb") != 0;
 }
 
-void screen_close(struct screen *screen, FILE *file)
+char *screen_finish(struct screen *screen, bool coloured)
 {
     static const char *const escapes[] = {
         [STYLE_PLAIN] = "\033[0m",      [STYLE_STRONG] = "\033[1m", [STYLE_FAINT] = "\033[2m",
         [STYLE_HEADING] = "\033[1;36m", [STYLE_GOOD] = "\033[32m",  [STYLE_NOTABLE] = "\033[1;33m",
         [STYLE_BAD] = "\033[1;31m",
     };
-    bool coloured = screen_is_coloured(file);
-    g_autoptr(GString) written = g_string_sized_new(screen->text->len);
+    GString *written = g_string_sized_new(screen->text->len);
     for (const char *next = screen->text->str; *next; next++) {
         if ((unsigned char)*next > STYLE_BAD) {
             g_string_append_c(written, *next);
@@ -47,8 +46,14 @@ void screen_close(struct screen *screen, FILE *file)
             g_string_append(written, escapes[(int)*next]);
         }
     }
-    fwrite(written->str, 1, written->len, file);
     g_string_free(g_steal_pointer(&screen->text), true);
+    return g_string_free(written, false);
+}
+
+void screen_close(struct screen *screen, FILE *file)
+{
+    g_autofree char *text = screen_finish(screen, screen_is_coloured(file));
+    fputs(text, file);
 }
 
 static bool is_safe(gunichar character)

@@ -30,7 +30,8 @@ struct screen screen_open(FILE *file);
 /* True for a terminal, unless NO_COLOR is set. */
 bool screen_is_coloured(FILE *file);
 
-/* Writes the text and frees it. */
+/* Each ends the screen. The first returns its text as a new string, and the second writes it. */
+char *screen_finish(struct screen *screen, bool coloured);
 void screen_close(struct screen *screen, FILE *file);
 
 void screen_put(struct screen *screen, enum style style, const char *format, ...)

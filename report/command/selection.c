@@ -110,16 +110,20 @@ static bool add_filter(struct sheet *sheet, const char *text)
         return true;
     }
     const struct column *column = sheet_column(sheet, filter.position);
-    bool is_sound = column_holds_text(column) ||
-                    (filter.condition.comparison != COMPARE_CONTAINS &&
-                     condition_amount(filter.condition.operand, column->unit, &filter.amount));
+    const char *operand = filter.condition.operand;
+    g_autofree char *problem = NULL;
+    if (!column_holds_text(column)) {
+        problem = filter.condition.comparison == COMPARE_CONTAINS
+                      ? g_strdup_printf("%s is a number, and ~ is for text", column->name)
+                      : condition_read_amount(operand, condition_unit(column, operand),
+                                              column->name, &filter.amount);
+    }
     g_array_set_clear_func(sheet->filters, clear_filter);
     g_array_append_val(sheet->filters, filter);
-    if (!is_sound) {
-        command_warn("'%s' makes no sense: %s is a number%s%s", text, column->name,
-                     *column->unit ? " of " : "", column->unit);
+    if (problem) {
+        command_warn("--where: %s", problem);
     }
-    return is_sound;
+    return !problem;
 }
 
 static bool add_filters(GPtrArray *sheets)

@@ -7,6 +7,7 @@
 #include "report/command/skipped.h"
 #include "report/core/saved_frames.h"
 
+#include "report/command/run_search.h"
 #include <errno.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -154,7 +155,8 @@ static int snapshot_main(int count, char **operands)
         return command_fail("%s is there already; a snapshot needs a new or empty folder",
                             destination);
     }
-    struct run_set *set = run_set_open(operands, (size_t)count);
+    g_autofree char *run = run_search_path_of(operands[0]);
+    struct run_set *set = run ? run_set_open(&run, (size_t)count) : NULL;
     int status = set ? take_snapshot(set) : STATUS_BAD_INPUT;
     run_set_close(set);
     return status;
@@ -164,7 +166,9 @@ static struct subcommand snapshot = {
     "snapshot",
     "[options] RUN -o COPY",
     "Copy a running program's state, as a run of its own",
-    "The program is not stopped. Give two copies to perfshim diff to see what grew between them.",
+    "RUN may also be the pid of a profiled process. The program is not stopped. Give two copies "
+    "to\n"
+    "perfshim diff to see what grew between them.",
     .flags = flags,
     .names_frames = true,
     .min_operands = 1,

@@ -1,11 +1,14 @@
 #include "report/html/flame_data.h"
 
 #include "report/command/cells.h"
+#include "report/command/frame_text.h"
 #include "report/command/stack_fold.h"
 #include "report/formats/stack_measures.h"
 
-/* A frame is kept if it has this share of the whole, in any measure. */
+/* A frame is kept if it has this share of the whole in any measure, or a greater one if that would
+ * leave too many. */
 #define NARROWEST_SHARE 1e-4
+#define MOST_FRAMES 15000
 
 struct flame_node {
     const struct name *path; /* NULL for the whole */
@@ -16,6 +19,7 @@ struct flame_node {
 
 struct flame_tree {
     const struct stack_source *source;
+    struct name_pool *names;
     GPtrArray *nodes; /* each after its parent */
     GHashTable *by_path;
 };
@@ -66,22 +70,46 @@ static bool add_rows(struct flame_tree *tree, const struct table *table, bool fo
     return changed;
 }
 
-static bool is_wide_enough(const struct flame_node *node, const struct flame_node *whole)
+static bool is_wide_enough(const struct flame_node *node, const struct flame_node *whole,
+                           double share)
 {
     for (size_t i = 0; i < STACK_MAX_MEASURES; i++) {
-        if (node->totals[i] > whole->totals[i] * NARROWEST_SHARE) {
+        if (node->totals[i] > whole->totals[i] * share) {
             return true;
         }
     }
     return node == whole;
 }
 
-static size_t label_number(json_t *labels, GHashTable *numbers, const struct name *path)
+static double narrowest_share(const struct flame_tree *tree)
+{
+    for (double share = NARROWEST_SHARE;; share *= 2) {
+        size_t kept = 0;
+        for (size_t n = 0; n < tree->nodes->len; n++) {
+            kept += is_wide_enough(tree->nodes->pdata[n], tree->nodes->pdata[0], share);
+        }
+        if (kept <= MOST_FRAMES) {
+            return share;
+        }
+    }
+}
+
+/* The whole name, then the one to draw if that is shorter. */
+static json_t *label_of(struct name_pool *names, const struct name *label)
+{
+    const char *brief = label->place && label->place->function
+                            ? frame_text_of(names, label).with_line->text
+                            : label->text;
+    return json_pack("[ss*]", label->text, strcmp(brief, label->text) != 0 ? brief : NULL);
+}
+
+static size_t label_number(struct name_pool *names, json_t *labels, GHashTable *numbers,
+                           const struct name *path)
 {
     size_t number = path ? GPOINTER_TO_SIZE(g_hash_table_lookup(numbers, path->label)) : 0;
     if (path && number == 0) {
         number = json_array_size(labels);
-        json_array_append_new(labels, json_string(path->text));
+        json_array_append_new(labels, label_of(names, path->label));
         g_hash_table_insert(numbers, (void *)path->label, GSIZE_TO_POINTER(number));
     }
     return number;
@@ -100,18 +128,22 @@ static json_t *measures_of(const struct stack_source *source)
 static json_t *graph_of(const struct flame_tree *tree, bool has_internals)
 {
     g_autoptr(GHashTable) label_numbers = g_hash_table_new(NULL, NULL);
-    json_t *labels = json_pack("[s]", "all");
+    json_t *labels = json_pack("[[s]]", "all");
+    double share = narrowest_share(tree);
     json_t *nodes = json_array();
     for (size_t n = 0; n < tree->nodes->len; n++) {
         struct flame_node *node = tree->nodes->pdata[n];
-        if (!is_wide_enough(node, tree->nodes->pdata[0])) {
+        if (!is_wide_enough(node, tree->nodes->pdata[0], share)) {
             continue;
         }
         node->number = json_array_size(nodes);
-        json_t *entry = json_pack("[II]", (json_int_t)(node->parent ? node->parent->number : 0),
-                                  (json_int_t)label_number(labels, label_numbers, node->path));
+        json_t *entry =
+            json_pack("[II]", (json_int_t)(node->parent ? node->parent->number : 0),
+                      (json_int_t)label_number(tree->names, labels, label_numbers, node->path));
         for (size_t i = 0; tree->source->measures[i].word; i++) {
-            json_array_append_new(entry, json_real(node->totals[i]));
+            json_array_append_new(entry, node->totals[i] < 0x1p53
+                                             ? json_integer((json_int_t)node->totals[i])
+                                             : json_real(node->totals[i]));
         }
         json_array_append_new(nodes, entry);
     }
@@ -124,7 +156,7 @@ static bool add_graph(json_t *graphs, const struct stack_source *source, const s
 {
     g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
-    struct flame_tree tree = {source, nodes, by_path};
+    struct flame_tree tree = {source, table->names, nodes, by_path};
     add_node(&tree, NULL, NULL);
     bool changed = add_rows(&tree, table, folding);
     json_array_append_new(graphs, graph_of(&tree, !folding));

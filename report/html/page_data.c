@@ -13,6 +13,7 @@
 #define MOST_GATHERED_ROWS 100000
 #define MOST_TIMELINES 16
 #define MOST_PROBLEMS 5
+#define SUMMARY_WIDTH 160
 
 /* The tiles at the top of the page. */
 static const struct headline {
@@ -161,6 +162,26 @@ static void add_tables(json_t *tables, const struct profile *profile, const json
     }
 }
 
+/* The terminal's sections, without the findings, which the page has already. */
+static json_t *summary_text_of(struct summary *summary)
+{
+    struct screen screen = {g_string_new(NULL), .width = SUMMARY_WIDTH};
+    g_ptr_array_set_size(summary->findings, 0);
+    summary_print(summary, &screen);
+    g_autofree char *text = screen_finish(&screen, false);
+    return safe_string(text);
+}
+
+/* A launcher's script often does no more than exec the real program. */
+static const char *title_of(const struct run_set *set)
+{
+    const struct process *first = &set->processes[0];
+    for (size_t i = 1; i < set->count && strcmp(first->ended, "exec") == 0; i++) {
+        first = set->processes[i].pid == first->pid ? &set->processes[i] : first;
+    }
+    return first->program;
+}
+
 static json_t *assemble(struct summary *summary, struct gathering *gathering)
 {
     const struct run_set *set = summary->set;
@@ -178,12 +199,13 @@ static json_t *assemble(struct summary *summary, struct gathering *gathering)
 
     json_t *page =
         json_pack("{so so so}", "tables", tables, "timelines", timelines, "flame_graphs", graphs);
-    json_object_set_new(page, "title", safe_string(set->processes[0].program));
+    json_object_set_new(page, "title", safe_string(title_of(set)));
     json_object_set_new(page, "command", safe_string(set->processes[0].command));
     json_object_set_new(page, "process_count", json_integer((json_int_t)set->count));
     json_object_set_new(page, "headlines", headlines_of(gathering, set->count));
     json_object_set_new(page, "problems", problems_of(set));
     json_object_set_new(page, "findings", table_json_findings(summary));
+    json_object_set_new(page, "summary", summary_text_of(summary));
     return page;
 }
 

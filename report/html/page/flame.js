@@ -1,5 +1,6 @@
 // The flame graph, with its root at the top. A graph's `nodes` are [parent, label, ...totals], one
-// total for each measure; a parent comes before its children, and node 0 is the whole.
+// total for each measure; a parent comes before its children, and node 0 is the whole. Each of its
+// `labels` is [name] or [name, a shorter one to draw].
 
 const FRAME_HEIGHT = 20;
 const NARROWEST_SHARE = 0.001;
@@ -7,7 +8,8 @@ const NARROWEST_SHARE = 0.001;
 function flameTree(graph, measure) {
   const nodes = graph.nodes.map(([parent, label, ...totals]) => ({
     parentIndex: parent,
-    label: graph.labels[label],
+    label: graph.labels[label][0],
+    brief: graph.labels[label].at(-1),
     value: totals[measure],
     children: [],
   }));
@@ -86,7 +88,7 @@ class FlameGraph {
       tabIndex: 0,
       onclick: () => this.zoom(node),
       onkeydown: (event) => event.key === "Enter" && this.zoom(node),
-    }, node.parent ? node.label : "all: " + inUnit(node.value, this.view.unit));
+    }, node.parent ? node.brief : "all: " + inUnit(node.value, this.view.unit));
     frame.classList.toggle("match", Boolean(node.parent) && this.matches(node));
     Object.assign(frame.style, {
       top: depth * FRAME_HEIGHT + "px",
@@ -128,6 +130,9 @@ class FlameGraph {
 
 function showFlameGraph(run) {
   if (run.flame_graphs.some((graph) => graph.nodes[0].slice(2).some((total) => total > 0))) {
-    new FlameGraph(section("flame-graph", "Flame graph"), run.flame_graphs);
+    const parent = section("flame-graph", "Flame graph");
+    new FlameGraph(parent, run.flame_graphs);
+    parent.append(note("The heap's stacks are estimates from samples." +
+      (run.process_count > 1 ? " All processes are added up, though they peak at different times." : "")));
   }
 }

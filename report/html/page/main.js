@@ -17,11 +17,15 @@ function showFindings(run) {
     return;
   }
   section("findings", "Findings").append(...run.findings.map((finding) =>
-    element("div", { className: "finding" }, element("b", {}, finding.headline),
+    element("div", { className: "finding " + finding.level + "-level" }, element("b", {}, finding.headline),
       element("div", { className: "code" }, finding.evidence.join("\n")))));
 }
 
+function showSummary(run) {
+  section("summary", "Summary").append(element("pre", {}, run.summary));
+}
+
 const embedded = JSON.parse(document.getElementById("run").textContent);
-for (const show of [showHeading, showFindings, showTimelines, showFlameGraph, showHistograms, showHeatMaps, showTables]) {
+for (const show of [showHeading, showFindings, showTimelines, showFlameGraph, showSummary, showHistograms, showHeatMaps, showTables]) {
   show(embedded);
 }

@@ -2,6 +2,8 @@
 
 const MOST_ROWS_DRAWN = 500;
 const FRAMES_IN_A_CELL = 3;
+// These are in the unit that their row names.
+const LATENCY_FIGURES = ["total", "mean", "stdev", "min", "p50", "p90", "p99", "max"];
 
 // What is unknown comes last in either direction.
 function compareCells(left, right, direction) {
@@ -11,13 +13,14 @@ function compareCells(left, right, direction) {
   return direction * (typeof left === "number" ? left - right : naturalOrder(left, right));
 }
 
-function tableCell(value, column) {
+function tableCell(value, column, rowUnit) {
   if (value === null) {
     return element("td", {});
   }
   if (typeof value === "number") {
+    const unit = LATENCY_FIGURES.includes(column.name) ? rowUnit : column.unit;
     const isId = /(^|_)(p?pid|tid|id)$/.test(column.name);
-    return element("td", { className: "number", title: value }, isId ? `${value}` : inUnit(value, column.unit));
+    return element("td", { className: "number", title: value }, isId ? `${value}` : inUnit(value, unit));
   }
   const frames = value.split(";");
   const isStack = column.name === "stack";
@@ -30,6 +33,7 @@ function tableCell(value, column) {
 
 function fillTable(parent, table) {
   let rows = table.rows;
+  const unitColumn = table.columns.findIndex((column) => column.name === "unit");
   const body = element("tbody", {});
   const count = element("span", { className: "note" });
   const filter = element("input", { type: "search", placeholder: "Filter", oninput: () => draw() });
@@ -38,7 +42,7 @@ function fillTable(parent, table) {
     const kept = rows.filter((row) => row.join("\n").toLowerCase().includes(wanted));
     const drawn = kept.slice(0, MOST_ROWS_DRAWN);
     body.replaceChildren(...drawn.map((row) =>
-      element("tr", {}, ...row.map((value, i) => tableCell(value, table.columns[i])))));
+      element("tr", {}, ...row.map((value, i) => tableCell(value, table.columns[i], row[unitColumn])))));
     const omitted = table.row_count - table.rows.length;
     count.textContent = `${drawn.length} of ${inUnit(table.row_count)} rows.` +
       (omitted > 0 ? ` The last ${inUnit(omitted)} are only in the CSV.` : "");

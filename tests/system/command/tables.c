@@ -93,6 +93,14 @@ Test(tables, rows_are_filtered_sorted_and_limited_across_processes)
     assert_says(REPORT(run, "-t", "heap_stacks", "-n", "1", "--lines"), ";untouched (story.c:");
 }
 
+Test(tables, latencies_are_read_and_shown_in_their_metrics_unit)
+{
+    char *text =
+        REPORT(STORY("latency"), "-t", "latency", "-w", "mean > 2.15us", "--select", "path,mean");
+    cr_assert_eq(occurrences(text, "bank"), 1, "%s", text);
+    cr_assert_str_eq(line_with(text, "bank"), "core1;bank2 2.20 us");
+}
+
 Test(tables, append_adds_rows_and_refuses_other_columns)
 {
     char *runs[] = {scratch_folder(), scratch_folder(), scratch_folder()};

@@ -16,6 +16,8 @@ Test(usage, every_listed_command_has_help)
 Test(usage, mistakes_are_named)
 {
     assert_refused(PERFSHIM("reprot"), "did you mean 'report'");
+    assert_refused(PERFSHIM("/bin/true"), "perfshim run -- /bin/true");
+    assert_says(PERFSHIM("run", "-c", "none", "true")->err, "every counter was off");
     assert_refused(PERFSHIM("report"), "usage: perfshim report");
     assert_refused(PERFSHIM("report", "--nonsense", "x"), "--nonsense");
     assert_refused(PERFSHIM("report", "no\033where"), "cannot read no\\x1bwhere: No such file");
@@ -35,7 +37,14 @@ Test(usage, flags_that_cannot_work_are_refused)
     assert_refused(PERFSHIM("report", run, "-t", "regoins"), "no table 'regoins'; it has ");
     assert_refused(PERFSHIM("report", run, "-t", "regions", "-s", "hist"), "did you mean 'hits'");
     assert_refused(PERFSHIM("report", run, "-t", "regions", "-w", "hits"), "not a condition");
-    assert_refused(PERFSHIM("report", run, "-t", "regions", "-w", "total_ns>5MiB"), "number of ns");
+    assert_refused(PERFSHIM("report", run, "-t", "regions", "-w", "total_ns>5MiB"),
+                   "takes a time in");
+    assert_refused(PERFSHIM("report", run, "-t", "regions", "-w", "hits>1,000"), "in two ways");
+    assert_refused(PERFSHIM("report", run, "-o", "all.csv"), "holds one table");
+    assert_refused(PERFSHIM("report", run, "--sysroot", "nowhere"),
+                   "--sysroot nowhere: No such file");
+    assert_refused(PERFSHIM("report", run, "--debug-dir", "/etc/passwd"), "Not a directory");
+    assert_refused(PERFSHIM("check", run, "--tolerance", "5%"), "needs --baseline");
     assert_refused(PERFSHIM("report", run, "--process", "other"), "no process matches");
     assert_refused(PERFSHIM("top", run, "--interval", "soon"), "--interval takes");
 }

@@ -52,6 +52,9 @@ class Page(unittest.TestCase):
         self.assertIn("hold_cache", "".join(self.texts("#findings .finding")))
         self.assertEqual(max(self.plotted("memory")[1]) >> 20, 10)
 
+    def test_the_summary_has_the_timer_tree(self):
+        self.assertRegex(self.find("#summary pre").text, r"Regions.*\n(.*\n)+.* inner\n")
+
     def test_the_flame_graph_switches_measure(self):
         self.assertEqual(len(self.frames("hold_cache")), 1)
         Select(self.find("#flame-graph select")).select_by_visible_text("Heap live at the end")
@@ -73,10 +76,10 @@ class Page(unittest.TestCase):
         column = self.texts("#table-latency th").index("mean") + 1
         means = f"#table-latency td:nth-child({column})"
         self.find(f"#table-latency th:nth-child({column})").click()
-        self.assertEqual(self.texts(means), ["60", "50", "40", "30", "20", "10"])
+        self.assertEqual(self.texts(means), [f"{mean} ns" for mean in range(60, 0, -10)])
         self.find(f"#table-latency th:nth-child({column})").click()
         self.find("#table-latency input").send_keys("chip1")
-        self.assertEqual(self.texts(means), ["40", "50", "60"])
+        self.assertEqual(self.texts(means), ["40 ns", "50 ns", "60 ns"])
 
     def test_histograms_and_heat_maps_show_the_values(self):
         self.assertEqual(self.plotted("histograms"), [[8, 1]])

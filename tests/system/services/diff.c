@@ -84,6 +84,28 @@ Test(diff, does_not_take_what_was_not_collected_for_zero)
     cr_assert_eq(occurrences(diff->out, "heap.allocations"), 0);
 }
 
+Test(diff, takes_a_table_that_was_on_and_never_came_for_empty)
+{
+    const char *without = RUN_OK(.argv = LIST("true"))->folder;
+    const char *with = run_steps("5", NULL);
+    struct csv *hits = diff_of(without, with, "regions.hits");
+    cr_assert_str_eq(csv_text(hits, csv_find(hits, "name", "step"), "verdict"), "new");
+    const char *text = run_succeeded(PERFSHIM("diff", with, without))->out;
+    cr_assert_eq(occurrences(text, "not compared"), 0, "%s", text);
+    cr_assert_eq(occurrences(text, "regions.hits"), 1, "%s", text);
+}
+
+Test(diff, says_when_a_run_lost_part_of_what_is_compared)
+{
+    const char *run = RUN_OK(.argv = LIST(host_path("services/steps"), "5"),
+                             .env = LIST("PERFSHIM_COUNTERS=+trace", "PERFSHIM_TRACE_EVENTS=2"))
+                          ->folder;
+    cr_assert_eq(occurrences(PERFSHIM("diff", run, run)->out, "is incomplete"), 0);
+    cr_assert_eq(
+        occurrences(PERFSHIM("diff", run, run, "-t", "trace.duration_ns")->out, "is incomplete"),
+        2);
+}
+
 Test(diff, names_the_cause_of_bad_usage)
 {
     const char *run = run_steps("1", NULL);

@@ -63,6 +63,16 @@ Test(snapshot, is_whole_while_the_program_is_busy)
     run_wait(server);
 }
 
+Test(snapshot, finds_the_run_of_a_pid)
+{
+    struct run *server = RUN_START(.argv = LIST(host_path("services/server")));
+    server_serve(server, 1, 1);
+    const char *copy = scratch_folder();
+    run_succeeded(PERFSHIM("snapshot", formatted("%d", server->pid), "-o", copy));
+    cr_assert_eq(process_folders(copy, "server").count, 1);
+    run_wait(server);
+}
+
 Test(snapshot, overwrites_nothing)
 {
     struct run *run = RUN_OK(.argv = LIST("true"));
