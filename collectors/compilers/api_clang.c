@@ -33,9 +33,7 @@ static void watch_and_follow(struct entry_call *call)
 static void describe_invocation(struct entry_call *call)
 {
     if (programs_is_clang()) {
-        call->request.is_command = true;
-        arguments_add_own(&call->arguments);
-        arguments_describe(&call->arguments, &call->request);
+        programs_describe(&call->arguments, &call->request);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "collectors/compilers/kernel_code.h"
 #include "report/core/hash.h"
 #include "shim/memory.h"
+#include "shim/names.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -70,6 +71,11 @@ static void read_cubin(struct entry_call *call, const char *size_getter, const c
     }
 }
 
+static bool mentions_include(const char *text)
+{
+    return text && strstr(text, "include");
+}
+
 /* (&program, source, name, header count, headers, their names) */
 static void on_nvrtc_created(const struct hook_call *hook)
 {
@@ -79,7 +85,8 @@ static void on_nvrtc_created(const struct hook_call *hook)
     const char *source = entry_pointer(hook, 1);
     const char *const *headers = entry_pointer(hook, 4);
     const char *const *names = entry_pointer(hook, 5);
-    struct inputs inputs = {.unit = compile_rows_text(entry_pointer(hook, 2))};
+    struct inputs inputs = {.may_include = mentions_include(source),
+                            .unit = compile_rows_text(entry_pointer(hook, 2))};
     source_hash_add(&inputs.source, source, source ? strlen(source) : 0);
     for (int i = 0; headers && names && i < (int)hook->arguments[3]; i++) {
         add_string(&inputs.extras, names[i]);
@@ -111,7 +118,7 @@ static void add_to_fingerprint(struct entry_call *call, const void *bytes, size_
 }
 
 /* NVRTC may answer from a cache, so the files that it opens tell nothing. What it made of them
- * stands in for them. */
+ * stands in for them, though it may hold the unit's name too. */
 static void judge_nvrtc(struct entry_call *call)
 {
     static const char *const getters[][2] = {
@@ -121,6 +128,11 @@ static void judge_nvrtc(struct entry_call *call)
         {"nvrtcGetOptiXIRSize", "nvrtcGetOptiXIR"},
     };
     entry_judge_code(call);
+    const struct compile_row *row = compile_innermost_row();
+    if (!row || (!inputs_of(INPUTS_NVRTC, call->hook->arguments[0]).may_include &&
+                 !mentions_include(names_text_of((name_id)row->options)))) {
+        return;
+    }
     bool is_known = false;
     for (size_t i = 0; call->status == COMPILE_OK && !is_known && i < COUNT_OF(getters); i++) {
         is_known = with_result(call, getters[i][0], getters[i][1], add_to_fingerprint);

@@ -17,6 +17,7 @@ enum inputs_api {
 struct inputs {
     struct source_hash source;
     struct source_hash extras; /* such as headers; they tell repeats apart */
+    bool may_include;          /* files from the disk */
     name_id unit;
     name_id options;
     cell compile_id; /* of a handle that a compile has made */

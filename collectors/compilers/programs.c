@@ -7,8 +7,10 @@
 #include "collectors/compilers/kernel_code.h"
 #include "collectors/compilers/opened_files.h"
 #include "collectors/compilers/phases.h"
+#include "report/core/hash.h"
 #include "shim/hook.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -48,6 +50,7 @@ static const struct program programs[] = {
 };
 
 static const struct program *this_program;
+static uint64_t executable_hash; /* of its path */
 static struct arguments arguments;
 
 /* The executable's name, not the command's: a cache or a proxy is often called "clang" or "rustc".
@@ -64,6 +67,7 @@ static const struct program *identify(void)
     }
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         if (strcmp(name, programs[i].name) == 0) {
+            executable_hash = hash_bytes(0, path, (size_t)length);
             return &programs[i];
         }
     }
@@ -103,6 +107,16 @@ bool programs_is_clang(void)
     return this_program && strcmp(this_program->compiler, "clang") == 0;
 }
 
+void programs_describe(struct arguments *own, struct compile_request *request)
+{
+    /* The name that clang is called by chooses its language and its target. */
+    const char *name = program_invocation_short_name;
+    request->variant = hash_bytes(executable_hash, name, strlen(name));
+    request->is_command = true;
+    arguments_add_own(own);
+    arguments_describe(own, request);
+}
+
 /* It runs once every collector has started, since only then is it known if the heap is counted. */
 static void begin_once(bool unloaded)
 {
@@ -117,9 +131,8 @@ static void begin_once(bool unloaded)
     }
     struct compile_request request = {program->compiler, program->name,
                                       .never_repeats = program->others == UNSEEN,
-                                      .is_command = true, .family = program->family};
-    arguments_add_own(&arguments);
-    arguments_describe(&arguments, &request);
+                                      .family = program->family};
+    programs_describe(&arguments, &request);
     /* Without a unit, it only answers a question such as --version. */
     if (programs_is_clang() ? !clang_compiles_unseen() : !request.unit) {
         return;

@@ -70,7 +70,10 @@ static void compile_file(const char *path, int count, char **options)
 __attribute__((noinline)) void compile_small(const char *name, const char *option,
                                              const char *header, const char *expression)
 {
-    nvrtcProgram program = create("template <int N> __global__ void k() {}", name, header);
+    nvrtcProgram program =
+        create("static __device__ int n; template <int N> __global__ void k() { n++; }\n"
+               "__global__ void other() { n++; }",
+               name, header);
     if (expression) {
         require(nvrtcAddNameExpression(program, expression));
     }

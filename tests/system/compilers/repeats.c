@@ -25,6 +25,16 @@ Test(repeats, nvrtc_sees_an_edited_header)
                                    "--include-path=headers"));
 }
 
+Test(repeats, another_compiler_makes_no_repeat)
+{
+    struct run *run = RUN_OK(.argv = LIST("bash", "-ec",
+                                          "echo >a.c; for c in clang-14 clang++-14 clang-15; do "
+                                          "/usr/bin/$c -nostdinc -E a.c; done"));
+    const char *first = csv_text(run_table(run, "clang-14", "compiles"), 0, "fingerprint");
+    cr_assert_str_neq(csv_text(run_table(run, "clang++-14", "compiles"), 0, "fingerprint"), first);
+    cr_assert_str_neq(csv_text(run_table(run, "clang-15", "compiles"), 0, "fingerprint"), first);
+}
+
 Test(repeats, a_header_in_a_pipe_leaves_the_fingerprint_empty)
 {
     struct run *run =
