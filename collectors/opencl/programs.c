@@ -1,5 +1,6 @@
 #include "collectors/opencl/programs.h"
 
+#include "collectors/compilers/includes.h"
 #include "collectors/opencl/handles.h"
 #include "report/core/hash.h"
 #include "shim/memory.h"
@@ -176,17 +177,41 @@ static enum compile_status status_of(const struct opencl_call *call, cl_int erro
     return opencl_pointer(call, callback) ? COMPILE_UNREPORTED : COMPILE_OK;
 }
 
+/* A text of the program's, to be given to memory_unmap; NULL if it is absent or empty. */
+static char *read_text(const struct opencl_driver *driver, cl_program program, cl_program_info name,
+                       size_t *bytes)
+{
+    *bytes = 0;
+    driver->clGetProgramInfo(program, name, 0, NULL, bytes);
+    char *text = *bytes > 1 ? memory_map(*bytes) : NULL;
+    if (text) {
+        driver->clGetProgramInfo(program, name, *bytes, text, NULL);
+    }
+    return text;
+}
+
+static void follow_includes(const struct opencl_call *call, struct compile_request *request,
+                            cl_program program)
+{
+    size_t bytes = 0;
+    char *source = compile_is_on() && opencl_program_find(program)
+                       ? read_text(call->driver, program, CL_PROGRAM_SOURCE, &bytes)
+                       : NULL;
+    if (source) {
+        includes_follow(request, (struct text_span){source, bytes - 1});
+        memory_unmap(source, bytes);
+    }
+}
+
 /* A program has no name, so its kernels stand for one. */
 static void finish(const struct opencl_call *call, struct compile *compile, cl_program built,
                    enum compile_status status, cl_int error)
 {
     size_t bytes = 0;
-    if (built && status == COMPILE_OK && compile->id != CELL_UNKNOWN) {
-        call->driver->clGetProgramInfo(built, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &bytes);
-    }
-    char *names = bytes > 1 ? memory_map(bytes) : NULL;
+    char *names = built && status == COMPILE_OK && compile->id != CELL_UNKNOWN
+                      ? read_text(call->driver, built, CL_PROGRAM_KERNEL_NAMES, &bytes)
+                      : NULL;
     if (names) {
-        call->driver->clGetProgramInfo(built, CL_PROGRAM_KERNEL_NAMES, bytes, names, NULL);
         if (bytes > UNIT_BYTES) {
             memcpy(names + UNIT_BYTES - sizeof "...", "...", sizeof "...");
         }
@@ -196,11 +221,19 @@ static void finish(const struct opencl_call *call, struct compile *compile, cl_p
     compile_end(compile, status, error);
 }
 
-static void build(struct opencl_call *call, size_t callback, uint64_t headers)
+static void build(struct opencl_call *call, size_t callback)
 {
-    struct opencl_program *program = opencl_program_find(opencl_pointer(call, 0));
+    cl_program handle = opencl_pointer(call, 0);
+    struct opencl_program *program = opencl_program_find(handle);
     struct compile_request request = request_for(call, program);
-    request.variant ^= headers;
+    follow_includes(call, &request, handle);
+    if (callback == COMPILE_CALLBACK) {
+        const cl_program *headers = opencl_pointer(call, INPUTS);
+        request.variant ^= hash_of_inputs(call).value;
+        for (cl_uint i = 0; headers && i < opencl_uint(call, INPUT_COUNT); i++) {
+            follow_includes(call, &request, headers[i]);
+        }
+    }
     struct compile compile;
     compile_begin(&compile, &request);
     if (program) {
@@ -209,18 +242,33 @@ static void build(struct opencl_call *call, size_t callback, uint64_t headers)
     opencl_call_forward(call);
     cl_int error = (cl_int)call->hooked->result[0];
     /* What clCompileProgram makes has no kernels until it is linked. */
-    cl_program built = callback == BUILD_CALLBACK ? opencl_pointer(call, 0) : NULL;
-    finish(call, &compile, built, status_of(call, error, callback), error);
+    finish(call, &compile, callback == BUILD_CALLBACK ? handle : NULL,
+           status_of(call, error, callback), error);
+    if (program) {
+        program->fingerprint = compile.fingerprint;
+    }
 }
 
 void opencl_program_build(struct opencl_call *call)
 {
-    build(call, BUILD_CALLBACK, 0);
+    build(call, BUILD_CALLBACK);
 }
 
 void opencl_program_compile(struct opencl_call *call)
 {
-    build(call, COMPILE_CALLBACK, hash_of_inputs(call).value);
+    build(call, COMPILE_CALLBACK);
+}
+
+/* Objects of one source still differ by their options and headers. */
+static void add_fingerprints(const struct opencl_call *call, struct compile_request *request)
+{
+    const cl_program *inputs = opencl_pointer(call, INPUTS);
+    for (cl_uint i = 0; inputs && i < opencl_uint(call, INPUT_COUNT); i++) {
+        const struct opencl_program *input = opencl_program_find(inputs[i]);
+        cell fingerprint = input ? input->fingerprint : CELL_UNKNOWN;
+        request->variant = hash_word(request->variant, (uint64_t)fingerprint);
+        request->never_repeats |= fingerprint == CELL_UNKNOWN;
+    }
 }
 
 /* A link that fails may still return a program, to hold the log. */
@@ -233,15 +281,17 @@ void opencl_program_link(struct opencl_call *call)
     const cl_int *error = opencl_pointer(call, LINK_ERROR);
     struct compile_request request = request_for(call, NULL);
     request.source = hash_of_inputs(call);
+    add_fingerprints(call, &request);
     struct compile compile;
     compile_begin(&compile, &request);
     opencl_call_attempt(call);
     call->record.failed = *error != CL_SUCCESS;
     opencl_call_count(call, NULL);
+    finish(call, &compile, opencl_returned(call), status_of(call, *error, LINK_CALLBACK), *error);
     struct opencl_program *program = note_program(call);
     if (program) {
         program->source = request.source;
         program->compile_id = compile.id;
+        program->fingerprint = compile.fingerprint;
     }
-    finish(call, &compile, opencl_returned(call), status_of(call, *error, LINK_CALLBACK), *error);
 }

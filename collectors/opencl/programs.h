@@ -11,7 +11,8 @@ struct opencl_program {
     cl_program handle;
     cl_context context;
     struct source_hash source;
-    cell compile_id; /* of its latest build */
+    cell compile_id;  /* of its latest build */
+    cell fingerprint; /* of that build, for a later link; 0 if it has had none */
     _Atomic uint64_t kernel_hashes[OPENCL_REMEMBERED_KERNELS];
 };
 

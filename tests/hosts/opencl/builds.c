@@ -44,14 +44,24 @@ static void in_steps(void)
     CHECK(clCreateKernelsInProgram(linked, 1, &kernel, NULL));
 }
 
+/* A header is edited, and then put back. It is written in the working folder. */
+static void edited_header(void)
+{
+    for (int round = 0; round < 3; round++) {
+        FILE *header = fopen("size.h", "w");
+        fprintf(header, "#define SIZE %d\n", round % 2);
+        fclose(header);
+        cl_program edited = new_program("#include \"size.h\"\nconstant int size = SIZE;");
+        CHECK(clCompileProgram(edited, 0, NULL, "-I.", 0, NULL, NULL, NULL, NULL));
+        CREATE(clLinkProgram, context, 0, NULL, "-create-library", 1, &edited, NULL, NULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct mode modes[] = {
-        {"pieces", pieces},
-        {"kernel-info", kernel_info},
-        {"broken", broken},
-        {"in-steps", in_steps},
-        {0},
+        {"pieces", pieces},     {"kernel-info", kernel_info},     {"broken", broken},
+        {"in-steps", in_steps}, {"edited-header", edited_header}, {0},
     };
     return run_mode(argc, argv, modes);
 }

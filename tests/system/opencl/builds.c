@@ -37,6 +37,17 @@ Test(builds, no_compiles_with_the_opencl_counter_alone)
     cr_expect_not(process_has_table(process_folder(run->folder, "builds"), "compiles"));
 }
 
+Test(builds, and_their_links_are_repeats_only_if_the_headers_are_the_same)
+{
+    struct csv *builds = builds_of(POCL(HOST("builds", "edited-header"), COMPILE_ALONE));
+    cr_assert_eq(builds->row_count, 6);
+    cr_expect_eq(csv_where(builds, "repeat_of", "")->row_count, 4);
+    for (size_t row = 0; row < 2; row++) {
+        cr_expect_eq(csv_where(builds, "repeat_of", csv_text(builds, row, "compile_id"))->row_count,
+                     1);
+    }
+}
+
 Test(builds, failure_keeps_its_code)
 {
     struct run *run = POCL(HOST("builds", "broken"), NULL);
