@@ -13,8 +13,6 @@
 /* No launch takes this long to start on an idle device unless its code has to be made or loaded. */
 #define FIRST_LAUNCH_COMPILE_NS 5000000
 #define REMEMBERED_PAUSES 256
-/* The windows of `timeline` begin and end on multiples of this. */
-#define TIMELINE_STEP_NS 1000000
 
 struct gpu_idle_row {
     cell api;
@@ -254,13 +252,13 @@ static void report_step(struct gpu_sweep *sweep)
 
 static void add_to_timeline(struct gpu_sweep *sweep, int64_t from, int64_t to)
 {
-    if (LIKELY(from >= sweep->step_start && to <= sweep->step_start + TIMELINE_STEP_NS)) {
+    if (LIKELY(from >= sweep->step_start && to <= sweep->step_start + TIMELINE_FINEST_NS)) {
         sweep->step_busy_ns += to - from;
         return;
     }
     report_step(sweep);
     timeline_add_gpu_busy(from, to);
-    sweep->step_start = to - to % TIMELINE_STEP_NS;
+    sweep->step_start = to - to % TIMELINE_FINEST_NS;
 }
 
 COLD static void count_late(struct gpu_queue_row *row)

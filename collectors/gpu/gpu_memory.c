@@ -172,7 +172,9 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
 {
     (void)inherited;
     (void)inherited_newest;
-    device_bytes = 0;
+    if (device_bytes != 0) {
+        device_bytes = 0;
+    }
 }
 
 static struct collector memory_collector = {.after_fork = after_fork};

@@ -71,11 +71,14 @@ struct gpu_span *gpu_order_add(struct gpu_order *order, int64_t start)
 
 const struct gpu_span *gpu_order_take(struct gpu_order *order, int64_t latest_start)
 {
-    const struct gpu_span *span = order->ring_count > 0 ? ring_at(order, 0) : NULL;
-    bool heap_wins =
-        order->heap_count > 0 && (!span || order->room->heap[0].start < span->times.start);
-    span = heap_wins ? order->room->heap[0].span : span;
-    if (!span || span->times.start > latest_start) {
+    if (gpu_order_count(order) == 0) {
+        return NULL;
+    }
+    const struct heap_entry *top = &order->room->heap[0];
+    bool heap_wins = order->ring_count == 0 ||
+                     (order->heap_count > 0 && top->start < ring_at(order, 0)->times.start);
+    const struct gpu_span *span = heap_wins ? top->span : ring_at(order, 0);
+    if (span->times.start > latest_start) {
         return NULL;
     }
     if (heap_wins) {

@@ -61,6 +61,11 @@ const struct opencl_driver *opencl_driver_find(struct hook_site *site)
     return driver;
 }
 
+bool opencl_driver_is_known(void)
+{
+    return latest != NULL;
+}
+
 bool opencl_driver_is_loaded(const struct opencl_driver *driver)
 {
     void *function = (void *)driver->clGetEventInfo;

@@ -41,5 +41,8 @@ static inline const struct opencl_driver *opencl_driver_of(struct hook_site *sit
     return driver ? driver : opencl_driver_find(site);
 }
 
+/* False until the host first calls OpenCL. */
+bool opencl_driver_is_known(void);
+
 /* False once the host has unloaded the library. */
 bool opencl_driver_is_loaded(const struct opencl_driver *driver);

@@ -13,8 +13,10 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
 {
     (void)inherited;
     (void)inherited_newest;
-    opencl_flight_forget_all();
-    opencl_memory_forget_all();
+    if (opencl_driver_is_known()) {
+        opencl_flight_forget_all();
+        opencl_memory_forget_all();
+    }
 }
 
 static void switched(void)

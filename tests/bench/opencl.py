@@ -16,7 +16,6 @@ from library import (
     compare,
     figure,
     host,
-    perfshim,
     run,
     scratch,
 )
