@@ -92,18 +92,21 @@ static bool write_slot(struct patcher *patcher, void **place, void *value)
     return true;
 }
 
-/* Goes through the slots that hold a symbol's address. `position` starts at 0. */
-static bool next_slot(const struct hook_elf *elf, size_t *position, struct slot *slot)
+/* Goes through the slots that hold the address of a symbol whose number is below `symbols_end`.
+ * `position` starts at 0. */
+static inline bool next_slot(const struct hook_elf *elf, size_t symbols_end, size_t *position,
+                             struct slot *slot)
 {
-    while (*position < elf->data.count + elf->plt.count) {
-        size_t i = (*position)++;
+    for (size_t i = *position; i < elf->data.count + elf->plt.count; i++) {
         const Elf64_Rela *entry =
             i < elf->data.count ? &elf->data.entries[i] : &elf->plt.entries[i - elf->data.count];
-        *slot = (struct slot){.place = (void **)(elf->base + entry->r_offset),
-                              .type = ELF64_R_TYPE(entry->r_info),
-                              .symbol = ELF64_R_SYM(entry->r_info)};
-        if ((slot->type == CALL_SLOT || slot->type == GOT_SLOT || slot->type == DATA_SLOT) &&
-            entry->r_addend == 0 && entry->r_offset % sizeof(void *) == 0) {
+        unsigned type = ELF64_R_TYPE(entry->r_info);
+        if (ELF64_R_SYM(entry->r_info) < symbols_end &&
+            (type == CALL_SLOT || type == GOT_SLOT || type == DATA_SLOT) && entry->r_addend == 0 &&
+            entry->r_offset % sizeof(void *) == 0) {
+            *slot = (struct slot){(void **)(elf->base + entry->r_offset), type,
+                                  ELF64_R_SYM(entry->r_info)};
+            *position = i + 1;
             return true;
         }
     }
@@ -175,29 +178,29 @@ static struct hook_line *line_of_import(const struct patcher *patcher, size_t in
     return line != NULL && (patcher->deep_bound || !line->hook->deep_bound_only) ? line : NULL;
 }
 
-/* A large library has far fewer imports than slots, and most import nothing that is hooked. */
-static bool may_import_a_hook(const struct patcher *patcher)
+/* Every symbol of the module that can have a hook is numbered below this. A large library has far
+ * fewer imports than slots, and most import nothing that is hooked. */
+static size_t hooked_symbols_end(const struct patcher *patcher)
 {
     size_t end = hook_elf_imports_end(&patcher->elf);
     if (end == SIZE_MAX || patcher->module->map == hook_scope_program() ||
         hook_registry_covers_definitions()) {
-        return true;
+        return SIZE_MAX;
     }
-    for (size_t index = 1; index < end; index++) {
-        if (line_of_import(patcher, index) != NULL) {
-            return true;
-        }
+    while (end > 1 && line_of_import(patcher, end - 1) == NULL) {
+        end--;
     }
-    return false;
+    return end > 1 ? end : 0;
 }
 
 static void patch_slots(struct patcher *patcher)
 {
+    size_t end = hooked_symbols_end(patcher);
     /* Linkers sort the slots by symbol. */
     size_t symbol = STN_UNDEF;
     struct hook_line *line = NULL;
     struct slot slot;
-    for (size_t position = 0; next_slot(&patcher->elf, &position, &slot);) {
+    for (size_t position = 0; end > 0 && next_slot(&patcher->elf, end, &position, &slot);) {
         if (slot.symbol != symbol) {
             symbol = slot.symbol;
             line = line_of_import(patcher, symbol);
@@ -214,8 +217,7 @@ void hook_patch_module(const struct hook_module *module)
 {
     struct patcher patcher;
     patcher_open(&patcher, module);
-    if (module->map != hook_scope_perfshim() && patcher.elf.symbols != NULL &&
-        may_import_a_hook(&patcher)) {
+    if (module->map != hook_scope_perfshim() && patcher.elf.symbols != NULL) {
         patch_slots(&patcher);
     }
     patcher_close(&patcher);
@@ -232,8 +234,12 @@ static void redirect_slots(const struct hook_module *module, void *data)
     struct redirect *redirect = data;
     struct patcher patcher;
     patcher_open(&patcher, module);
+    struct hook_elf_name wanted = hook_elf_name(redirect->name, NULL);
+    bool is_import =
+        module->map != hook_scope_program() && !hook_elf_definition(&patcher.elf, &wanted);
+    size_t end = is_import ? hook_elf_imports_end(&patcher.elf) : SIZE_MAX;
     struct slot slot;
-    for (size_t position = 0; next_slot(&patcher.elf, &position, &slot);) {
+    for (size_t position = 0; next_slot(&patcher.elf, end, &position, &slot);) {
         const char *name = patcher.elf.strings + patcher.elf.symbols[slot.symbol].st_name;
         void *target = strcmp(name, redirect->name) == 0 ? slot_target(&patcher, &slot) : NULL;
         if (target != NULL && write_slot(&patcher, slot.place, redirect->replacement)) {
@@ -264,7 +270,7 @@ static void bind_slot(const struct hook_module *module, void *data)
     struct patcher patcher;
     patcher_open(&patcher, module);
     struct slot slot;
-    for (size_t position = 0; next_slot(&patcher.elf, &position, &slot);) {
+    for (size_t position = 0; next_slot(&patcher.elf, SIZE_MAX, &position, &slot);) {
         if (slot.place == late->place) {
             late->binding = bind_symbol(&patcher, slot.symbol);
         }

@@ -1,5 +1,6 @@
 #include "shim/hook_registry.h"
 
+#include "report/core/hash.h"
 #include "shim/hook_scope.h"
 #include "shim/hook_thunks.h"
 #include "shim/warnings.h"
@@ -38,7 +39,7 @@ static atomic_bool *pair_flag(const char *name)
 /* The place that holds `name`, or the empty one where it belongs. */
 static _Atomic uint16_t *index_place(const char *name)
 {
-    for (uint32_t position = hook_elf_name(name, NULL).hash;; position++) {
+    for (uint64_t position = hash_bytes(0, name, strlen(name));; position++) {
         _Atomic uint16_t *place = &index_by_name[position % INDEX_SIZE];
         unsigned number = *place;
         if (number == 0 || strcmp(lines[number - 1].hook->name, name) == 0) {

@@ -206,7 +206,7 @@ static bool settle_mapped_file(int folder, enum recording_state state)
 static int write_tables(int folder, struct recording_header *copy, struct arena *arena)
 {
     struct name_pool names = {0};
-    struct symbol_namer symbols = SYMBOL_NAMER;
+    struct symbol_namer symbols;
     struct saved_frames_writer saver;
     struct profile profile;
     struct profile_input input = {
@@ -215,11 +215,11 @@ static int write_tables(int folder, struct recording_header *copy, struct arena 
         .writer_is_alive = true,
         .arena = arena,
         .names = &names,
-        .namer = saved_frames_begin(&saver, &symbols.namer, folder),
+        .namer = saved_frames_begin(&saver, symbol_namer_begin(&symbols), folder),
     };
     int error = ENOMEM;
     bool is_read = profile_read(&profile, &input);
-    symbol_namer_release(&symbols);
+    symbol_namer_end(&symbols);
     saved_frames_end(&saver);
     if (is_read) {
         error = csv_write_profile(&profile, folder, run_folder_own_name(), has_written_tables);

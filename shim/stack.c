@@ -59,9 +59,8 @@ static uint32_t stack_limit(void)
 
 bool stack_start(void)
 {
-    static bool tried;
-    if (!tried) {
-        tried = true;
+    static _Atomic bool tried;
+    if (!atomic_exchange(&tried, true)) {
         uint64_t frames = (uint64_t)stack_limit() * FRAMES_PER_STACK + 2ULL * STACK_MAX_DEPTH;
         frame_quota.max_names = (uint32_t)(frames < NAME_MAX_ID / 2 ? frames : NAME_MAX_ID / 2);
         can_unwind = unwind_start();

@@ -14,8 +14,8 @@
 #define STACK_MAX_DEPTH UNWIND_MAX_DEPTH
 #define STACK_MAX_INSERTS 256
 
-/* Loads the unwinder, if no other collector has. Call it from `start`. False, with a warning, if
- * stacks cannot be taken. */
+/* Loads the unwinder, if no other collector has. Call it from `start` or a hook, never inside
+ * malloc. False, with a warning, if stacks cannot be taken. */
 bool stack_start(void);
 
 /* The stack from its root to the host's call, without perfshim's own frames. It is "(no stack)" if

@@ -1,7 +1,9 @@
 #include "shim/unwind_library.h"
 
+#include "report/core/declaration.h"
 #include "shim/hook_dlsym.h"
 #include "shim/hook_elf.h"
+#include "shim/memory.h"
 #include "shim/warnings.h"
 
 #include <dlfcn.h>
@@ -15,35 +17,53 @@
 /* This one takes callbacks for memory and unwind tables, which libunwind.so does not. */
 #define FILE_NAME "libunwind-" EXPANDED(UNW_TARGET) ".so.8"
 
-/* The pipe would take the host's lowest descriptors. The mutexes would hang a forked child, and
- * each comes with two changes of the signal mask. mincore gets a hardened service killed. */
-static const char *const unwanted_imports[] = {
-    "pipe2",           "pipe",    "pthread_mutex_lock", "pthread_mutex_unlock", "sigprocmask",
-    "pthread_sigmask", "mincore",
-};
-
 static int do_nothing(void)
 {
     return 0;
 }
 
-static bool is_unwanted(const char *name)
+static void *take_array(size_t count, size_t bytes)
 {
-    for (size_t i = 0; i < sizeof unwanted_imports / sizeof unwanted_imports[0]; i++) {
-        if (strcmp(name, unwanted_imports[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
+    return memory_take(count * bytes);
 }
 
-static bool silence_imports(const struct hook_elf *elf, struct hook_elf_relocations relocations)
+/* The pipe would take the host's lowest descriptors. The mutexes would hang a forked child, and
+ * each comes with two changes of the signal mask. mincore gets a hardened service killed. What it
+ * allocates comes from perfshim's memory, and is kept. */
+static const char *const unwanted_imports[] = {
+    "pipe2",
+    "pipe",
+    "pthread_mutex_lock",
+    "pthread_mutex_unlock",
+    "sigprocmask",
+    "pthread_sigmask",
+    "mincore",
+    "free",
+};
+
+/* NULL for an import that can stay as it is. */
+static void *replacement_of(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(unwanted_imports); i++) {
+        if (strcmp(name, unwanted_imports[i]) == 0) {
+            return (void *)do_nothing;
+        }
+    }
+    if (strcmp(name, "calloc") == 0) {
+        return (void *)take_array;
+    }
+    return strcmp(name, "malloc") == 0 ? (void *)memory_take : NULL;
+}
+
+static bool replace_imports(const struct hook_elf *elf, struct hook_elf_relocations relocations)
 {
     uintptr_t page_bytes = (uintptr_t)getpagesize();
     uintptr_t writable_page = 0;
     for (size_t i = 0; i < relocations.count; i++) {
         const Elf64_Rela *entry = &relocations.entries[i];
-        if (!is_unwanted(elf->strings + elf->symbols[ELF64_R_SYM(entry->r_info)].st_name)) {
+        void *replacement =
+            replacement_of(elf->strings + elf->symbols[ELF64_R_SYM(entry->r_info)].st_name);
+        if (!replacement) {
             continue;
         }
         uintptr_t slot = elf->base + entry->r_offset;
@@ -53,7 +73,7 @@ static bool silence_imports(const struct hook_elf *elf, struct hook_elf_relocati
                 return false;
             }
         }
-        *(int (**)(void))slot = do_nothing;
+        *(void **)slot = replacement;
     }
     return true;
 }
@@ -87,7 +107,7 @@ bool unwind_library_load(struct unwind_library *library)
     bool usable = find_functions(library, handle) && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0;
     if (usable) {
         hook_elf_read(&elf, map);
-        usable = silence_imports(&elf, elf.data) && silence_imports(&elf, elf.plt);
+        usable = replace_imports(&elf, elf.data) && replace_imports(&elf, elf.plt);
     }
     if (!usable) {
         warning_add_loss("stacks", "*_stacks",

@@ -6,6 +6,7 @@
 
 #include "shim/unwind_library.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -27,11 +28,15 @@ enum {
     SYMBOL_FIRST_LOAD,
 };
 
-/* The head of .eh_frame_hdr, in the encoding that every linker uses. Pairs of offsets follow. */
+/* .eh_frame_hdr, in the encoding that every linker uses. */
 struct unwind_index {
     uint8_t version_and_encodings[4];
     int32_t frames_offset;
     uint32_t count;
+    struct unwind_index_entry {
+        int32_t function_offset;
+        int32_t frame_offset;
+    } entries[];
 };
 
 struct question {
@@ -99,6 +104,18 @@ static int read_register(unw_addr_space_t unused, unw_regnum_t number, unw_word_
     return write ? -UNW_EINVAL : 0;
 }
 
+/* libunwind's own search would make eight calls back for each entry that it looks at. */
+static const struct unwind_index_entry *entry_for(const struct unwind_index *index,
+                                                  uintptr_t address)
+{
+    int64_t offset = (int64_t)(address - (uintptr_t)index);
+    const struct unwind_index_entry *entry = index->entries;
+    for (uint32_t count = index->count; count > 1; count -= count / 2) {
+        entry += entry[count / 2].function_offset <= offset ? count / 2 : 0;
+    }
+    return entry;
+}
+
 /* UNW_ENOINFO would set libunwind guessing, so every failure is UNW_ESTOPUNWIND. */
 static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_info_t *procedure,
                           int needs_unwind_info, void *argument)
@@ -108,7 +125,7 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_
     const struct module *module = ((const struct question *)argument)->module;
     const struct unwind_index *index = (const struct unwind_index *)module->unwind_index;
     if (!index || memcmp(index->version_and_encodings, usual, sizeof usual) != 0 ||
-        address < module->start || address >= module->end) {
+        index->count == 0 || address < module->start || address >= module->end) {
         return -UNW_ESTOPUNWIND;
     }
     unw_dyn_info_t table = {
@@ -116,8 +133,8 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_
         .end_ip = module->end,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
         .u.rti = {.segbase = (uintptr_t)index,
-                  .table_data = (uintptr_t)(index + 1),
-                  .table_len = index->count},
+                  .table_data = (uintptr_t)entry_for(index, address),
+                  .table_len = 1},
     };
     int result =
         library.search_table(space, address, &table, procedure, needs_unwind_info, argument);
@@ -141,6 +158,12 @@ static int find_registered_code(unw_addr_space_t unused, unw_word_t *list, void 
 
 bool unwind_rule_start(void)
 {
+    return unwind_library_load(&library);
+}
+
+/* It touches twenty pages, which a process that takes no stack is spared. */
+static bool prepare_space(void)
+{
     /* Later versions of libunwind copy more members than this one's header has. */
     static struct {
         unw_accessors_t known;
@@ -152,11 +175,16 @@ bool unwind_rule_start(void)
                        .access_mem = read_memory,
                        .access_reg = read_register,
                    }};
-    if (!unwind_library_load(&library)) {
-        return false;
+    if (!space) {
+        int cancel_state;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+        space = library.create_address_space(&accessors.known, 0);
+        if (space) {
+            library.set_caching_policy(space, UNW_CACHE_NONE);
+        }
+        pthread_setcancelstate(cancel_state, NULL);
     }
-    space = library.create_address_space(&accessors.known, 0);
-    return space && library.set_caching_policy(space, UNW_CACHE_NONE) == 0;
+    return space != NULL;
 }
 
 /* `caller_stack` is the caller's stack pointer, or 0 while that itself is being expressed. */
@@ -195,7 +223,8 @@ struct unwind_rule unwind_rule_at(const struct module *module, uintptr_t address
     static struct question question;
     question = (struct question){.module = module, .address = address};
     struct unwind_rule rule = {.kind = UNWIND_UNKNOWN};
-    int step = library.start_cursor(&cursor, space, &question) == 0 ? library.step(&cursor) : -1;
+    bool started = prepare_space() && library.start_cursor(&cursor, space, &question) == 0;
+    int step = started ? library.step(&cursor) : -1;
     if (step == 0) {
         rule.kind = UNWIND_OUTERMOST;
     }

@@ -196,13 +196,6 @@ void heap_count_stay(const struct heap_departure *departure)
     }
 }
 
-void heap_count_visit(void)
-{
-    if (!thread_locals.self && thread_locals.own_allocations == 0) {
-        heap_thread_current();
-    }
-}
-
 void heap_count_review(void)
 {
     heap_total_review(thread_peek(thread_locals.self, &heap_slot));

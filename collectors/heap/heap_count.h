@@ -32,8 +32,5 @@ struct heap_departure heap_count_departure(void *block);
 void heap_count_free(const struct heap_departure *departure);
 void heap_count_stay(const struct heap_departure *departure);
 
-/* Gives this thread its row without counting anything. */
-void heap_count_visit(void);
-
 /* For the fast path, when it has freed as much as it may. */
 void heap_count_review(void);

@@ -8,9 +8,18 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+/* For a process whose heap is not counted. The hooks write to a closed gate too, and the one that
+ * threads start with would bounce between processors. */
+static _Thread_local struct heap_gate idle_gate;
+
 /* The caller has taken `size` off the gate's countdown. A closed gate must stay at or below 0. */
 __attribute__((noinline)) static void *count_slowly(void *block, size_t size)
 {
+    if (!heap_is_followed()) {
+        idle_gate.bytes_until_sample = 0;
+        thread_locals.gate = &idle_gate;
+        return block;
+    }
     struct heap_gate *gate = thread_locals.gate;
     gate->bytes_until_sample = gate->counts ? gate->bytes_until_sample + (int64_t)size : 0;
     return heap_count_allocation(block, size);
@@ -49,10 +58,12 @@ __attribute__((noinline)) static void free_slowly(void *block)
 {
     if (!block) {
         /* glibc frees NULL as each thread ends, so even one that never allocated gets its row. */
-        heap_count_visit();
+        if (!thread_locals.self && thread_locals.own_allocations == 0) {
+            heap_thread_current();
+        }
         return;
     }
-    if (block != heap_latest.departed) {
+    if (heap_is_followed() && block != heap_latest.departed) {
         heap_count_release(block);
     }
     next_allocator.free(block);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define OPTIONS (DMGL_PARAMS | DMGL_ANSI)
+#define RUST_HASH_PREFIX "17h"
 #define LONG_SYMBOL_BYTES 3072
 
 struct sink {
@@ -29,7 +30,8 @@ static bool demangle_with(const char *symbol, int options, char *text, size_t ca
     }
     /* Rust's older symbols are valid C++ too, so Rust is tried first. */
     struct sink sink = {text, capacity, 0};
-    if (!rust_demangle_callback(symbol, OPTIONS, append, &sink)) {
+    bool may_be_rust = symbol[1] == 'R' || strstr(symbol, RUST_HASH_PREFIX);
+    if (!may_be_rust || !rust_demangle_callback(symbol, OPTIONS, append, &sink)) {
         sink.length = 0;
         if (!cplus_demangle_v3_callback(symbol, options, append, &sink)) {
             return false;

@@ -69,9 +69,24 @@ static struct name *add_name(struct name_pool *pool, uint64_t hash, const struct
     return name;
 }
 
+static bool is_plain_ascii(const char *bytes, size_t length)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t flaws = 0;
+    for (; length >= sizeof flaws; length -= sizeof flaws, bytes += sizeof flaws) {
+        uint64_t word;
+        memcpy(&word, bytes, sizeof word);
+        flaws |= word | (word - ones); /* a byte's top bit, or a borrow from a NUL */
+    }
+    return (flaws & ones << 7) == 0 && escape_invalid(bytes, length, NULL) == length;
+}
+
 static struct name *intern_text(struct name_pool *pool, const char *bytes, size_t length)
 {
-    struct text_key key = {bytes, escape_invalid(bytes, length, NULL)};
+    struct text_key key = {bytes, length};
+    if (!is_plain_ascii(bytes, length)) {
+        key.length = escape_invalid(bytes, length, NULL);
+    }
     if (key.length != length) {
         char *escaped = arena_take(&pool->arena, key.length);
         if (!escaped) {
@@ -80,6 +95,7 @@ static struct name *intern_text(struct name_pool *pool, const char *bytes, size_
         escape_invalid(bytes, length, escaped);
         key.bytes = escaped;
     }
+
     uint64_t hash = hash_bytes(0, key.bytes, key.length);
     struct name *name = hash_index_find(&pool->index, hash, text_matches, &key);
     if (name) {

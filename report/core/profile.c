@@ -154,6 +154,7 @@ static void read_tables(struct reading *reading)
         return;
     }
     each_record(reading, index_name);
+    recorded_names_announce_frames(&reading->source.names);
     each_record(reading, merge_row);
     for (size_t i = 0; i < reading->profile->table_count; i++) {
         table_finish(reading->profile->tables[i]);

@@ -73,6 +73,18 @@ static bool is_of_kind(const struct recorded_names *names, name_id id, enum name
     return names->entries[id].record && names->entries[id].record->subtype == kind;
 }
 
+void recorded_names_announce_frames(const struct recorded_names *names)
+{
+    for (name_id id = 0; names->namer && names->namer->expect && id < names->entry_count; id++) {
+        const struct recorded_node *node =
+            is_of_kind(names, id, NAME_NODE) ? contents_of(names->entries[id].record) : NULL;
+        if (node && is_of_kind(names, node->label, NAME_MODULE)) {
+            names->namer->expect(names->namer, contents_of(names->entries[node->label].record),
+                                 node->address);
+        }
+    }
+}
+
 /* A text, or a module as its path. */
 static const struct name *text_of(struct recorded_names *names, name_id id)
 {

@@ -21,5 +21,8 @@ name_id recorded_names_id_of(const struct record *record);
 /* Takes note of a sound RECORD_NAME, which must stay in memory. */
 void recorded_names_add(struct recorded_names *names, const struct record *record);
 
+/* Tells the namer of every native frame, once all names have been added. */
+void recorded_names_announce_frames(const struct recorded_names *names);
+
 /* NULL for NAME_NONE, and for an id that the recording does not define. */
 const struct name *recorded_names_get(struct recorded_names *names, cell id);

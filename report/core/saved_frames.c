@@ -21,10 +21,18 @@ static const struct name *name_and_save(struct frame_namer *self, struct name_po
     return name;
 }
 
+static void pass_on_expected(struct frame_namer *self, const struct recorded_module *module,
+                             uint64_t address)
+{
+    struct frame_namer *inner = ((struct saved_frames_writer *)self)->inner;
+    inner->expect(inner, module, address);
+}
+
 struct frame_namer *saved_frames_begin(struct saved_frames_writer *writer,
                                        struct frame_namer *inner, int folder)
 {
     writer->namer.name = name_and_save;
+    writer->namer.expect = inner->expect ? pass_on_expected : NULL;
     writer->inner = inner;
     writer->folder = folder;
     writer->has_file = false;

@@ -1,39 +1,40 @@
-/* The functions of one ELF file, by address. The file is read piece by piece and not mapped, so a
- * large table adds little to the resident size, and a file that shrinks raises no signal. Nothing
- * in it is trusted. It calls no malloc. */
+/* Finds the functions that hold some addresses, in one pass over an ELF file's symbols. The file is
+ * read piece by piece and not mapped, so a large table adds nothing to the resident size, and a
+ * file that shrinks raises no signal. Nothing in it is trusted. It calls no malloc. */
 #pragma once
 
 #include "report/core/arena.h"
 #include "report/core/format.h"
 
-struct symbol {
-    uint32_t start; /* from the table's `lowest` */
-    uint32_t bytes;
-    uint32_t name; /* in the string table */
-    uint32_t next; /* the position of the next symbol in its bucket; 0 for none */
+#include <stdbool.h>
+
+#define SYMBOL_MAX_ALIASES 6
+
+/* The caller fills in the first two members, and zeroes the rest. */
+struct symbol_query {
+    uint64_t address;
+    struct symbol_query *next;
+    uint64_t function_start;
+    uint32_t name_count; /* 0 if no function holds the address */
+    uint32_t names[SYMBOL_MAX_ALIASES];
+    struct symbol_query *next_in_bucket;
 };
 
-/* All zeros is an empty table. */
-struct symbol_table {
-    struct symbol *symbols;
-    uint32_t *buckets; /* by start address */
-    size_t bucket_count;
-    unsigned bucket_shift;
-    uint32_t longest;
-    uint64_t lowest;
-    uint64_t strings_offset;
-    uint64_t strings_bytes;
+/* Where a file keeps the names of its symbols. */
+struct symbol_strings {
+    int file;
+    uint64_t offset;
+    uint64_t bytes;
 };
 
-/* Reads the full symbol table, or the dynamic one of a stripped file. False, leaving the table
- * empty, unless `file` is the very file that `module` recorded. */
-bool symbol_table_read(struct symbol_table *table, int file, const struct recorded_module *module,
-                       struct arena *arena);
+/* Answers a list of queries from the full symbol table, or from the dynamic one of a stripped
+ * file. False unless `file` is the very file that `module` recorded. */
+bool symbol_table_search(int file, const struct recorded_module *module,
+                         struct symbol_query *queries, struct arena *arena,
+                         struct symbol_strings *strings);
 
-/* The function that holds `address`, or NULL. */
-const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
-
-/* Copies its name, cut to fit. Of several names for one function, such as __libc_malloc and malloc,
- * it takes the one with the fewest leading underscores. False if the name cannot be read. */
-bool symbol_table_name(const struct symbol_table *table, int file, const struct symbol *symbol,
+/* Copies the name that a query found, cut to fit. Of several names for one function, such as
+ * __libc_malloc and malloc, it takes the one with the fewest leading underscores. False if there is
+ * none, or it cannot be read. */
+bool symbol_table_name(const struct symbol_strings *strings, const struct symbol_query *query,
                        char *name, size_t capacity);

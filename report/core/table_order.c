@@ -1,4 +1,5 @@
 #include "report/core/table_order.h"
+#include "report/core/numbers.h"
 
 #include <string.h>
 
@@ -97,11 +98,6 @@ static void merge_runs(const struct sort_terms *sort, struct row *const *runs, s
     }
 }
 
-static size_t smaller(size_t left, size_t right)
-{
-    return left < right ? left : right;
-}
-
 static void number_rows(struct table *table)
 {
     for (size_t i = 0; i < table->row_count; i++) {
@@ -112,19 +108,19 @@ static void number_rows(struct table *table)
 /* A merge sort, because glibc's qsort calls malloc. */
 bool table_order_sort_by(struct table *table, const char *order)
 {
-    size_t count = table->row_count;
-    struct row **spare = arena_take(table->arena, count * sizeof(struct row *));
+    int64_t count = (int64_t)table->row_count;
+    struct row **spare = arena_take(table->arena, table->row_count * sizeof(struct row *));
     if (!spare) {
         return false;
     }
     struct sort_terms sort;
     parse_terms(table->declaration, order, &sort);
-    for (size_t width = 1; width < count; width *= 2) {
+    for (int64_t width = 1; width < count; width *= 2) {
         struct row **runs = table->rows;
-        for (size_t start = 0; start < count; start += 2 * width) {
-            size_t left = count - start;
-            merge_runs(&sort, runs + start, smaller(width, left), smaller(2 * width, left),
-                       spare + start);
+        for (int64_t start = 0; start < count; start += 2 * width) {
+            int64_t left = count - start;
+            merge_runs(&sort, runs + start, (size_t)smaller(width, left),
+                       (size_t)smaller(2 * width, left), spare + start);
         }
         table->rows = spare;
         spare = runs;
