@@ -57,6 +57,11 @@ const struct row *cells_greatest(const struct table *table, const char *column)
     return greatest;
 }
 
+long double cells_maximum(const struct table *table, const char *column)
+{
+    return cells_number(table, cells_greatest(table, column), column);
+}
+
 bool column_has_row_unit(const struct column *column)
 {
     static const char *const figures[] = {"total", "mean", "stdev", "min", "p50",

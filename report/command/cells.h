@@ -26,6 +26,7 @@ long double cells_add(long double left, long double right);
 
 /* Over the rows where the column is known: NaN, or NULL, if there are none. */
 long double cells_sum(const struct table *table, const char *column);
+long double cells_maximum(const struct table *table, const char *column);
 const struct row *cells_greatest(const struct table *table, const char *column);
 
 /* True for a latency's figures, which are in the unit that each row names in its column `unit`. */

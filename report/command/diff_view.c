@@ -87,7 +87,7 @@ static void print_frames(struct screen *screen, const struct name *stack)
     const struct name *previous = NULL;
     for (int shown = 0; stack && shown < FRAMES_SHOWN; stack = stack->parent) {
         struct frame_text frame = frame_text_of(&pool, stack->label);
-        bool says_little = frame.is_start_up || frame.is_template || frame.with_line == previous;
+        bool says_little = frame.is_start_up || frame.is_standard || frame.with_line == previous;
         if (shown == 0 || stack == caller || !says_little) {
             print_frame(screen, stack == caller ? STYLE_STRONG : STYLE_PLAIN, frame.with_line);
             previous = frame.with_line;

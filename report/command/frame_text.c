@@ -9,13 +9,14 @@
 static const char ALLOCATORS[] =
     "operator new|^((std|__gnu_cxx|alloc|core|hashbrown)::|<(std|alloc|core|hashbrown)::|__rust_|"
     "__rdl_|_?obstack_|(__)?mmap)|(?i:(m|c|re|z)alloc|memalign|aligned_alloc|strn?dup)[^:]*$";
+static const char STANDARD_FILES[] = "/include/c\\+\\+/|/rustc[/-][^/]+/library/";
 static const char START_UP[] =
     "^(_start|__libc_start_\\w+|start_thread|_*clone3?|_run_(code|module_as_main))$";
 
 static bool matches(GRegex **regex, const char *pattern, const char *text)
 {
     if (!*regex) {
-        *regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+        *regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     }
     return g_regex_match(*regex, text, 0, NULL);
 }
@@ -101,6 +102,7 @@ static const struct name *library_of(struct name_pool *pool, const struct name *
 struct frame_text frame_text_of(struct name_pool *pool, const struct name *label)
 {
     static GRegex *allocators;
+    static GRegex *standard_files;
     static GRegex *start_up;
     if (stack_fold_is_python(label)) {
         return python_frame(pool, label);
@@ -118,8 +120,8 @@ struct frame_text frame_text_of(struct name_pool *pool, const struct name *label
             : g_strdup(function);
     text.function = intern(pool, function, label);
     text.with_line = intern(pool, with_line, label);
-    text.is_template = place->file && strstr(place->file->text, "/include/c++/");
-    text.is_allocator = text.is_template || matches(&allocators, ALLOCATORS, function);
+    text.is_standard = place->file && matches(&standard_files, STANDARD_FILES, place->file->text);
+    text.is_allocator = text.is_standard || matches(&allocators, ALLOCATORS, function);
     text.is_start_up = matches(&start_up, START_UP, function);
     text.is_nameless = false;
     return text;

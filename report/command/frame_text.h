@@ -9,7 +9,7 @@ struct frame_text {
     const struct name *home;      /* its module, or a Python frame's file; may be NULL */
     bool is_allocator;            /* a layer over malloc, or part of C++'s or Rust's library */
     bool is_start_up;             /* libc's code before main or a thread's function */
-    bool is_template;             /* from a header of the C++ library */
+    bool is_standard;             /* from the source of C++'s or Rust's library */
     bool is_nameless;
     bool is_python;
 };

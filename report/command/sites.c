@@ -50,7 +50,7 @@ static const struct name *next_caller(struct outline *outline, const struct name
         bool repeats = outer->is_nameless && outer->home == inner->home && !has_address;
         bool starts_thread =
             outer->is_nameless && frame->parent && facts_of(outline, frame->parent)->is_start_up;
-        if (!outer->is_start_up && !outer->is_template && !repeats && !starts_thread) {
+        if (!outer->is_start_up && !outer->is_standard && !repeats && !starts_thread) {
             break;
         }
     }
@@ -103,7 +103,7 @@ static const struct name *own_frame(struct outline *outline, const struct name *
         }
     }
     for (const struct name *frame = stack; home && frame; frame = frame->parent) {
-        if (facts_of(outline, frame)->home == home && !facts_of(outline, frame)->is_template) {
+        if (facts_of(outline, frame)->home == home && !facts_of(outline, frame)->is_standard) {
             return frame;
         }
     }

@@ -1,16 +1,13 @@
 #include "report/command/stack_fold.h"
 
-#include <fnmatch.h>
 #include <string.h>
-
-static bool matches(const char *pattern, const char *text)
-{
-    return fnmatch(pattern, text, 0) == 0;
-}
 
 bool stack_fold_is_python(const struct name *stack)
 {
-    return !stack->label->place && matches("* (*:*[0-9])", stack->text);
+    const char *open = stack->label->place ? NULL : strstr(stack->text, " (");
+    const char *line = open ? strrchr(open, ':') : NULL;
+    size_t digits = line ? strspn(line + 1, "-0123456789") : 0;
+    return digits > 0 && strcmp(line + 1 + digits, ")") == 0;
 }
 
 static const struct name *module_of(const struct name *frame)

@@ -6,6 +6,7 @@
 #include "report/command/sites.h"
 #include "report/command/summary.h"
 
+#include "report/command/timeline_reading.h"
 #include <math.h>
 
 /* Churn is a heap that is turned over this many times, at a rate that costs a noticeable share of
@@ -32,11 +33,7 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     (void)summary;
     (void)process;
     struct state *state = data;
-    const struct table *table = profile_table(profile, "process");
-    const struct table *timeline = profile_table(profile, "timeline");
-    /* One that died or still runs has only its timeline. */
-    const struct table *times = isnan(cells_sum(table, "user_ns")) ? timeline : table;
-    state->cpu_ns += fmaxl(cells_sum(times, "user_ns") + cells_sum(times, "system_ns"), 0);
+    state->cpu_ns += fmaxl(timeline_cost(profile).cpu_ns, 0);
     state->peak_bytes += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_bytes"), 0);
     state->peak_blocks += fmaxl(cells_sum(profile_table(profile, "heap"), "peak_blocks"), 0);
 }
@@ -141,12 +138,10 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     grid_print(grid, screen);
 }
 
-static const char *const reads[] = {"timeline", NULL};
-
 static struct summary_section churn = {
     .order = 31,
     .state_bytes = sizeof(struct state),
-    .reads = reads,
+    .reads = (const char *const[]){"timeline", NULL},
     .visit = visit,
     .find = find,
     .print = print,

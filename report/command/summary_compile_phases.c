@@ -85,7 +85,7 @@ static void add_statistics(struct grid *grid, GArray *array, const char *unit)
     }
     if (count > 1) {
         statistics[1] = statistics[0] / (double)count;
-        statistics[2] = (values[(count - 1) / 2] + values[count / 2]) / 2;
+        statistics[2] = values[(count - 1) / 2]; /* the nearest rank, as in the tables */
         statistics[3] = values[count - 1];
     }
     for (size_t i = 0; i < COUNT_OF(statistics); i++) {

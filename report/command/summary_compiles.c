@@ -116,10 +116,10 @@ static void find_repeats(struct summary *summary, const struct state *state)
     if (wasted_ns < LEAST_WASTE_NS) {
         return;
     }
-    struct finding *finding =
-        finding_add(summary, FINDING_ADVICE, "repeated_compiles",
-                    "%s went to %s compile%s that repeated an earlier one's source and options",
-                    TIME(wasted_ns), COUNT(count), human_plural(count));
+    struct finding *finding = finding_add(
+        summary, FINDING_ADVICE, "repeated_compiles",
+        "%s went to %s compile%s that repeated an earlier one's source, includes and options",
+        TIME(wasted_ns), COUNT(count), human_plural(count));
     const GList *link = repeats;
     for (size_t i = 0; link && i < MAX_NAMED; i++, link = link->next) {
         const struct repeat *repeat = link->data;

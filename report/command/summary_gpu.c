@@ -64,7 +64,7 @@ static bool find_disuse(struct summary *summary, long double span_ns)
 {
     const struct table *processes = summary_table(summary, "process");
     const struct table *calls = summary_table(summary, "gpu_calls");
-    long double wall_ns = cells_number(processes, cells_greatest(processes, "wall_ns"), "wall_ns");
+    long double wall_ns = cells_maximum(processes, "wall_ns");
     if (!(span_ns < MIN_USED_SHARE * wall_ns)) {
         return false;
     }

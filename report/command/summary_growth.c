@@ -38,8 +38,7 @@ static bool lasts(const struct state *state, long double length_ns)
 /* A compiler keeps what it builds until it exits, however long that takes. */
 static bool is_a_compiler(const struct profile *profile, long double length_ns)
 {
-    const struct table *compiles = profile_table(profile, "compile_totals");
-    return cells_number(compiles, cells_greatest(compiles, "max_ns"), "max_ns") >= length_ns / 2;
+    return cells_maximum(profile_table(profile, "compile_totals"), "max_ns") >= length_ns / 2;
 }
 
 struct outcome_of_blocks {
@@ -79,8 +78,7 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     (void)summary;
     struct state *state = data;
     const struct table *timeline = profile_table(profile, "timeline");
-    long double length_ns = fmaxl(timeline_length_ns(timeline),
-                                  cells_sum(profile_table(profile, "process"), "wall_ns"));
+    long double length_ns = timeline_cost(profile).wall_ns;
     state->longest_ns = fmaxl(state->longest_ns, length_ns);
     struct growth growth;
     if (lasts(state, length_ns) && !is_a_compiler(profile, length_ns) &&
@@ -123,12 +121,10 @@ static void find(struct summary *summary, void *data)
     add_holders(finding, state);
 }
 
-static const char *const reads[] = {"timeline", NULL};
-
 static struct summary_section growth = {
     .order = 29,
     .state_bytes = sizeof(struct state),
-    .reads = reads,
+    .reads = (const char *const[]){"timeline", NULL},
     .visit = visit,
     .find = find,
     .release = release,

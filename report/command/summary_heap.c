@@ -18,6 +18,8 @@
 #define MIN_SHARE_SHOWN 0.01L
 #define MAX_COMMAND_LENGTH 70
 #define SITES_IN_A_FINDING 3
+/* Over the length of a list: one of five leaves out what has under 1%. */
+#define MIN_LISTED_SHARES 0.05L
 /* An error is shown from this share of its estimate, and a finding needs less than the second. */
 #define MIN_ERROR_SHOWN 0.05L
 #define MAX_ERROR_TRUSTED 0.5L
@@ -139,13 +141,16 @@ static void add_part(GString *text, const char *sign, long double bytes, const c
     }
 }
 
-static char *describe_residency(const struct residency *parts)
+/* Readings are taken as memory is allocated, so only a process that exited is sure to have one from
+ * after it used that memory. */
+static char *describe_residency(const struct state *state)
 {
+    const struct residency *parts = &state->residency;
     GString *text = g_string_new(NULL);
     add_part(text, " + ", parts->heap_bytes, "heap", parts->rss_bytes);
     add_part(text, " + ", parts->mapped_bytes, "mmap", parts->rss_bytes);
-    add_part(text, " - ", text->len > 0 ? parts->untouched_bytes : 0, "untouched",
-             parts->rss_bytes);
+    add_part(text, " - ", text->len > 0 ? parts->untouched_bytes : 0,
+             isnan(state->max_rss_bytes) ? "untouched when read" : "untouched", parts->rss_bytes);
     add_part(text, " + ", parts->file_bytes, "code and files", parts->rss_bytes);
     add_part(text, " + ", parts->other_bytes, "other", parts->rss_bytes);
     return g_string_free(text, false);
@@ -185,14 +190,14 @@ static void find_gap(struct summary *summary, struct state *state)
         if (is_mostly_mapped(parts)) {
             add_sites(finding, state->mappers, "mapped by");
         }
-    } else if (rss_bytes < state->peak_bytes) {
+    } else if (state->max_rss_bytes < state->peak_bytes && rss_bytes < state->peak_bytes) {
         finding = finding_add(summary, FINDING_NOTE, "heap_untouched",
                               "The heap reached %s but RSS only %s: the rest was never touched, or "
                               "was swapped out",
                               BYTES(state->peak_bytes), BYTES(rss_bytes));
     }
     if (finding) {
-        g_autofree char *text = describe_residency(parts);
+        g_autofree char *text = describe_residency(state);
         finding_evidence(finding, "RSS %s = %s", BYTES(parts->rss_bytes), text);
         state->residency_is_told = true;
     }
@@ -214,6 +219,9 @@ static void print_sites(struct screen *screen, const GPtrArray *sites, const cha
     whole = fmaxl(whole, sites_total(sites));
     for (size_t i = 0; i < MIN(sites->len, limit); i++) {
         const struct site *site = sites->pdata[i];
+        if (i > 0 && site->sums[0] < whole * MIN_LISTED_SHARES / limit) {
+            break;
+        }
         long double error = sqrtl(site->variances[0]);
         grid_cell(grid, STYLE_STRONG, "%s", BYTES(site->sums[0]));
         grid_cell(grid, STYLE_FAINT, "%s",
@@ -276,7 +284,7 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     } else {
         print_totals(state, screen);
     }
-    g_autofree char *residency = describe_residency(&state->residency);
+    g_autofree char *residency = describe_residency(state);
     if (*residency && !state->residency_is_told) {
         screen_line(screen, STYLE_PLAIN, "  RSS %s = %s", BYTES(state->residency.rss_bytes),
                     residency);
@@ -290,12 +298,10 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     print_lack_of_symbols(screen, state->holders);
 }
 
-static const char *const reads[] = {"timeline", NULL};
-
 static struct summary_section heap = {
     .order = 30,
     .state_bytes = sizeof(struct state),
-    .reads = reads,
+    .reads = (const char *const[]){"timeline", NULL},
     .visit = visit,
     .find = find,
     .print = print,

@@ -4,11 +4,15 @@
 #include "report/command/human.h"
 #include "report/command/summary.h"
 
+#include "report/command/timeline_reading.h"
 #include <math.h>
 
 #define MAX_NAMED 3
 
-static const char *const keeps[] = {"process", NULL};
+struct state {
+    const struct process *first;
+    struct process_cost cost; /* of the whole run */
+};
 
 static char *describe_ending(const struct table *table, const struct row *row)
 {
@@ -40,16 +44,19 @@ static const struct row *first_process(const struct table *table)
     return first;
 }
 
-static long double span_of(const struct table *table)
+static void visit(struct summary *summary, void *data, const struct process *process,
+                  const struct profile *profile)
 {
-    long double start = NAN;
-    long double end = NAN;
-    EACH_ROW(table, row) {
-        long double started = cells_number(table, row, "started_unix_ns");
-        start = fminl(start, started);
-        end = fmaxl(end, started + cells_number(table, row, "wall_ns"));
+    (void)summary;
+    struct state *state = data;
+    struct process_cost cost = timeline_cost(profile);
+    if (!state->first || state->first->started_unix_ns == PROCESS_UNKNOWN) {
+        *state = (struct state){process, {NAN, NAN, NAN}};
     }
-    return end - start;
+    long double offset_ns = (long double)process->started_unix_ns - state->first->started_unix_ns;
+    state->cost.wall_ns = fmaxl(state->cost.wall_ns, offset_ns + cost.wall_ns);
+    state->cost.cpu_ns = cells_add(state->cost.cpu_ns, cost.cpu_ns);
+    state->cost.max_rss_bytes = fmaxl(state->cost.max_rss_bytes, cost.max_rss_bytes);
 }
 
 static void put_fact(struct screen *screen, long double amount, const char *unit, const char *what)
@@ -61,9 +68,12 @@ static void put_fact(struct screen *screen, long double amount, const char *unit
     }
 }
 
-static void print_head(struct summary *summary, void *state, struct screen *screen)
+static void print_head(struct summary *summary, void *data, struct screen *screen)
 {
-    (void)state;
+    const struct state *state = data;
+    if (!state->first) {
+        return;
+    }
     const struct table *table = summary_table(summary, "process");
     const struct table *heap = summary_table(summary, "heap");
     const struct row *first = first_process(table);
@@ -75,12 +85,10 @@ static void print_head(struct summary *summary, void *state, struct screen *scre
     screen_end_line(screen);
     screen_put(screen, is_well ? STYLE_GOOD : STYLE_BAD, "  %s", ending);
     put_fact(screen, summary->set->count > 1 ? summary->set->count : NAN, "", "processes");
-    put_fact(screen, isnan(cells_number(table, first, "wall_ns")) ? NAN : span_of(table), "ns",
-             "wall");
-    put_fact(screen, cells_sum(table, "user_ns") + cells_sum(table, "system_ns"), "ns", "CPU");
+    put_fact(screen, strcmp(ending, "running") == 0 ? NAN : state->cost.wall_ns, "ns", "wall");
+    put_fact(screen, state->cost.cpu_ns, "ns", "CPU");
     put_fact(screen, cells_sum(heap, "peak_bytes"), "bytes", "peak heap");
-    put_fact(screen, cells_number(table, cells_greatest(table, "max_rss_bytes"), "max_rss_bytes"),
-             "bytes", "peak RSS");
+    put_fact(screen, state->cost.max_rss_bytes, "bytes", "peak RSS");
     screen_end_line(screen);
     if (summary->set->count > 1) {
         screen_line(screen, STYLE_FAINT,
@@ -100,12 +108,14 @@ static void find_deaths(struct summary *summary, const struct table *table)
         return;
     }
     struct finding *finding =
-        dead->len == 1
-            ? finding_add(summary, FINDING_PROBLEM, "died",
-                          "%s died; its figures run to that moment",
-                          cells_text(table, dead->pdata[0], "program"))
-            : finding_add(summary, FINDING_PROBLEM, "died",
-                          "%u processes died; their figures run to that moment", dead->len);
+        dead->len == 1 ? finding_add(summary, FINDING_PROBLEM, "died",
+                                     "%s died; its counts run to that moment, and its times and "
+                                     "RSS to the last reading",
+                                     cells_text(table, dead->pdata[0], "program"))
+                       : finding_add(summary, FINDING_PROBLEM, "died",
+                                     "%u processes died; their counts run to that moment, and "
+                                     "their times and RSS to the last reading",
+                                     dead->len);
     for (size_t i = 0; i < MIN(dead->len, MAX_NAMED); i++) {
         g_autofree char *ending = describe_ending(table, dead->pdata[i]);
         finding_evidence(finding, "%s: %s", cells_text(table, dead->pdata[i], "process"),
@@ -173,7 +183,14 @@ static void print_foot(struct summary *summary, void *state, struct screen *scre
 }
 
 static struct summary_section head = {
-    .order = 0, .keeps = keeps, .find = find, .print = print_head};
+    .order = 0,
+    .state_bytes = sizeof(struct state),
+    .keeps = (const char *const[]){"process", NULL},
+    .reads = (const char *const[]){"timeline", NULL},
+    .visit = visit,
+    .find = find,
+    .print = print_head,
+};
 REGISTER(summary_section, head);
 
 static struct summary_section foot = {.order = 90, .print = print_foot};

@@ -5,6 +5,7 @@
 #include "report/command/human.h"
 #include "report/command/summary.h"
 
+#include "report/command/timeline_reading.h"
 #include <math.h>
 
 #define ROWS_PER_LIMIT 3
@@ -74,11 +75,13 @@ static struct branch *branch_of(struct state *state, const struct process *proce
 {
     g_autofree char *own_key = image_key(process, process->pid);
     g_autofree char *parent_key = image_key(process, process->ppid);
-    const struct image *origin = g_hash_table_lookup(state->images, own_key);
-    if (!origin || !origin->has_execed) {
-        origin = g_hash_table_lookup(state->images, parent_key);
+    const struct image *predecessor = g_hash_table_lookup(state->images, own_key);
+    const struct image *forker = g_hash_table_lookup(state->images, parent_key);
+    struct branch *parent = forker ? forker->branch : state->branches->pdata[0];
+    /* An exec takes its predecessor's place, so a chain of wrappers does not deepen the tree. */
+    if (predecessor && predecessor->has_execed) {
+        parent = predecessor->branch->parent;
     }
-    struct branch *parent = origin ? origin->branch : state->branches->pdata[0];
     parent = parent->depth < MAX_TREE_DEPTH ? parent : parent->parent;
     struct branch *branch = NULL;
     for (size_t i = 0; !branch && i < parent->children->len; i++) {
@@ -104,16 +107,16 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     const struct table *table = profile_table(profile, "process");
     const struct table *heap = profile_table(profile, "heap");
     struct branch *branch = branch_of(state, process);
-    long double cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns");
+    struct process_cost cost = timeline_cost(profile);
     branch->processes++;
     branch->failed += strcmp(process->ended, "died") == 0 || cells_sum(table, "exit_code") > 0;
-    branch->cpu_ns = cells_add(branch->cpu_ns, cpu_ns);
+    branch->cpu_ns = cells_add(branch->cpu_ns, cost.cpu_ns);
     branch->allocations = cells_add(branch->allocations, cells_sum(heap, "allocations"));
-    branch->longest_ns = fmaxl(branch->longest_ns, cells_sum(table, "wall_ns"));
+    branch->longest_ns = fmaxl(branch->longest_ns, cost.wall_ns);
     branch->peak_bytes = fmaxl(branch->peak_bytes, cells_sum(heap, "peak_bytes"));
-    branch->rss_bytes = fmaxl(branch->rss_bytes, cells_sum(table, "max_rss_bytes"));
+    branch->rss_bytes = fmaxl(branch->rss_bytes, cost.max_rss_bytes);
     for (; branch; branch = branch->parent) {
-        branch->subtree_cpu_ns += fmaxl(cpu_ns, 0);
+        branch->subtree_cpu_ns += fmaxl(cost.cpu_ns, 0);
     }
 }
 
@@ -180,6 +183,7 @@ static void release(void *data)
 static struct summary_section processes = {
     .order = 10,
     .state_bytes = sizeof(struct state),
+    .reads = (const char *const[]){"timeline", NULL},
     .visit = visit,
     .print = print,
     .release = release,

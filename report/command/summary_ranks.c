@@ -7,6 +7,7 @@
 #include "report/command/rank_spread.h"
 #include "report/command/summary.h"
 
+#include "report/command/timeline_reading.h"
 #include <math.h>
 
 /* A rank stands out at this many times the typical one, if the excess also matters by itself. */
@@ -102,15 +103,14 @@ static void visit(struct summary *summary, void *data, const struct process *pro
             state->by_name[i] = g_hash_table_new(NULL, NULL);
         }
     }
-    const struct table *table = profile_table(profile, "process");
+    struct process_cost cost = timeline_cost(profile);
     const struct table *heap = profile_table(profile, "heap");
     g_array_append_vals(state->ranks, &(struct rank_value){process->rank, 0}, 1);
     state->expected = CLAMP(process->ranks, state->expected, INT32_MAX);
     add_value(state, HEAP_PEAK, NULL, process, cells_sum(heap, "peak_bytes"));
-    add_value(state, RSS_PEAK, NULL, process, cells_sum(table, "max_rss_bytes"));
+    add_value(state, RSS_PEAK, NULL, process, cost.max_rss_bytes);
     add_value(state, ALLOCATIONS, NULL, process, cells_sum(heap, "allocations"));
-    add_value(state, CPU_TIME, NULL, process,
-              cells_sum(table, "user_ns") + cells_sum(table, "system_ns"));
+    add_value(state, CPU_TIME, NULL, process, cost.cpu_ns);
     add_times(state, REGION_TIME, process, profile_table(profile, "regions"), "path");
     add_times(state, KERNEL_TIME, process, profile_table(profile, "gpu_kernels"), "kernel");
 }
@@ -262,6 +262,7 @@ static void release(void *data)
 static struct summary_section ranks = {
     .order = 20,
     .state_bytes = sizeof(struct state),
+    .reads = (const char *const[]){"timeline", NULL},
     .visit = visit,
     .find = find,
     .print = print,

@@ -50,7 +50,7 @@ static void print_regions(struct summary *summary, void *state, struct screen *s
         screen_heading(screen, "Regions");
         screen_line(screen, STYLE_FAINT, "wall time, summed over threads%s",
                     summary->set->count > 1 ? " and processes" : "");
-        table_view_print_tree(screen, regions, NULL,
+        table_view_print_tree(screen, regions,
                               "hits,mean_ns=mean,p99_ns=p99,allocations=allocs,"
                               "heap_rise_bytes=heap rise,gpu_busy_ns=GPU",
                               summary->depth, 2 * summary->limit);

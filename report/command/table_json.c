@@ -31,7 +31,7 @@ json_t *table_json_column(const struct column *column)
                      column->description);
 }
 
-json_t *table_json_columns(const struct table_declaration *declaration)
+static json_t *columns_of(const struct table_declaration *declaration)
 {
     json_t *columns = json_array();
     for (size_t i = 0; i < declaration->column_count; i++) {
@@ -62,8 +62,8 @@ json_t *table_json_table(const struct table *table, size_t limit)
     }
     return json_pack("{ss ss ss so sI so}", "name", declaration->name, "description",
                      declaration->description, "tree", declaration->tree, "columns",
-                     table_json_columns(declaration), "row_count", (json_int_t)table->row_count,
-                     "rows", rows);
+                     columns_of(declaration), "row_count", (json_int_t)table->row_count, "rows",
+                     rows);
 }
 
 json_t *table_json_findings(const struct summary *summary)

@@ -12,9 +12,7 @@
 /* A number, a string, or null for the unknown. */
 json_t *table_json_value(struct name_pool *names, struct value value);
 
-/* [{"name", "unit", "type", "key", "description"}...] for the visible columns. The type is
- * "integer", "real" or "text". */
-json_t *table_json_columns(const struct table_declaration *declaration);
+/* {"name", "unit", "type", "key", "description"} */
 json_t *table_json_column(const struct column *column);
 
 /* {"name", "description", "tree", "columns", "row_count", "rows": [[value...]...]} with the first

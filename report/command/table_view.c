@@ -32,10 +32,8 @@ static void add_column(struct view *view, GString *headings, int position, const
 static void choose_columns(struct view *view, GString *headings, const char *columns)
 {
     const struct table_declaration *declaration = view->table->declaration;
-    for (size_t i = 0; !columns && i < declaration->column_count; i++) {
-        add_column(view, headings, declaration->columns[i].hidden ? -1 : (int)i, NULL);
-    }
-    g_auto(GStrv) items = g_strsplit(columns ? columns : "", ",", -1);
+
+    g_auto(GStrv) items = g_strsplit(columns, ",", -1);
     for (char **item = items; *item; item++) {
         size_t length = strcspn(*item, "=");
         add_column(view, headings, declaration_find_column(declaration, *item, length),
@@ -171,22 +169,21 @@ static void add_subtree(struct view *view, const struct row *row, long double ro
     }
 }
 
-static size_t level_under(const struct row *row, const struct row *root)
+static size_t level_of(const struct row *row)
 {
     size_t level = 0;
-    for (; row != root && row->parent; row = row->parent) {
+    for (; row->parent; row = row->parent) {
         level++;
     }
     return level;
 }
 
 /* The least total that earns a line, so that a bushy tree still fits on a screen. */
-static long double floor_of(struct view *view, const struct row *root)
+static long double floor_of(struct view *view)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    const struct row *row = cells_row(view->table, root ? root->position + 1 : 0);
-    for (; row && lies_under(row, root); row = cells_row(view->table, row->position + 1)) {
-        if (level_under(row, root) < view->depth) {
+    EACH_ROW(view->table, row) {
+        if (level_of(row) < view->depth) {
             g_ptr_array_add(rows, (void *)row);
         }
     }
@@ -195,24 +192,17 @@ static long double floor_of(struct view *view, const struct row *root)
     return fits ? 0 : total_of(view, rows->pdata[TREE_ROWS_PER_LIMIT * view->limit]);
 }
 
-void table_view_print_tree(struct screen *screen, const struct table *table, const struct row *root,
-                           const char *columns, size_t depth, size_t limit)
+void table_view_print_tree(struct screen *screen, const struct table *table, const char *columns,
+                           size_t depth, size_t limit)
 {
-    if (!table) {
-        return;
-    }
     struct view view = {.table = table, .depth = depth, .limit = limit};
     g_autoptr(GString) headings = g_string_new("total,share");
-    choose_columns(&view, headings, columns ? columns : "");
+    choose_columns(&view, headings, columns);
     g_string_append_printf(
         headings, ",<%s",
         table_column(table, table->declaration->tree) >= 0 ? table->declaration->tree : "");
     view.grid = grid_new(headings->str);
-    view.floor_ns = floor_of(&view, root);
-    if (root) {
-        add_subtree(&view, root, total_of(&view, root), 0);
-    } else {
-        add_children(&view, NULL, NAN, 0);
-    }
+    view.floor_ns = floor_of(&view);
+    add_children(&view, NULL, NAN, 0);
     grid_print(view.grid, screen);
 }

@@ -16,6 +16,24 @@ long double timeline_length_ns(const struct table *timeline)
     return cells_number(timeline, last, "time_ns") + cells_number(timeline, last, "window_ns");
 }
 
+struct process_cost timeline_cost(const struct profile *profile)
+{
+    const struct table *table = profile_table(profile, "process");
+    if (!isnan(cells_sum(table, "wall_ns"))) {
+        return (struct process_cost){
+            .wall_ns = cells_sum(table, "wall_ns"),
+            .cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns"),
+            .max_rss_bytes = cells_sum(table, "max_rss_bytes"),
+        };
+    }
+    table = profile_table(profile, "timeline");
+    return (struct process_cost){
+        .wall_ns = timeline_length_ns(table),
+        .cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns"),
+        .max_rss_bytes = cells_maximum(table, "rss_bytes"),
+    };
+}
+
 static size_t part_of(long double ns, long double length_ns, size_t count)
 {
     long double part = floorl(ns / length_ns * count);

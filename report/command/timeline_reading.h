@@ -6,6 +6,16 @@
 /* From the start of the process to the end of its last window; NaN if there is none. */
 long double timeline_length_ns(const struct table *timeline);
 
+/* From the table `process`. One that died or still runs has not said, and gets what its timeline
+ * last read, which is a lower bound. Each may be NaN. */
+struct process_cost {
+    long double wall_ns;
+    long double cpu_ns;
+    long double max_rss_bytes;
+};
+
+struct process_cost timeline_cost(const struct profile *profile);
+
 /* Fills `peaks` with the most heap in each of `count` equal spans of `length_ns`. */
 void timeline_sample_heap(const struct table *timeline, long double length_ns, double *peaks,
                           size_t count);

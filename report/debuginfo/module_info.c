@@ -3,7 +3,7 @@
 #include "report/core/declaration.h"
 
 #include <elfutils/libdwelf.h>
-#include <glib.h>
+#include <string.h>
 
 /* libdw inflates every compressed section that it knows, which is most of the time that a debug
  * file costs. These say nothing of lines or inlining. The file's mapping is private. */
@@ -54,24 +54,11 @@ static bool attach_shared_dwarf(struct module_info *info, struct file_search *se
     return info->shared_dwarf != NULL;
 }
 
-/* Of several names for one function, the library's CSV has the one with the fewest leading
- * underscores, and the last of those. `positions` leads from an address to its range, plus one. */
-static void add_symbol(struct range_table *symbols, GHashTable *positions, struct range symbol)
-{
-    size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(positions, (void *)symbol.start));
-    if (position == 0 && range_table_add(symbols, symbol)) {
-        g_hash_table_insert(positions, (void *)symbol.start, GSIZE_TO_POINTER(symbols->count));
-    } else if (position > 0 &&
-               strspn(symbol.item, "_") <= strspn(symbols->ranges[position - 1].item, "_")) {
-        symbols->ranges[position - 1] = symbol;
-    }
-}
-
 /* The full table, or the dynamic one of a stripped file. */
 static void read_symbols(struct range_table *symbols, Elf *elf)
 {
     GElf_Word type = file_search_has_symbols(elf) ? SHT_SYMTAB : SHT_DYNSYM;
-    g_autoptr(GHashTable) positions = g_hash_table_new(NULL, NULL);
+
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         bool is_table = gelf_getshdr(section, &header) && header.sh_type == type;
@@ -83,8 +70,8 @@ static void read_symbols(struct range_table *symbols, Elf *elf)
                                symbol.st_shndx != SHN_UNDEF;
             char *name = is_function ? elf_strptr(elf, header.sh_link, symbol.st_name) : NULL;
             if (name && *name) {
-                add_symbol(symbols, positions,
-                           (struct range){symbol.st_value, symbol.st_value + symbol.st_size, name});
+                range_table_add(symbols, (struct range){symbol.st_value,
+                                                        symbol.st_value + symbol.st_size, name});
             }
         }
     }
@@ -115,10 +102,26 @@ bool module_info_open(struct module_info *info, struct file_search *search,
     return info->binary || info->debug;
 }
 
+/* Of several names for one function, the library's CSV has the one with the fewest leading
+ * underscores, and the last of those. */
+static const char *symbol_at(const struct range_table *symbols, uint64_t address)
+{
+    const char *best = NULL;
+    size_t count = range_table_count_to(symbols, address);
+    for (size_t i = count;
+         i-- > 0 && symbols->ranges[i].start == symbols->ranges[count - 1].start;) {
+        const char *name = symbols->ranges[i].item;
+        if (address < symbols->ranges[i].end && (!best || strspn(name, "_") < strspn(best, "_"))) {
+            best = name;
+        }
+    }
+    return best;
+}
+
 const char *module_info_symbol(const struct module_info *info, uint64_t address)
 {
-    const char *name = range_table_find(&info->symbols, address);
-    return name ? name : range_table_find(&info->debug_symbols, address);
+    const char *name = symbol_at(&info->symbols, address);
+    return name ? name : symbol_at(&info->debug_symbols, address);
 }
 
 void module_info_close(struct module_info *info)

@@ -1,37 +1,51 @@
 #include "report/debuginfo/range_table.h"
 
-#include <stdlib.h>
+#include <glib.h>
 
-bool range_table_add(struct range_table *table, struct range range)
+#define DIGIT_BITS 11
+#define DIGITS (1U << DIGIT_BITS)
+
+void range_table_add(struct range_table *table, struct range range)
 {
     if (table->count == table->capacity) {
-        size_t capacity = table->capacity ? 2 * table->capacity : 64;
-        struct range *larger = reallocarray(table->ranges, capacity, sizeof range);
-        if (!larger) {
-            return false;
-        }
-        table->ranges = larger;
-        table->capacity = capacity;
+        table->capacity = MAX(2 * table->capacity, 64);
+        table->ranges = g_renew(struct range, table->ranges, table->capacity);
     }
     table->ranges[table->count++] = range;
-    return true;
 }
 
-static int by_start(const void *left, const void *right)
+static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift)
 {
-    const struct range *a = left;
-    const struct range *b = right;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-void range_table_sort(struct range_table *table)
-{
-    if (table->count > 0) {
-        qsort(table->ranges, table->count, sizeof *table->ranges, by_start);
+    size_t places[DIGITS + 1] = {0};
+    for (size_t i = 0; i < count; i++) {
+        places[(from[i].start >> shift) % DIGITS + 1]++;
+    }
+    for (size_t digit = 1; digit < DIGITS; digit++) {
+        places[digit] += places[digit - 1];
+    }
+    for (size_t i = 0; i < count; i++) {
+        to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
     }
 }
 
-void *range_table_find(const struct range_table *table, uint64_t address)
+/* By radix, because a library such as PyTorch's has several hundred thousand functions. */
+void range_table_sort(struct range_table *table)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        bits |= table->ranges[i].start;
+    }
+    g_autofree struct range *spare = g_new(struct range, table->count);
+    for (unsigned shift = 0; bits != 0; bits >>= DIGIT_BITS, shift += DIGIT_BITS) {
+        struct range *sorted = spare;
+        sort_by_digit(table->ranges, sorted, table->count, shift);
+        spare = table->ranges;
+        table->ranges = sorted;
+    }
+    table->capacity = table->count;
+}
+
+size_t range_table_count_to(const struct range_table *table, uint64_t address)
 {
     size_t low = 0;
     size_t high = table->count;
@@ -43,11 +57,18 @@ void *range_table_find(const struct range_table *table, uint64_t address)
             high = middle;
         }
     }
-    return low > 0 && address < table->ranges[low - 1].end ? table->ranges[low - 1].item : NULL;
+    return low;
+}
+
+void *range_table_find(const struct range_table *table, uint64_t address)
+{
+    size_t count = range_table_count_to(table, address);
+    return count > 0 && address < table->ranges[count - 1].end ? table->ranges[count - 1].item
+                                                               : NULL;
 }
 
 void range_table_release(struct range_table *table)
 {
-    free(table->ranges);
+    g_free(table->ranges);
     *table = (struct range_table){0};
 }

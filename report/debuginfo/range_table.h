@@ -1,7 +1,6 @@
 /* Address ranges, added in any order, then sorted once and searched. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,9 +17,13 @@ struct range_table {
     size_t capacity;
 };
 
-/* False when memory runs out. */
-bool range_table_add(struct range_table *table, struct range range);
+void range_table_add(struct range_table *table, struct range range);
+
+/* Those with one start keep their order. */
 void range_table_sort(struct range_table *table);
+
+/* How many start at or before `address`. */
+size_t range_table_count_to(const struct range_table *table, uint64_t address);
 
 /* The item of the last range to start at or before `address`, if it reaches that far; else NULL. */
 void *range_table_find(const struct range_table *table, uint64_t address);

@@ -50,17 +50,12 @@ static json_t *safe_string(const char *text)
     return json_string(valid);
 }
 
-static long double greatest(const struct table *table, const char *column)
-{
-    return cells_number(table, cells_greatest(table, column), column);
-}
-
 static void keep_timeline(struct gathering *gathering, const struct process *process,
                           const struct profile *profile)
 {
     const struct table *timeline = profile_table(profile, "timeline");
     struct kept_timeline *kept = gathering->timelines;
-    long double peak = fmaxl(greatest(profile_table(profile, "heap"), "peak_bytes"), 0);
+    long double peak = fmaxl(cells_maximum(profile_table(profile, "heap"), "peak_bytes"), 0);
     size_t place = MOST_TIMELINES - 1;
     if (!cells_row(timeline, 0) || (kept[place].data && peak <= kept[place].peak)) {
         return;
@@ -101,7 +96,7 @@ static void visit(const struct process *process, const struct profile *profile, 
         long double *figure = &gathering->figures[i];
         long double sum = cells_sum(table, headlines[i].column);
         if (!headlines[i].is_summed) {
-            *figure = fmaxl(*figure, greatest(table, headlines[i].column));
+            *figure = fmaxl(*figure, cells_maximum(table, headlines[i].column));
         } else if (!isnan(sum)) {
             *figure = fmaxl(*figure, 0) + sum;
         }

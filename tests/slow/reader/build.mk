@@ -2,7 +2,7 @@
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 FUZZ_SOURCES := $(wildcard tests/slow/reader/fuzz/*.c) \
 	$(filter-out %/main.c %/arena.c %.S,$(COMMAND_SOURCES))
-FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(filter-out report/html/%,$(FUZZ_SOURCES)))
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SOURCES)) $(BUILD)/obj/report/html/page_files.o
 
 $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)

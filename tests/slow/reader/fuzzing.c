@@ -1,4 +1,5 @@
-/* Fuzzes the reader, the summary and the exports, from real recordings, for FUZZ_SECONDS (120). */
+/* Fuzzes the reader, the summary, the exports, diff and check, from real recordings, for
+ * FUZZ_SECONDS (120). */
 #include "tests/support/support.h"
 
 #include <stdlib.h>
@@ -23,5 +24,6 @@ Test(fuzzing, no_recording_crashes_or_hangs_the_command)
     add_seed(corpus, "gpu", LIST(host_path("opencl/idle"), "copy", "3"));
     RUN_OK(.argv = LIST(build_path("fuzz/reader"), "-timeout=10", "-close_fd_mask=3",
                         formatted("-max_total_time=%s", seconds), corpus),
-           .alone = true, .timeout_s = (int)strtol(seconds, NULL, 10) + 120);
+           .env = LIST(formatted("FUZZ_OTHER_RUN=%s/heap", corpus)), .alone = true,
+           .timeout_s = (int)strtol(seconds, NULL, 10) + 120);
 }

@@ -66,15 +66,19 @@ Test(damage, random_damage_never_crashes_the_command)
     size_t size;
     const char *whole = recording_of(run, &size);
     char *bytes = malloc(size);
+    /* It is named second, so that the whole one declares the tables even if no damage is noticed.
+     */
+    const char *damaged = scratch_folder();
     for (int round = 0; round < 60; round++) {
         memcpy(bytes, whole, size);
         for (uint64_t hits = 1 + random_below(&random, 200); hits > 0; hits--) {
             bytes[HEADER_BYTES + random_below(&random, size - HEADER_BYTES)] =
                 (char)random_next(&random);
         }
-        put_recording(run, "damaged.h.1", bytes, round % 5 ? size : random_below(&random, size));
-        struct run *report =
-            round % 2 ? PERFSHIM("report", run) : PERFSHIM("report", run, "-f", "json");
+        put_recording(damaged, "damaged.h.1", bytes,
+                      round % 5 ? size : random_below(&random, size));
+        struct run *report = round % 2 ? PERFSHIM("report", run, damaged, "-n", "100")
+                                       : PERFSHIM("report", run, damaged, "-f", "json");
         cr_assert(report->exit_code == 0 || report->exit_code == 2, "round %d: %s", round,
                   report->err);
         assert_says(report->out, "assemble");

@@ -72,6 +72,18 @@ Test(summary, rss_is_explained_against_the_heap)
     assert_says(line_with(text, " = "), "64.0 MiB mmap");
 }
 
+Test(summary, a_process_that_died_has_its_last_readings_and_no_verdict_on_its_rss)
+{
+    const char *run = STORY("mapped", "peak", "untouched", "crash");
+    char *text = REPORT(run);
+    char *folder = process_folder(run, NULL);
+    bool was_read =
+        process_has_table(folder, "timeline") &&
+        csv_matching(process_table(folder, "timeline"), "rss_bytes", "?*")->row_count > 0;
+    cr_assert_eq(strstr(line_with(text, "died, "), " peak RSS") != NULL, was_read, "%s", text);
+    assert_omits(text, "never touched");
+}
+
 Test(summary, a_timer_tree_shows_unaccounted_time_and_folds_by_depth)
 {
     const char *run = STORY("tree");

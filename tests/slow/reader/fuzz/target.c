@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+REGISTRY_DECLARE(subcommand);
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
@@ -49,19 +51,37 @@ static char *file_holding(const uint8_t *bytes, size_t size, int *descriptor)
     return g_strdup_printf("/proc/self/fd/%d", *descriptor);
 }
 
+static void run_subcommand(const char *const *words)
+{
+    g_auto(GStrv) copy = g_strdupv((char **)words);
+    g_autofree char **argv = g_memdup2(copy, (g_strv_length(copy) + 1) * sizeof *copy);
+    REGISTRY_EACH(subcommand, entry) {
+        if (strcmp((*entry)->name, words[0]) == 0) {
+            command_run(*entry, (int)g_strv_length(copy), argv);
+        }
+    }
+}
+
+/* libFuzzer has closed stdout. */
 static void use_in_some_way(struct run_set *set, size_t way)
 {
-    static FILE *nowhere;
-    nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
+    static const char *const formats[] = {"json", "html", "pprof", "folded", "trace"};
+    const char *first = set->paths[0];
+    const char *other = getenv("FUZZ_OTHER_RUN") ? getenv("FUZZ_OTHER_RUN") : first;
+    size_t use = way / 6 % 12;
     selection_options = (struct selection_options){.total = way % 2, .limit = way % 3};
-    if (way % 8 == 0) {
-        export_find("json", NULL)->write_stream(set, nowhere);
-    } else if (way % 8 == 1) {
+    if (use < COUNT_OF(formats)) {
+        export_find(formats[use], NULL)->write_stream(set, stdout);
+    } else if (use == COUNT_OF(formats)) {
         listing_print_tables(set);
+    } else if (use == COUNT_OF(formats) + 1) {
+        run_subcommand((const char *[]){"diff", first, other, NULL});
+    } else if (use == COUNT_OF(formats) + 2) {
+        run_subcommand((const char *[]){"check", first, "--baseline", other, NULL});
     } else {
-        struct screen screen = screen_open(nowhere);
+        struct screen screen = screen_open(stdout);
         summary_show(set, 0, &screen);
-        screen_close(&screen, nowhere);
+        screen_close(&screen, stdout);
     }
 }
 
