@@ -18,6 +18,9 @@
 TESTS := $(BUILD)/tests
 HOSTS := $(TESTS)/hosts
 
+# Where scripts/test installs the packages of scripts/packages/*.pip.
+export PYTHON_TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/perfshim/python-tools
+
 # Hosts ignore CFLAGS, so that they stay the same programs however the product is built.
 HOST_PROGRAM_FLAGS := -O2 -g -fno-builtin -pthread -D_GNU_SOURCE -I. -Ishim/include -MMD -MP
 BUILD_C_HOST = $(CC) -std=c11 $(WARNINGS) $(HOST_PROGRAM_FLAGS) $(EXTRA_FLAGS)

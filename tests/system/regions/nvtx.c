@@ -89,7 +89,7 @@ Test(nvtx, works_with_the_library_under_another_name)
 
 static struct run *python(const char *program)
 {
-    return RUN_OK(.argv = LIST(PYTHON_TOOLS "/bin/python", "-c", program));
+    return RUN_OK(.argv = LIST(formatted("%s/bin/python", getenv("PYTHON_TOOLS")), "-c", program));
 }
 
 Test(python, the_nvtx_package_makes_regions)
