@@ -1,5 +1,6 @@
 #include "shim/recording.h"
 
+#include "report/core/numbers.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
 #include "shim/options.h"
@@ -58,11 +59,6 @@ static uint64_t segment_bytes(unsigned segment)
 static uint64_t round_up(uint64_t value, uint64_t step)
 {
     return (value + step - 1) & ~(step - 1);
-}
-
-static uint64_t smaller(uint64_t left, uint64_t right)
-{
-    return left < right ? left : right;
 }
 
 static uint64_t page_bytes(void)
@@ -241,7 +237,7 @@ static uint64_t largest_file_bytes(void)
     struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
     getrlimit(RLIMIT_FSIZE, &limit);
     uint64_t cap = round_up((uint64_t)option_number(&size_cap), page_bytes());
-    return smaller(cap, limit.rlim_cur) & ~(page_bytes() - 1);
+    return (limit.rlim_cur < cap ? limit.rlim_cur : cap) & ~(page_bytes() - 1);
 }
 
 /* The file is mapped elsewhere and filled first, so that a failure leaves memory as it was. */

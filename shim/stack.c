@@ -9,6 +9,7 @@
 #define FRAMES_PER_STACK 32
 
 #define RESERVED_PART 16
+#define NO_WALK UINT64_MAX
 
 static struct option_entry max_stacks = {
     "PERFSHIM_MAX_STACKS",
@@ -157,25 +158,31 @@ static uint64_t splice(struct thread *thread, struct capture *capture, uint64_t 
     return hash;
 }
 
-name_id stack_capture_from(struct thread *thread, const struct unwind_registers *from,
-                           bool is_minor)
+uint64_t stack_walk(struct thread *thread, const struct unwind_registers *from)
 {
     struct capture *capture = can_unwind ? thread_state(thread, &slot) : NULL;
     if (!capture) {
-        return names_string(NULL, "(no stack)");
+        return NO_WALK;
     }
     if (capture->serial != thread->serial) {
         capture->serial = thread->serial;
         unwind_forget(&capture->walk);
     }
     unwind_walk(&capture->walk, from);
-    uint64_t hash = splice(thread, capture, capture->walk.hash + capture->walk.truncated);
+    return splice(thread, capture, capture->walk.hash + capture->walk.truncated);
+}
+
+name_id stack_name_walk(struct thread *thread, uint64_t hash, bool is_minor)
+{
+    if (hash == NO_WALK) {
+        return names_string(NULL, "(no stack)");
+    }
     name_id stack = find_stack(hash);
-    return stack != NAME_NONE ? stack : add_stack(capture, hash, is_minor);
+    return stack != NAME_NONE ? stack : add_stack(thread_peek(thread, &slot), hash, is_minor);
 }
 
 name_id stack_capture(struct thread *thread)
 {
     struct unwind_registers here = unwind_registers_here();
-    return stack_capture_from(thread, &here, false);
+    return stack_name_walk(thread, stack_walk(thread, &here), false);
 }

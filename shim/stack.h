@@ -25,11 +25,12 @@ bool stack_start(void);
  * stack. A stack that has been seen before costs no lock and no system call. */
 name_id stack_capture(struct thread *thread);
 
-/* The same from unwind_registers_here, which saves a hot caller the steps through its callees.
- * The last sixteenth of the cap is closed to a stack that `is_minor`, so that a flood of small
- * blocks cannot crowd out a large one. */
-name_id stack_capture_from(struct thread *thread, const struct unwind_registers *from,
-                           bool is_minor);
+/* The same in two steps, for a hot caller. The first walks from unwind_registers_here, which saves
+ * the steps through the caller's callees, and gives a hash that stands for the stack. The second
+ * names the thread's last walk. The last sixteenth of the cap is closed to a stack that `is_minor`,
+ * so that a flood of small blocks cannot crowd out a large one. */
+uint64_t stack_walk(struct thread *thread, const struct unwind_registers *from);
+name_id stack_name_walk(struct thread *thread, uint64_t hash, bool is_minor);
 
 /* A frame of an interpreted language. */
 struct stack_insert {

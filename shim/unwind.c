@@ -222,40 +222,59 @@ static void finish(struct unwind_state *state, size_t kept, size_t fresh)
     state->hash = hash;
 }
 
+/* Only a simple site is remembered, since its address can never be another's. */
+static inline const struct unwind_site *site_at(struct unwind_state *state, uintptr_t address,
+                                                const struct module **loaded)
+{
+    const struct unwind_site **recent = &state->recent_sites[address % UNWIND_RECENT_SITES];
+    if (LIKELY(*recent && (*recent)->address == address)) {
+        return *recent;
+    }
+    const struct unwind_site *site = unwind_site_at(address, *loaded);
+    if (site->is_simple) {
+        *recent = site;
+    } else if (site->module && !site->module->permanent) {
+        *loaded = site->module;
+    }
+    return site;
+}
+
 void unwind_walk(struct unwind_state *state, const struct unwind_registers *from)
 {
     struct unwind_registers at = *from;
     const struct module *loaded = NULL;
-    size_t candidates = state->record_count;
-    size_t fresh = 0;
+    /* The last walk's records below this one may still be shared. */
+    const struct unwind_record *candidates_end = state->records + state->record_count;
+    struct unwind_step *next = state->steps;
+    state->truncated = false;
     for (;;) {
-        const struct unwind_site *site = unwind_site_at(at.address, loaded);
-        while (candidates > 0 && state->records[candidates - 1].at.stack < at.stack) {
-            candidates--;
+        const struct unwind_site *site = site_at(state, at.address, &loaded);
+        while (candidates_end > state->records && candidates_end[-1].at.stack < at.stack) {
+            candidates_end--;
         }
-        const struct unwind_record *twin = &state->records[candidates > 0 ? candidates - 1 : 0];
-        if (candidates > 0 && twin->site == site && twin->at.stack == at.stack &&
-            candidates + fresh <= UNWIND_MAX_DEPTH) {
-            const struct unwind_record *parting = first_difference(state->records, twin, at.frame);
-            if (!parting) {
-                state->truncated = false;
-                finish(state, candidates, fresh);
+        if (candidates_end > state->records && candidates_end[-1].site == site &&
+            candidates_end[-1].at.stack == at.stack) {
+            size_t kept = (size_t)(candidates_end - state->records);
+            size_t fresh = (size_t)(next - state->steps);
+            if (kept + fresh <= UNWIND_MAX_DEPTH) {
+                candidates_end = first_difference(state->records, candidates_end - 1, at.frame);
+            }
+            if (!candidates_end) {
+                finish(state, kept, fresh);
                 return;
             }
-            candidates = (size_t)(parting - state->records);
         }
-        state->truncated = fresh == UNWIND_MAX_DEPTH;
-        if (state->truncated) {
+
+        if (UNLIKELY(next == state->steps + UNWIND_MAX_DEPTH)) {
+            state->truncated = true;
             break;
         }
-        state->steps[fresh] = (struct unwind_step){at, site};
-        fresh += fresh > 0 || !site->is_own;
-        if (!site->is_simple && site->module && !site->module->permanent) {
-            loaded = site->module;
+        if (LIKELY(!site->is_own) || next > state->steps) {
+            *next++ = (struct unwind_step){at, site};
         }
         if (!step(&state->memory, &site->rule, &at)) {
             break;
         }
     }
-    finish(state, 0, fresh);
+    finish(state, 0, (size_t)(next - state->steps));
 }

@@ -6,6 +6,7 @@
 #include "shim/modules.h"
 
 #define UNWIND_MAX_DEPTH 256
+#define UNWIND_RECENT_SITES 512
 
 struct unwind_frame {
     uintptr_t address;           /* inside the call that the frame is waiting for */
@@ -50,6 +51,7 @@ struct unwind_state {
     /* The rest is unwind.c's. */
     struct unwind_memory memory;
     size_t record_count;
+    const struct unwind_site *recent_sites[UNWIND_RECENT_SITES];
     struct unwind_frame shown[UNWIND_MAX_DEPTH];
     struct unwind_record records[UNWIND_MAX_DEPTH]; /* from the root */
     struct unwind_step steps[UNWIND_MAX_DEPTH];

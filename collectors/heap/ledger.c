@@ -6,16 +6,39 @@
 /* Ends the list, since NULL marks a row that is not in it. */
 static struct ledger_row end_of_list;
 
+static struct ledger_row *row_of_walk(const struct ledger *ledger, uint64_t hash)
+{
+    return lookup_find(&ledger->rows_by_walk, hash, lookup_hash_suffices, NULL);
+}
+
+COLD static struct ledger_row *add_walk(struct ledger *ledger, struct thread *thread, uint64_t hash,
+                                        bool is_minor)
+{
+    cell stack = stack_name_walk(thread, hash, is_minor);
+    struct ledger_row *row = rows_find_shared(ledger->store, &stack);
+    if (row && stack != NAME_OVERFLOW && lock_take(&ledger->lock)) {
+        if (!row_of_walk(ledger, hash)) {
+            lookup_add(&ledger->rows_by_walk, hash, row);
+        }
+        lock_release(&ledger->lock);
+    }
+    return row;
+}
+
 struct ledger_row *ledger_row_here(struct ledger *ledger, const struct unwind_registers *from,
                                    bool is_minor)
 {
     struct thread *thread = thread_enter();
-    cell stack =
-        thread ? stack_capture_from(thread, from, is_minor) : names_string(NULL, "(no stack)");
-    if (thread) {
-        thread_leave(thread);
+    if (!thread) {
+        return rows_find_shared(ledger->store, (cell[]){names_string(NULL, "(no stack)")});
     }
-    return rows_find_shared(ledger->store, &stack);
+    uint64_t hash = stack_walk(thread, from);
+    struct ledger_row *row = row_of_walk(ledger, hash);
+    if (!row) {
+        row = add_walk(ledger, thread, hash, is_minor);
+    }
+    thread_leave(thread);
+    return row;
 }
 
 void ledger_list_row(struct ledger *ledger, struct ledger_row *row)
@@ -54,4 +77,6 @@ void ledger_copy_changed(struct ledger *ledger)
 void ledger_forget(struct ledger *ledger)
 {
     ledger->changed = NULL;
+    ledger->rows_by_walk.table = NULL;
+    ledger->rows_by_walk.count = 0;
 }

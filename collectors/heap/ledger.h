@@ -3,9 +3,10 @@
  *
  * Copying every stack's bytes at each new peak would cost too much, so a stack that changes joins a
  * list, and a peak copies only those. The recording therefore always holds the figures of the
- * latest peak, whenever the process dies. Everything here is lock-free. */
+ * latest peak, whenever the process dies. Only a new stack takes a lock. */
 #pragma once
 
+#include "shim/lock.h"
 #include "shim/rows.h"
 #include "shim/unwind.h"
 
@@ -80,9 +81,12 @@ struct ledger {
     _Alignas(64) _Atomic(struct ledger_row *) changed;
     _Atomic uint32_t peaks; /* moves on at the first peak after any change */
     struct row_store *store;
+    /* Saves the way round by the stack's name, and a miss of the cache with it. */
+    _Alignas(64) struct lookup rows_by_walk;
+    struct lock lock; /* for adding to it */
 };
 
-/* The row of the calling thread's stack, or NULL. The arguments are stack_capture_from's. */
+/* The row of the calling thread's stack, or NULL. shim/stack.h explains the arguments. */
 struct ledger_row *ledger_row_here(struct ledger *ledger, const struct unwind_registers *from,
                                    bool is_minor);
 
