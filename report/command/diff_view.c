@@ -5,6 +5,7 @@
 #include "report/command/human.h"
 #include "report/command/stack_fold.h"
 
+#include "report/command/sites.h"
 #include <math.h>
 
 #define FRAMES_SHOWN 5
@@ -76,7 +77,8 @@ static void print_frame(struct screen *screen, enum style style, const struct na
     screen_end_line(screen);
 }
 
-/* A frame to a line, from the inside. Of the frames under the caller of note, only its callee. */
+/* A frame to a line, from the inside. Of the frames under the caller of note, only its callee.
+ * The program's own line is shown however far out it is. */
 static void print_frames(struct screen *screen, const struct name *stack)
 {
     struct name_pool pool = {0};
@@ -84,6 +86,7 @@ static void print_frames(struct screen *screen, const struct name *stack)
     while (stack != caller && stack->parent != caller) {
         stack = stack->parent;
     }
+    const struct name *own = sites_own_frame(&pool, caller);
     const struct name *previous = NULL;
     for (int shown = 0; stack && shown < FRAMES_SHOWN; stack = stack->parent) {
         struct frame_text frame = frame_text_of(&pool, stack->label);
@@ -93,6 +96,10 @@ static void print_frames(struct screen *screen, const struct name *stack)
             previous = frame.with_line;
             shown++;
         }
+    }
+    if (own && stack && own->depth <= stack->depth) {
+        screen_line(screen, STYLE_FAINT, "      ...");
+        print_frame(screen, STYLE_STRONG, frame_text_of(&pool, own->label).with_line);
     }
     name_pool_release(&pool);
 }

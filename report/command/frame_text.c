@@ -10,8 +10,12 @@ static const char ALLOCATORS[] =
     "operator new|^((std|__gnu_cxx|alloc|core|hashbrown)::|<(std|alloc|core|hashbrown)::|__rust_|"
     "__rdl_|_?obstack_|(__)?mmap)|(?i:(m|c|re|z)alloc|memalign|aligned_alloc|strn?dup)[^:]*$";
 static const char STANDARD_FILES[] = "/include/c\\+\\+/|/rustc[/-][^/]+/library/";
-static const char START_UP[] =
-    "^(_start|__libc_start_\\w+|start_thread|_*clone3?|_run_(code|module_as_main))$";
+static const char START_UP[] = "^(_start|__libc_start_\\w+|start_thread|_*clone3?)$";
+/* What runs a module, a thread, a pool's worker or a request's handler in Python's own library. */
+static const char PYTHON_START_UP[] =
+    "^_run_(code|module_as_main) |\\((threading|socketserver|spawn|forkserver|popen_\\w+)\\.py:|"
+    "^(_bootstrap|run|\\w*worker|\\w*mapstar) \\((process|thread|pool)\\.py:|"
+    "^handle(_one_request)? \\(server\\.py:";
 
 static bool matches(GRegex **regex, const char *pattern, const char *text)
 {
@@ -83,7 +87,7 @@ static struct frame_text python_frame(struct name_pool *pool, const struct name 
         .function = intern(pool, function, label),
         .with_line = label,
         .home = intern(pool, file, label),
-        .is_start_up = matches(&start_up, START_UP, function),
+        .is_start_up = matches(&start_up, PYTHON_START_UP, label->text),
         .is_python = true,
     };
 }

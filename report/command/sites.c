@@ -89,25 +89,56 @@ static bool is_main(const struct frame_text *facts)
     return !facts->is_python && strcmp(facts->function->text, "main") == 0;
 }
 
-/* The innermost frame in the file of the outermost Python frame, which is the user's script; or
- * else the innermost one in the module of `main`. */
-static const struct name *own_frame(struct outline *outline, const struct name *stack)
+static bool is_in_file(const struct frame_text *facts, const char *ending)
+{
+    return facts->is_python && g_str_has_suffix(facts->home->text, ending);
+}
+
+/* The file of the outermost Python frame, which is the user's script; or else the module of `main`.
+ * What lies outside the start of a multiprocessing child is not the user's. */
+static const struct name *own_home(struct outline *outline, const struct name *stack)
 {
     const struct name *home = NULL;
     bool is_python = false;
     for (const struct name *frame = stack; frame; frame = frame->parent) {
         const struct frame_text *facts = facts_of(outline, frame);
+        if (is_in_file(facts, "(spawn.py")) {
+            break;
+        }
         if (facts->is_python ? !facts->is_start_up : !is_python && is_main(facts)) {
             home = facts->home;
             is_python = facts->is_python;
         }
     }
+    return home;
+}
+
+/* The few lines that start a tool such as pytest or gunicorn. */
+static bool is_launcher(const struct frame_text *facts)
+{
+    return facts->is_python && strcmp(facts->function->text, "<module>") == 0 &&
+           (is_in_file(facts, "__main__.py") || !strpbrk(facts->home->text, ".<"));
+}
+
+/* The innermost frame of the program's own. Under a launcher, any Python frame may be that. */
+static const struct name *own_frame(struct outline *outline, const struct name *stack)
+{
+    const struct name *home = own_home(outline, stack);
+    const struct name *innermost_python = NULL;
     for (const struct name *frame = stack; home && frame; frame = frame->parent) {
-        if (facts_of(outline, frame)->home == home && !facts_of(outline, frame)->is_standard) {
-            return frame;
+        const struct frame_text *facts = facts_of(outline, frame);
+        innermost_python = !innermost_python && facts->is_python ? frame : innermost_python;
+        if (facts->home == home && !facts->is_standard) {
+            return is_launcher(facts) ? innermost_python : frame;
         }
     }
     return NULL;
+}
+
+const struct name *sites_own_frame(struct name_pool *pool, const struct name *stack)
+{
+    g_autoptr(GHashTable) facts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return own_frame(&(struct outline){.pool = pool, .facts = facts}, stack);
 }
 
 static void add_callers(struct outline *outline, const struct name *frame)

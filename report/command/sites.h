@@ -39,3 +39,6 @@ long double sites_total(const GPtrArray *sites);
 /* A site's text within `width` columns, as a new string. Its outer callers go first, and the
  * program's own line stays. */
 char *sites_abridged(const char *text, int width);
+
+/* The innermost step of `stack` that is in the program's own script or module, or NULL. */
+const struct name *sites_own_frame(struct name_pool *pool, const struct name *stack);

@@ -141,8 +141,7 @@ static void add_part(GString *text, const char *sign, long double bytes, const c
     }
 }
 
-/* Readings are taken as memory is allocated, so only a process that exited is sure to have one from
- * after it used that memory. */
+/* Readings are taken as memory is allocated, so a process that died may have used it since. */
 static char *describe_residency(const struct state *state)
 {
     const struct residency *parts = &state->residency;
@@ -150,7 +149,8 @@ static char *describe_residency(const struct state *state)
     add_part(text, " + ", parts->heap_bytes, "heap", parts->rss_bytes);
     add_part(text, " + ", parts->mapped_bytes, "mmap", parts->rss_bytes);
     add_part(text, " - ", text->len > 0 ? parts->untouched_bytes : 0,
-             isnan(state->max_rss_bytes) ? "untouched when read" : "untouched", parts->rss_bytes);
+             strcmp(state->process->ended, "died") == 0 ? "untouched when read" : "untouched",
+             parts->rss_bytes);
     add_part(text, " + ", parts->file_bytes, "code and files", parts->rss_bytes);
     add_part(text, " + ", parts->other_bytes, "other", parts->rss_bytes);
     return g_string_free(text, false);

@@ -35,7 +35,7 @@ void range_table_sort(struct range_table *table)
     for (size_t i = 0; i < table->count; i++) {
         bits |= table->ranges[i].start;
     }
-    g_autofree struct range *spare = g_new(struct range, table->count);
+    struct range *spare = g_new(struct range, table->count);
     for (unsigned shift = 0; bits != 0; bits >>= DIGIT_BITS, shift += DIGIT_BITS) {
         struct range *sorted = spare;
         sort_by_digit(table->ranges, sorted, table->count, shift);
@@ -43,6 +43,7 @@ void range_table_sort(struct range_table *table)
         table->ranges = sorted;
     }
     table->capacity = table->count;
+    g_free(spare);
 }
 
 size_t range_table_count_to(const struct range_table *table, uint64_t address)

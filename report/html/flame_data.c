@@ -83,7 +83,8 @@ static bool is_wide_enough(const struct flame_node *node, const struct flame_nod
 
 static double narrowest_share(const struct flame_tree *tree)
 {
-    for (double share = NARROWEST_SHARE;; share *= 2) {
+    double share = NARROWEST_SHARE;
+    while (true) {
         size_t kept = 0;
         for (size_t n = 0; n < tree->nodes->len; n++) {
             kept += is_wide_enough(tree->nodes->pdata[n], tree->nodes->pdata[0], share);
@@ -91,6 +92,7 @@ static double narrowest_share(const struct flame_tree *tree)
         if (kept <= MOST_FRAMES) {
             return share;
         }
+        share *= 2;
     }
 }
 

@@ -8,6 +8,8 @@ static void add_seed(const char *corpus, const char *name, const char *const *ar
 {
     struct run *run = RUN(.argv = argv, .env = LIST("PERFSHIM_COUNTERS=all", "PERFSHIM_TAGS=a=b",
                                                     "RANK=1", "WORLD_SIZE=3"));
+    /* This trims the room that a process which died had reserved. */
+    run_succeeded(PERFSHIM("report", run->folder));
     char *recording =
         formatted("%s/recording", process_folder(run->folder, strrchr(argv[0], '/') + 1));
     RUN_OK(.argv = LIST("cp", recording, formatted("%s/%s", corpus, name)), .alone = true);

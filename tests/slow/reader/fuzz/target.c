@@ -77,7 +77,10 @@ static void use_in_some_way(struct run_set *set, size_t way)
     } else if (use == COUNT_OF(formats) + 1) {
         run_subcommand((const char *[]){"diff", first, other, NULL});
     } else if (use == COUNT_OF(formats) + 2) {
-        run_subcommand((const char *[]){"check", first, "--baseline", other, NULL});
+        /* A flag keeps its value, and giving it again would leak the first. */
+        static size_t checks;
+        run_subcommand(
+            (const char *[]){"check", first, checks++ ? NULL : "--baseline", other, NULL});
     } else {
         struct screen screen = screen_open(stdout);
         summary_show(set, 0, &screen);

@@ -1,0 +1,41 @@
+/* Which Python frame is the program's own, under the frames that start it. */
+#include "report/command/sites.h"
+
+#include <criterion/criterion.h>
+
+static const char *own_frame_of(const char *frames)
+{
+    static struct name_pool pool;
+    const struct name *stack = NULL;
+    g_auto(GStrv) texts = g_strsplit(frames, ";", -1);
+    for (char **text = texts; *text; text++) {
+        stack = name_pool_step(&pool, stack, name_pool_string(&pool, *text));
+    }
+    return sites_own_frame(&pool, stack)->text;
+}
+
+Test(own_frames, lie_inside_threads_workers_and_servers)
+{
+    static const char *const starts[] = {
+        "<module> (app.py:9)",
+        "_bootstrap (threading.py:995);run (threading.py:975);_worker (thread.py:83);run "
+        "(thread.py:58)",
+        "<module> (<string>:1);spawn_main (spawn.py:120);_bootstrap (process.py:314);"
+        "run (process.py:108);worker (pool.py:125);mapstar (pool.py:48)",
+        "run (threading.py:975);finish_request (socketserver.py:361);handle (server.py:432)",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+        g_autofree char *stack =
+            g_strconcat(starts[i], ";load (app.py:3);copy (frame.py:70)", NULL);
+        cr_expect_str_eq(own_frame_of(stack), "load (app.py:3)", "%s", stack);
+    }
+}
+
+Test(own_frames, are_not_a_launchers)
+{
+    cr_assert_str_eq(
+        own_frame_of("<module> (pytest:8);main (runner.py:4);test_load (test_app.py:3)"),
+        "test_load (test_app.py:3)");
+    cr_assert_str_eq(own_frame_of("<module> (tool:8);load (tool:3);copy (frame.py:70)"),
+                     "load (tool:3)");
+}
