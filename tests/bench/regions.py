@@ -5,8 +5,10 @@ from library import NATIVE, PERFSHIM, Tool, case, figure, host, perfshim, run
 THREADS = (1, 2, 8)
 
 
-def nanoseconds(operation: str, threads: int, tool: Tool = PERFSHIM, count: int = 4000000) -> float:
-    return float(run([host("regions/costs"), operation, str(threads), str(count)], tool).stdout)
+def nanoseconds(operation: str, threads: int, tool: Tool = PERFSHIM, count: int = 1000000) -> float:
+    """The best of a few runs, since a neighbour on the same core can slow a whole one."""
+    command = [host("regions/costs"), operation, str(threads), str(count)]
+    return min(float(run(command, tool).stdout) for _ in range(3))
 
 
 def show(title: str, operations: dict[str, str], baseline: str = "") -> None:
@@ -55,6 +57,6 @@ def regions() -> None:
         ("adjoining_regions", "that begins as the last one ends"),
         ("separate_regions", "with work before and inside it"),
     ):
-        sampled = nanoseconds(operation, 1, perfshim(counters="+resources"), 40000)
-        added = sampled - nanoseconds(operation, 1, NATIVE, 40000)
+        sampled = nanoseconds(operation, 1, perfshim(counters="+resources"), 12000)
+        added = sampled - nanoseconds(operation, 1, NATIVE, 12000)
         figure(f"With resources, a region {label}", added / 1000, "us")
