@@ -11,7 +11,8 @@
 #define MAX_STEPS (4 * STACK_MAX_INSERTS)
 
 struct walk {
-    const struct interpreter *python;
+    const struct python_layout *layout;
+    const void *code_type;
     const struct unwind_frame *native;
     size_t native_count;
     size_t position; /* in `native`; it only moves outwards */
@@ -48,12 +49,12 @@ static void place_at(struct walk *walk, const char *mark)
 
 /* A frame that has not reached its first traceable instruction is still being set up, or is one of
  * the interpreter's trampolines. Python's own tracebacks leave it out too. */
-static inline void add_frame(struct walk *walk, const char *frame)
+static void add_frame(struct walk *walk, const char *frame)
 {
-    const struct python_layout *layout = walk->python->layout;
+    const struct python_layout *layout = walk->layout;
     const char *code =
         (const char *)((uintptr_t)python_pointer_at(frame, layout->frame_code) & ~REFERENCE_FLAGS);
-    if (!code || python_pointer_at(code, PYTHON_OBJECT_TYPE) != walk->python->code_type) {
+    if (!code || python_pointer_at(code, PYTHON_OBJECT_TYPE) != walk->code_type) {
         return;
     }
     int64_t offset;
@@ -75,7 +76,7 @@ static inline void add_frame(struct walk *walk, const char *frame)
 
 static void walk_with_entry_frames(struct walk *walk, const char *frame)
 {
-    const struct python_layout *layout = walk->python->layout;
+    const struct python_layout *layout = walk->layout;
     for (int step = 0; frame && step < MAX_STEPS; step++) {
         if (frame[layout->frame_owner] >= PYTHON_OWNED_BY_INTERPRETER) {
             place_at(walk, frame);
@@ -102,13 +103,13 @@ static bool is_run_by(const struct python_layout *layout, const char *frame, con
 static const char *outer_cframe(const struct walk *walk, const char *cframe)
 {
     return cframe && is_on_native_stack(walk, cframe)
-               ? python_pointer_at(cframe, walk->python->layout->cframe_previous)
+               ? python_pointer_at(cframe, walk->layout->cframe_previous)
                : NULL;
 }
 
 static void walk_with_cframes(struct walk *walk, const char *frame, const char *cframe)
 {
-    const struct python_layout *layout = walk->python->layout;
+    const struct python_layout *layout = walk->layout;
     const char *outer = outer_cframe(walk, cframe);
     for (int step = 0; frame && step < MAX_STEPS && walk->count < STACK_MAX_INSERTS; step++) {
         add_frame(walk, frame);
@@ -122,10 +123,9 @@ static void walk_with_cframes(struct walk *walk, const char *frame, const char *
     place_at(walk, cframe);
 }
 
-size_t python_frames(const struct interpreter *python, const struct unwind_frame *native,
-                     size_t native_count, struct stack_insert inserts[STACK_MAX_INSERTS])
+static size_t walk_thread(const struct interpreter *python, int minor, struct walk walk)
 {
-    const struct python_layout *layout = python->layout;
+    const struct python_layout *layout = python_layout_of(minor);
     const char *thread = python->is_finalizing() ? NULL : python->own_thread_state();
     if (!thread) {
         return 0;
@@ -145,7 +145,7 @@ size_t python_frames(const struct interpreter *python, const struct unwind_frame
     if (python->is_finalizing()) {
         return 0;
     }
-    struct walk walk = {python, native, native_count, .inserts = inserts};
+    walk.layout = layout;
     if (layout->style == PYTHON_ENTRY_FRAMES) {
         walk_with_entry_frames(&walk, frame);
     } else {
@@ -153,4 +153,28 @@ size_t python_frames(const struct interpreter *python, const struct unwind_frame
     }
     place_at(&walk, NULL);
     return walk.count;
+}
+
+/* Each version gets a copy of the walk in which the offsets are constants. */
+__attribute__((flatten)) size_t python_frames(const struct interpreter *python,
+                                              const struct unwind_frame *native,
+                                              size_t native_count,
+                                              struct stack_insert inserts[STACK_MAX_INSERTS])
+{
+    _Static_assert(PYTHON_NEWEST_MINOR == 14, "a new version needs a case");
+    struct walk walk = {NULL, python->code_type, native, native_count, .inserts = inserts};
+    switch (python->minor) {
+    case 10:
+        return walk_thread(python, 10, walk);
+    case 11:
+        return walk_thread(python, 11, walk);
+    case 12:
+        return walk_thread(python, 12, walk);
+    case 13:
+        return walk_thread(python, 13, walk);
+    case 14:
+        return walk_thread(python, 14, walk);
+    default:
+        return 0;
+    }
 }

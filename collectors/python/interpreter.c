@@ -45,16 +45,16 @@ static bool look_in_module(const struct hook_module *module, void *data)
     return false;
 }
 
-/* From "3.12.1 (main, ...": NULL also for an alpha or a beta, whose layout could still change. */
-static const struct python_layout *layout_of_version(const char *version)
+/* From "3.12.1 (main, ...": 0 for an alpha or a beta, whose layout could still change. */
+static int minor_of(const char *version)
 {
     if (strncmp(version, "3.", 2) != 0) {
-        return NULL;
+        return 0;
     }
     char *rest;
     long minor = strtol(version + 2, &rest, 10);
     rest += strspn(rest, ".0123456789");
-    return *rest == 'a' || *rest == 'b' ? NULL : python_layout_of((int)minor);
+    return *rest == 'a' || *rest == 'b' ? 0 : (int)minor;
 }
 
 bool interpreter_find(struct interpreter *found)
@@ -67,11 +67,11 @@ bool interpreter_find(struct interpreter *found)
     /* A program that embeds Python may hold the copy of the type that is in use. */
     found->code_type = hook_visible((const void *)found->start, "PyCode_Type");
     const char *version = search.version();
-    const struct python_layout *layout = layout_of_version(version);
+    const struct python_layout *layout = python_layout_of(minor_of(version));
     if (layout && !search.is_free_threaded && found->own_thread_state && found->is_finalizing &&
         found->code_type &&
         python_size_at(found->code_type, PYTHON_TYPE_BASIC_SIZE) == layout->code_bytes) {
-        found->layout = layout;
+        found->minor = minor_of(version);
         return true;
     }
     warning_add("python",

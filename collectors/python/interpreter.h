@@ -4,7 +4,7 @@
 #include "collectors/python/layout.h"
 
 struct interpreter {
-    const struct python_layout *layout; /* NULL for a version or a build that is not known */
+    int minor; /* of its version; 0 for a version or a build that is not known */
     const void *code_type;
     /* Both only load a variable, so any thread can call them at any time, without the GIL. */
     const char *(*own_thread_state)(void);

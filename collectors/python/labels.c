@@ -1,18 +1,11 @@
 #include "collectors/python/labels.h"
 
 #include "collectors/python/line_table.h"
-#include "collectors/python/object.h"
-#include "report/core/hash.h"
 #include "report/core/output.h"
 #include "shim/names.h"
 
-#include <stdatomic.h>
-
 #define PART_MAX_BYTES 200
 #define UTF8_MAX_BYTES 4
-#define CACHE_SLOTS 8192
-#define WORD_BYTES sizeof(uint64_t)
-#define ID_MASK ((uint64_t)2 * NAME_MAX_ID - 1)
 
 struct string {
     const char *data;
@@ -22,8 +15,7 @@ struct string {
 
 static struct name_quota quota = {"python", "Python lines", .max_names = 1 << 17};
 
-/* The upper bits of a fingerprint with a name in the rest, in the slot that its lower bits pick. */
-static _Atomic uint64_t cache[CACHE_SLOTS];
+_Atomic uint64_t python_label_cache[PYTHON_LABEL_SLOTS];
 
 static struct string string_at(const struct python_layout *layout, const char *code, size_t field)
 {
@@ -97,7 +89,8 @@ static int64_t line_of(const struct python_layout *layout, const char *code, int
                : line_table_find_in_locations(table, bytes, first_line, offset);
 }
 
-COLD static name_id make_label(const struct python_layout *layout, const char *code, int64_t offset)
+name_id python_label_make(const struct python_layout *layout, const char *code, int64_t offset,
+                          uint64_t fingerprint)
 {
     char text[2 * PART_MAX_BYTES + sizeof " (:)" + OUTPUT_NUMBER_BYTES];
     char digits[OUTPUT_NUMBER_BYTES];
@@ -106,56 +99,10 @@ COLD static name_id make_label(const struct python_layout *layout, const char *c
     end = put_string(stpcpy(end, " ("), file, start_of_file_name(file));
     end = stpcpy(stpcpy(end, ":"), output_format_integer(line_of(layout, code, offset), digits));
     end = stpcpy(end, ")");
-    return names_text(&quota, text, (size_t)(end - text));
-}
-
-/* The last words of a string. Those of a short one reach back into its header, which does no harm.
- * A subclass of str keeps its characters elsewhere, and is known by their address. */
-static inline uint64_t hash_ending(uint64_t hash, const struct python_layout *layout,
-                                   const char *object, int words)
-{
-    unsigned state = (unsigned)python_int_at(object, PYTHON_STRING_STATE);
-    size_t length = (size_t)python_size_at(object, PYTHON_OBJECT_SIZE);
-    size_t end = layout->ascii_data + length;
-    if (UNLIKELY(~state & (PYTHON_STRING_COMPACT | PYTHON_STRING_ASCII))) {
-        size_t kind = state >> PYTHON_STRING_KIND_SHIFT & 7;
-        end = layout->unicode_data + (state & PYTHON_STRING_COMPACT ? length * kind : WORD_BYTES);
-    }
-    hash += length ^ (uintptr_t)object << 16;
-    for (int word = 1; word <= words; word++) {
-        hash = hash_word(hash, (uint64_t)python_size_at(object, end - word * WORD_BYTES));
-    }
-    return hash;
-}
-
-/* Addresses alone will not do: the allocator gives a dead code object's to the next one, and its
- * strings' too. Reading all of each string would cost more than the rest of a sample. */
-static uint64_t fingerprint_of(const struct python_layout *layout, const char *code, int64_t offset)
-{
-    const char *lines = python_pointer_at(code, layout->code_lines);
-    size_t line_bytes = (size_t)python_size_at(lines, PYTHON_OBJECT_SIZE);
-    size_t last_word = PYTHON_BYTES_DATA + line_bytes - WORD_BYTES;
-    uint64_t first_line = (uint32_t)python_int_at(code, layout->code_first_line);
-    uint64_t hash = hash_word((uintptr_t)code, (uint64_t)python_size_at(lines, last_word));
-    hash = hash_word(hash, first_line << 40 ^ line_bytes << 20 ^ (uint64_t)offset);
-    if (line_bytes > WORD_BYTES) {
-        hash = hash_word(hash, (uint64_t)python_size_at(lines, PYTHON_BYTES_DATA));
-    }
-    hash = hash_ending(hash, layout, python_pointer_at(code, layout->code_name), 1);
-    return hash_ending(hash, layout, python_pointer_at(code, layout->code_file), 2);
-}
-
-name_id python_label(const struct python_layout *layout, const char *code, int64_t offset)
-{
-    uint64_t fingerprint = fingerprint_of(layout, code, offset);
-    _Atomic uint64_t *slot = &cache[fingerprint % CACHE_SLOTS];
-    uint64_t cached = atomic_load_explicit(slot, memory_order_acquire);
-    if ((cached & ID_MASK) != NAME_NONE && (cached ^ fingerprint) <= ID_MASK) {
-        return (name_id)(cached & ID_MASK);
-    }
-    name_id label = make_label(layout, code, offset);
+    name_id label = names_text(&quota, text, (size_t)(end - text));
     if (label != NAME_OVERFLOW) {
-        atomic_store_explicit(slot, (fingerprint & ~ID_MASK) | label, memory_order_release);
+        atomic_store_explicit(&python_label_cache[fingerprint % PYTHON_LABEL_SLOTS],
+                              (fingerprint & ~PYTHON_LABEL_MASK) | label, memory_order_release);
     }
     return label;
 }

@@ -2,8 +2,78 @@
 #pragma once
 
 #include "collectors/python/layout.h"
+#include "collectors/python/object.h"
 #include "report/core/format.h"
+#include "shim/compiler.h"
+
+#include <stdatomic.h>
+
+#define PYTHON_LABEL_SLOTS 8192
+#define PYTHON_LABEL_MASK ((uint64_t)2 * NAME_MAX_ID - 1)
+
+/* The upper bits of a fingerprint with a name in the rest, in the slot that its lower bits pick. */
+extern INTERNAL _Atomic uint64_t python_label_cache[PYTHON_LABEL_SLOTS];
+
+COLD name_id python_label_make(const struct python_layout *layout, const char *code, int64_t offset,
+                               uint64_t fingerprint);
+
+/* Two words for one multiplication. `left` is an address or a hash, and so is not 0. */
+static inline uint64_t python_label_mix(uint64_t left, uint64_t right)
+{
+    wide_sum product = (wide_sum)left * (right ^ 0x9e3779b97f4a7c15ULL);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static inline uint64_t python_word_before(const char *end)
+{
+    return (uint64_t)python_size_at(end - sizeof(uint64_t), 0);
+}
+
+/* The last words of a short string reach back into its header, which does no harm. A subclass of
+ * str keeps its characters elsewhere, and is known by their address. */
+static inline const char *python_string_end(const struct python_layout *layout, const char *string)
+{
+    unsigned state = (unsigned)python_int_at(string, PYTHON_STRING_STATE);
+    size_t length = (size_t)python_size_at(string, PYTHON_OBJECT_SIZE);
+    if (UNLIKELY(~state & (PYTHON_STRING_COMPACT | PYTHON_STRING_ASCII))) {
+        size_t kind = state >> PYTHON_STRING_KIND_SHIFT & 7;
+        return string + layout->unicode_data +
+               (state & PYTHON_STRING_COMPACT ? length * kind : sizeof(char *));
+    }
+    return string + layout->ascii_data + length;
+}
+
+/* Addresses alone will not do: the allocator gives a dead code object's to the next one, and its
+ * strings' too. Reading all of each string would cost more than the rest of a sample. Where a
+ * string ends stands for both its address and its length. */
+static inline uint64_t python_fingerprint(const struct python_layout *layout, const char *code,
+                                          int64_t offset)
+{
+    const char *name = python_string_end(layout, python_pointer_at(code, layout->code_name));
+    const char *file = python_string_end(layout, python_pointer_at(code, layout->code_file));
+    const char *lines = python_pointer_at(code, layout->code_lines);
+    size_t line_bytes = (size_t)python_size_at(lines, PYTHON_OBJECT_SIZE);
+    uint64_t first_line = (uint32_t)python_int_at(code, layout->code_first_line);
+    uint64_t hash =
+        python_label_mix((uintptr_t)code, first_line << 40 ^ line_bytes << 20 ^ (uint64_t)offset);
+    hash = python_label_mix(hash + (uintptr_t)name, python_word_before(name));
+    hash = python_label_mix(hash + (uintptr_t)file, python_word_before(file));
+    hash += line_bytes > sizeof(uint64_t) ? (uint64_t)python_size_at(lines, PYTHON_BYTES_DATA) : 0;
+    hash = python_label_mix(hash, python_word_before(file - sizeof(uint64_t)));
+    return python_label_mix(hash, python_word_before(lines + PYTHON_BYTES_DATA + line_bytes));
+}
 
 /* For the instruction at byte `offset` of a live code object. It reads only fields that never
  * change, so it needs no GIL. A place that has been seen lately costs no lock. Keeps errno. */
-name_id python_label(const struct python_layout *layout, const char *code, int64_t offset);
+static inline name_id python_label(const struct python_layout *layout, const char *code,
+                                   int64_t offset)
+{
+    uint64_t fingerprint = python_fingerprint(layout, code, offset);
+    uint64_t cached = atomic_load_explicit(&python_label_cache[fingerprint % PYTHON_LABEL_SLOTS],
+                                           memory_order_acquire);
+    if (LIKELY((cached & PYTHON_LABEL_MASK) != NAME_NONE &&
+               (cached ^ fingerprint) <= PYTHON_LABEL_MASK)) {
+        return (name_id)(cached & PYTHON_LABEL_MASK);
+    }
+    return python_label_make(layout, code, offset, fingerprint);
+}

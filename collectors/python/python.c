@@ -36,7 +36,7 @@ static size_t splice(struct thread *thread, const struct unwind_frame *native, s
 {
     (void)thread;
     const struct interpreter *python = current;
-    if (!python || !python->layout || !collector_is_on(&python_collector) ||
+    if (!python || python->minor == 0 || !collector_is_on(&python_collector) ||
         (python->can_unload && !runs_interpreter(python, native, count))) {
         return 0;
     }
@@ -53,7 +53,7 @@ static int unmap_after_walks(void *address, size_t bytes)
 {
     const struct interpreter *python = current;
     atomic_thread_fence(memory_order_seq_cst);
-    if (walks_under_way > 0 && python && python->layout && python->is_finalizing()) {
+    if (walks_under_way > 0 && python && python->minor != 0 && python->is_finalizing()) {
         int saved_errno = errno;
         for (int step = 0; walks_under_way > 0 && step < WAIT_MAX_STEPS; step++) {
             syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = WAIT_STEP_NS}, NULL);
@@ -87,7 +87,7 @@ static void modules_changed(bool unloaded)
 {
     const struct interpreter *known = current;
     if (known && (!unloaded || is_still_loaded(known))) {
-        if (unloaded && known->layout) {
+        if (unloaded && known->minor != 0) {
             guard_unmapping(known); /* it may have come back at its old address */
         }
         return;
@@ -97,7 +97,7 @@ static void modules_changed(bool unloaded)
     if (kept) {
         *kept = found;
     }
-    if (kept && kept->layout) {
+    if (kept && kept->minor != 0) {
         guard_unmapping(kept);
         stack_set_splicer(splice);
     }
