@@ -71,14 +71,15 @@ def launch_batches() -> None:
 def launch_instructions() -> None:
     """The same batches, counted by cachegrind.
 
-    perfshim's figure includes the heap's hooks on the blocks that PoCL takes for each launch.
-    PoCL's own count moves by a few hundred from run to run, with the state of its heap.
+    perfshim's figure includes the heap's hooks on the blocks that PoCL takes for each launch, and a
+    few hundred for windows of time, of which a run this slow has many. PoCL's own count moves by
+    as much from run to run, with the state of its heap.
     """
     loop = str(host("opencl/empty_loop"))
     env = pocl() | {"POCL_MAX_PTHREAD_COUNT": "1"}
     run([loop, "batches", "1"], env=env)
     tools = [PERFSHIM, floors()[-1]]
-    added_instructions(lambda n: [loop, "batches", str(n)], 10_000, "a launch", tools, env)
+    added_instructions(lambda n: [loop, "batches", str(n)], 5000, "a launch", tools, env)
 
 
 @case

@@ -1,7 +1,6 @@
 # A test double of the driver, of CUPTI's production of records and of NVML, and a program that
 # plays scenes on it. It knows the record sizes of CUDA 13.0's CUPTI, so it needs that toolkit.
-ifneq ($(shell grep -s 'define CUPTI_API_VERSION 1300' /dev/null \
-	$(addsuffix /cupti_version.h,$(CUDA_HEADER_FOLDERS))),)
+ifneq ($(TEST_TOOLKIT),)
 REAL_CUPTI := $(firstword $(wildcard $(CUDA_HOME)/lib64/libcupti.so \
 	$(CUDA_HOME)/extras/CUPTI/lib64/libcupti.so))
 DOUBLE := $(HOSTS)/cuda/double
@@ -37,7 +36,4 @@ $(HOSTS)/cuda/no_toolkit/libperfshim.so: $(call objects_of,collectors/cuda/cuda_
 hosts-cuda: $(HOSTS)/cuda/no_toolkit/libperfshim.so
 hosts-cuda: $(HOSTS)/cuda/play $(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12 \
 	$(DOUBLE)/libnvidia-ml.so.1
-else ifndef WERROR
-# CI builds with WERROR, and there a missing toolkit must fail.
-TEST_SUITES := $(filter-out $(TESTS)/system/cuda,$(TEST_SUITES))
 endif
