@@ -1,6 +1,7 @@
 #include "shim/aside.h"
 
 #include "shim/memory.h"
+#include "shim/sanitizer.h"
 #include "shim/thread.h"
 
 #include <errno.h>
@@ -91,6 +92,11 @@ static struct excursion *take_excursion(void)
 
 bool aside_run(void (*work)(void *context), void *context)
 {
+    /* Such a program comes here only as it starts, on its main stack. */
+    if (sanitizer_is_present()) {
+        work(context);
+        return true;
+    }
     int saved_errno = errno;
     struct excursion *excursion = take_excursion();
     if (!excursion) {

@@ -13,6 +13,7 @@
 #include "shim/rows.h"
 #include "shim/run_folder.h"
 #include "shim/sandbox.h"
+#include "shim/sanitizer.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -72,6 +73,9 @@ static void begin_recording(int64_t age_ns)
 /* A child of _Fork or clone is noticed late; its CPU time is the best measure of its age. */
 COLD static bool notice_new_process(void)
 {
+    if (phase == UNSTARTED && sanitizer_is_present()) {
+        return false;
+    }
     int saved_errno = errno;
     if (lock_take(&lock)) {
         if (generation_now() == 0) {
@@ -185,6 +189,11 @@ static void start(void)
     }
     if (!profiled) {
         pass_through();
+        return;
+    }
+    if (sanitizer_is_present()) {
+        phase = STARTED;
+        life_retire(SANITIZER_REASON);
         return;
     }
     thread_own_allocations_begin();

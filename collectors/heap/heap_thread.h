@@ -4,6 +4,7 @@
 #include "collectors/heap/heap_gate.h"
 #include "collectors/heap/heap_reading.h"
 #include "shim/collector.h"
+#include "shim/sanitizer.h"
 
 struct heap_thread {
     /* For a thread that always takes the slow path: the hooks write to a closed gate too, and the
@@ -38,7 +39,7 @@ COLD struct heap_thread *heap_thread_prepare(struct thread *thread);
 /* It stays true during a pause, when only the live figures are kept up. */
 static inline bool heap_is_followed(void)
 {
-    return collector_is_on(&heap_collector) || heap_collector.selected;
+    return (collector_is_on(&heap_collector) || heap_collector.selected) && !sanitizer_is_present();
 }
 
 /* This thread's state, with a row; NULL if the heap is not being followed. */

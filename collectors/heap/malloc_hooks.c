@@ -8,16 +8,31 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-/* For a process whose heap is not counted. The hooks write to a closed gate too, and the one that
- * threads start with would bounce between processors. */
-static _Thread_local struct heap_gate idle_gate;
+/* Where each export jumps: to its counting function, or straight to the allocator once it is clear
+ * that this process is not counted. A sanitizer then sees the true caller, which it relies on. */
+#define DECLARE_COUNTING(result, name, parameters, arguments) \
+    static result counting_##name parameters;
+#define POINT_AT_COUNTING(result, name, parameters, arguments) .name = counting_##name,
+#define POINT_AT_NEXT(result, name, parameters, arguments) entries.name = next_allocator.name;
+#define DEFINE_EXPORT(result, name, parameters, arguments) \
+    EXPORT result name parameters                          \
+    {                                                      \
+        return entries.name arguments;                     \
+    }
+
+EACH_ALLOCATING_FUNCTION(DECLARE_COUNTING)
+
+static struct {
+    EACH_ALLOCATING_FUNCTION(DECLARE_POINTER)
+} entries = {EACH_ALLOCATING_FUNCTION(POINT_AT_COUNTING)};
+
+EACH_ALLOCATING_FUNCTION(DEFINE_EXPORT)
 
 /* The caller has taken `size` off the gate's countdown. A closed gate must stay at or below 0. */
 __attribute__((noinline)) static void *count_slowly(void *block, size_t size)
 {
     if (!heap_is_followed()) {
-        idle_gate.bytes_until_sample = 0;
-        thread_locals.gate = &idle_gate;
+        EACH_ALLOCATING_FUNCTION(POINT_AT_NEXT)
         return block;
     }
     struct heap_gate *gate = thread_locals.gate;
@@ -44,12 +59,12 @@ static inline __attribute__((always_inline)) void *counted(void *block, size_t s
     return UNLIKELY(credit->room < 0) ? heap_total_note_rise(block, gate) : block;
 }
 
-EXPORT void *malloc(size_t size)
+static void *counting_malloc(size_t size)
 {
     return counted(next_allocator.malloc(size), size);
 }
 
-EXPORT void *calloc(size_t count, size_t size)
+static void *counting_calloc(size_t count, size_t size)
 {
     return counted(next_allocator.calloc(count, size), count * size);
 }
@@ -120,7 +135,7 @@ __attribute__((noinline)) static void *realloc_slowly(void *block, size_t size)
 }
 
 /* glibc's reallocarray calls this one. */
-EXPORT void *realloc(void *block, size_t size)
+static void *counting_realloc(void *block, size_t size)
 {
     struct heap_gate *gate = thread_locals.gate;
     if (UNLIKELY(!is_plain(gate, block))) {
@@ -135,17 +150,17 @@ EXPORT void *realloc(void *block, size_t size)
     return counted(moved, size);
 }
 
-EXPORT void *memalign(size_t alignment, size_t size)
+static void *counting_memalign(size_t alignment, size_t size)
 {
     return counted(next_allocator.memalign(alignment, size), size);
 }
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size)
+static void *counting_aligned_alloc(size_t alignment, size_t size)
 {
     return counted(next_allocator.aligned_alloc(alignment, size), size);
 }
 
-EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+static int counting_posix_memalign(void **block, size_t alignment, size_t size)
 {
     int error = next_allocator.posix_memalign(block, alignment, size);
     if (error == 0) {
@@ -154,12 +169,12 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     return error;
 }
 
-EXPORT void *valloc(size_t size)
+static void *counting_valloc(size_t size)
 {
     return counted(next_allocator.valloc(size), size);
 }
 
-EXPORT void *pvalloc(size_t size)
+static void *counting_pvalloc(size_t size)
 {
     void *block = next_allocator.pvalloc(size);
     /* jemalloc has none, and cannot tell the size of a block from glibc's. */

@@ -6,17 +6,8 @@
 #define PROBE_BYTES ((size_t)1000)
 #define MAX_PROBE_SLACK 48
 
-/* X(result, name, parameters, arguments) */
-#define EACH_FUNCTION_WITH_RESULT(X)                                             \
-    X(void *, malloc, (size_t size), (size))                                     \
-    X(void *, calloc, (size_t count, size_t size), (count, size))                \
-    X(void *, realloc, (void *block, size_t size), (block, size))                \
-    X(void *, memalign, (size_t alignment, size_t size), (alignment, size))      \
-    X(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size)) \
-    X(int, posix_memalign, (void **block, size_t alignment, size_t size),        \
-      (block, alignment, size))                                                  \
-    X(void *, valloc, (size_t size), (size))                                     \
-    X(void *, pvalloc, (size_t size), (size))                                    \
+#define EACH_FUNCTION_WITH_RESULT(X) \
+    EACH_ALLOCATING_FUNCTION(X)      \
     X(size_t, malloc_usable_size, (void *block), (block))
 
 static const void *libc_module;

@@ -7,17 +7,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* X(result, name, parameters, arguments) */
+#define EACH_ALLOCATING_FUNCTION(X)                                              \
+    X(void *, malloc, (size_t size), (size))                                     \
+    X(void *, calloc, (size_t count, size_t size), (count, size))                \
+    X(void *, realloc, (void *block, size_t size), (block, size))                \
+    X(void *, memalign, (size_t alignment, size_t size), (alignment, size))      \
+    X(void *, aligned_alloc, (size_t alignment, size_t size), (alignment, size)) \
+    X(int, posix_memalign, (void **block, size_t alignment, size_t size),        \
+      (block, alignment, size))                                                  \
+    X(void *, valloc, (size_t size), (size))                                     \
+    X(void *, pvalloc, (size_t size), (size))
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration
+#define DECLARE_POINTER(result, name, parameters, arguments) result(*name) parameters;
+
 /* Each pointer starts at a stub that resolves them all, so no call asks whether that is done. */
 struct next_allocator {
-    void *(*malloc)(size_t size);
+    EACH_ALLOCATING_FUNCTION(DECLARE_POINTER)
     void (*free)(void *block);
-    void *(*calloc)(size_t count, size_t size);
-    void *(*realloc)(void *block, size_t size);
-    void *(*memalign)(size_t alignment, size_t size);
-    void *(*aligned_alloc)(size_t alignment, size_t size);
-    int (*posix_memalign)(void **block, size_t alignment, size_t size);
-    void *(*valloc)(size_t size);
-    void *(*pvalloc)(size_t size);
     size_t (*malloc_usable_size)(void *block);
     /* It is glibc's, and a block's header agrees with malloc_usable_size. */
     bool has_glibc_headers;
