@@ -2,9 +2,22 @@
 
 from pathlib import Path
 
-from library import PERFSHIM, ROOT, case, compare, host, perfshim, scratch
+from library import (
+    PERFSHIM,
+    ROOT,
+    Tool,
+    case,
+    compare,
+    figure,
+    host,
+    instructions,
+    perfshim,
+    scratch,
+)
 
 PASSES = perfshim(counters="+passes")
+# `passes` runs the same profiler of LLVM's, so it cannot cost much less.
+TIME_TRACE = Tool("clang's -ftime-trace", {"CCC_OVERRIDE_OPTIONS": "#+-ftime-trace"})
 
 # Headers, templates and optimisation in the usual proportions: about a second of compiling.
 SOURCE = """
@@ -40,6 +53,15 @@ def compile_command(compiler: str) -> list[str | Path]:
 def clang() -> None:
     """clang++ 14 -O2 on a C++ unit, start-up and the writing of the tables included."""
     compare(compile_command("/usr/bin/clang++-14"), [PERFSHIM, PASSES], pairs=7)
+
+
+@case
+def clang_instructions() -> None:
+    """The same compile's instructions, as ratios to those of clang alone."""
+    command = compile_command("/usr/bin/clang++-14")
+    alone = instructions(command)
+    for tool in (PERFSHIM, PASSES, TIME_TRACE):
+        figure(tool.name, f"{instructions(command, tool) / alone:.3f}")
 
 
 @case
