@@ -6,11 +6,9 @@
 #include "collectors/compilers/phases.h"
 #include "collectors/compilers/programs.h"
 #include "collectors/compilers/repeats.h"
-#include "shim/stack.h"
 
 static void start(void)
 {
-    stack_start();
     entries_start();
     if (collector_is_selected("passes")) {
         llvm_scopes_start();

@@ -60,7 +60,7 @@ def clang_instructions() -> None:
     """The same compile's instructions, as ratios to those of clang alone."""
     command = compile_command("/usr/bin/clang++-14")
     alone = instructions(command)
-    for tool in (PERFSHIM, PASSES, TIME_TRACE):
+    for tool in (PASSES, TIME_TRACE):
         figure(tool.name, f"{instructions(command, tool) / alone:.3f}")
 
 

@@ -28,6 +28,7 @@ Test(awkward, without_the_heap_its_cells_are_empty)
     struct run *run = RUN_OK(.argv = AWKWARD("nests"), .env = LIST("PERFSHIM_COUNTERS=compile"));
     expect_text(only_table(run, "compiles"), 0, "allocations", "");
     expect_text(only_table(run, "compile_totals"), 0, "max_heap_rise_bytes", "");
+    cr_assert(strstr(csv_text(only_table(run, "compiles"), 0, "stack"), ";main"));
 }
 
 Test(awkward, nothing_is_recorded_with_the_counter_off)
