@@ -17,6 +17,7 @@
 
 struct open_phase {
     name_id label;
+    bool is_pass;
     cell collected_bytes;
 };
 
@@ -44,6 +45,7 @@ struct phases {
     struct heap_reading *heap_now;
     struct heap_span since_advance;
     int64_t first_live_bytes;
+    int64_t allocations_classed; /* when a phase last began or ended */
     struct items items;
 };
 
@@ -151,6 +153,15 @@ static struct phase_row *find_phase_row(struct phases *phases, struct phase_labe
     return row;
 }
 
+/* The tree shares out size classes at each push and pop. Passes are most of those and show none, so
+ * for them it is told that there is nothing new. */
+static void offer_size_classes(struct phases *phases, bool is_pass)
+{
+    int64_t allocations = phases->heap_then.allocations;
+    phases->tree.allocations_seen = is_pass ? allocations : phases->allocations_classed;
+    phases->allocations_classed = is_pass ? phases->allocations_classed : allocations;
+}
+
 static bool push_in_tree(struct phases *phases, struct phase_label *label, bool is_pass)
 {
     struct timer_tree *tree = &phases->tree;
@@ -162,7 +173,9 @@ static bool push_in_tree(struct phases *phases, struct phase_label *label, bool 
     struct phase_row *row =
         tree->depth < MAX_TREE_DEPTH ? find_phase_row(phases, label, is_pass) : NULL;
     if (row) {
-        phases->open[tree->depth] = (struct open_phase){label->id, phases->collected_bytes};
+        phases->open[tree->depth] =
+            (struct open_phase){label->id, is_pass, phases->collected_bytes};
+        offer_size_classes(phases, is_pass);
         timer_tree_enter(tree, &row->timer, phases->now_ns);
     }
     return row != NULL;
@@ -179,9 +192,10 @@ void phases_pop(struct phases *phases)
     if (tree->depth == 0) {
         return;
     }
+    const struct open_phase *phase = &phases->open[tree->depth - 1];
+    offer_size_classes(phases, phase->is_pass);
     struct timer_hit hit = timer_tree_leave(tree, phases->now_ns);
     struct phase_row *row = (struct phase_row *)hit.row;
-    const struct open_phase *phase = &phases->open[tree->depth];
     if (tree->heap) {
         row->heap_end_bytes = tree->heap->live_bytes - phases->first_live_bytes;
         cell_raise(&row->heap_peak_bytes,
@@ -243,7 +257,7 @@ static void start_reading_heap(struct phases *phases, struct heap_reading *heap)
         heap_span_begin(heap, &phases->since_advance);
         phases->heap_then = *heap;
         phases->first_live_bytes = heap->live_bytes;
-        tree->allocations_seen = heap->allocations;
+        phases->allocations_classed = heap->allocations;
         memcpy(tree->size_classes_seen, heap->size_classes, sizeof heap->size_classes);
     }
 }

@@ -76,9 +76,14 @@ static void check_tree_adds_up(const struct run *run, const char *root)
         cr_assert_eq(phase_figure(phases, root, *column), csv_integer(compiles, 0, *column));
     }
     const char *front_end = formatted("%s;Frontend", root);
-    struct csv *sizes = csv_where(only_table(run, "compile_phase_sizes"), "path", front_end);
-    cr_assert_gt(csv_sum(sizes, "allocations"), 10000);
-    cr_assert_eq(csv_sum(sizes, "allocations"), phase_figure(phases, front_end, "allocations"));
+    cr_assert_gt(phase_figure(phases, front_end, "allocations"), 10000);
+    struct csv *sizes = only_table(run, "compile_phase_sizes");
+    struct csv *not_passes = csv_where(phases, "is_pass", "0");
+    for (size_t row = 0; row < not_passes->row_count; row++) {
+        const char *path = csv_text(not_passes, row, "path");
+        cr_assert_eq(csv_sum(csv_where(sizes, "path", path), "allocations"),
+                     csv_integer(not_passes, row, "allocations"), "%s", path);
+    }
     cr_assert_geq(phase_figure(phases, front_end, "heap_peak_bytes"),
                   phase_figure(phases, front_end, "heap_end_bytes"));
     int64_t in_passes_ns = csv_sum(csv_where(phases, "is_pass", "1"), "total_ns");
