@@ -56,6 +56,7 @@ static void random_chains(void)
 {
     for (int i = 0; i < 30; i++) {
         go_on(0, 4);
+        keep(NULL);
     }
 }
 
