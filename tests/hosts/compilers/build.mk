@@ -1,8 +1,9 @@
 CUDA_HOME ?= /usr/local/cuda
 
 $(HOSTS)/compilers/cuda_jit: private EXTRA_FLAGS += -isystem $(CUDA_HOME)/include
+# NVRTC opens its builtins by name, and only the older kind of run path reaches that far.
 $(HOSTS)/compilers/cuda_jit: private EXTRA_LIBS += -L$(CUDA_HOME)/lib64 \
-	-Wl,-rpath,$(CUDA_HOME)/lib64 -lnvrtc -lnvJitLink -l:libnvvm.so.4
+	-Wl,--disable-new-dtags,-rpath,$(CUDA_HOME)/lib64 -lnvrtc -lnvJitLink -l:libnvvm.so.4
 $(HOSTS)/compilers/shaders: private EXTRA_LIBS += -lEGL -lGLESv2
 $(HOSTS)/compilers/pipelines: private EXTRA_LIBS += -lvulkan
 
