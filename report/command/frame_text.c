@@ -6,8 +6,11 @@
 
 #define ANONYMOUS "(anonymous namespace)::"
 
+/* Without lines, a thread's or a std::function's wrapper is the only name of the code inlined in
+ * it. */
 static const char ALLOCATORS[] =
-    "operator new|^((std|__gnu_cxx|alloc|core|hashbrown)::|<(std|alloc|core|hashbrown)::|__rust_|"
+    "operator new|^((std|__gnu_cxx|alloc|core|hashbrown)::(?!thread::|_Function_handler)|"
+    "<(std|alloc|core|hashbrown)::|__rust_|"
     "__rdl_|_?obstack_|(__)?mmap)|(?i:(m|c|re|z)alloc|memalign|aligned_alloc|strn?dup)[^:]*$";
 static const char STANDARD_FILES[] = "/include/c\\+\\+/|/rustc[/-][^/]+/library/";
 static const char START_UP[] = "^(_start|__libc_start_\\w+|start_thread|_*clone3?)$";
