@@ -42,6 +42,7 @@ struct state {
     bool residency_is_told;
     GPtrArray *holders;
     GPtrArray *mappers;
+    GPtrArray *survivors; /* what was live at the end */
 };
 
 static void release(void *data)
@@ -49,6 +50,7 @@ static void release(void *data)
     struct state *state = data;
     g_clear_pointer(&state->holders, g_ptr_array_unref);
     g_clear_pointer(&state->mappers, g_ptr_array_unref);
+    g_clear_pointer(&state->survivors, g_ptr_array_unref);
 }
 
 static void visit(struct summary *summary, void *data, const struct process *process,
@@ -89,9 +91,11 @@ static void visit(struct summary *summary, void *data, const struct process *pro
         .residency = timeline_residency(profile),
         .holders = SITES(stacks, "at_peak_bytes", "live_bytes"),
         .mappers = SITES(mappings, "at_peak_bytes", "live_bytes"),
+        .survivors = SITES(stacks, "live_bytes", "live_blocks"),
     };
     sites_fit(state->holders, 0, peak_bytes);
     sites_fit(state->holders, 1, state->live_bytes);
+    sites_fit(state->survivors, 0, state->live_bytes);
     timeline_sample_heap(timeline, state->length_ns, state->chart, CHART_WIDTH);
 }
 
@@ -151,6 +155,7 @@ static char *describe_residency(const struct state *state)
     add_part(text, " - ", text->len > 0 ? parts->untouched_bytes : 0,
              strcmp(state->process->ended, "died") == 0 ? "untouched when read" : "untouched",
              parts->rss_bytes);
+    add_part(text, " + ", parts->freed_bytes, "freed heap", parts->rss_bytes);
     add_part(text, " + ", parts->file_bytes, "code and files", parts->rss_bytes);
     add_part(text, " + ", parts->other_bytes, "other", parts->rss_bytes);
     return g_string_free(text, false);
@@ -212,23 +217,60 @@ static void find(struct summary *summary, void *data)
     }
 }
 
-static void print_sites(struct screen *screen, const GPtrArray *sites, const char *headings,
-                        long double whole, size_t limit)
+static void add_estimate(struct grid *grid, const struct site *site)
+{
+    long double error = sqrtl(site->variances[0]);
+    grid_cell(grid, STYLE_STRONG, "%s", BYTES(site->sums[0]));
+    grid_cell(grid, STYLE_FAINT, "%s",
+              error >= MIN_ERROR_SHOWN * site->sums[0] ? BYTES(error) : "");
+}
+
+/* Returns how many it showed. */
+static size_t print_sites(struct screen *screen, const GPtrArray *sites, const char *headings,
+                          long double whole, size_t limit)
 {
     struct grid *grid = grid_new(headings);
     whole = fmaxl(whole, sites_total(sites));
-    for (size_t i = 0; i < MIN(sites->len, limit); i++) {
-        const struct site *site = sites->pdata[i];
-        if (i > 0 && site->sums[0] < whole * MIN_LISTED_SHARES / limit) {
+    size_t shown = 0;
+    for (; shown < MIN(sites->len, limit); shown++) {
+        const struct site *site = sites->pdata[shown];
+        if (shown > 0 && site->sums[0] < whole * MIN_LISTED_SHARES / limit) {
             break;
         }
-        long double error = sqrtl(site->variances[0]);
-        grid_cell(grid, STYLE_STRONG, "%s", BYTES(site->sums[0]));
-        grid_cell(grid, STYLE_FAINT, "%s",
-                  error >= MIN_ERROR_SHOWN * site->sums[0] ? BYTES(error) : "");
+        add_estimate(grid, site);
         grid_cell(grid, STYLE_PLAIN, "%s", SHARE(site->sums[0], whole));
         grid_cell(grid, STYLE_PLAIN, "%s", BYTES(site->sums[1] > 0 ? site->sums[1] : NAN));
         grid_cell_abridged_by(grid, sites_abridged, site->text);
+    }
+    screen->grid_end = screen->text->len;
+    grid_print(grid, screen);
+    return shown;
+}
+
+static bool is_among_first(const GPtrArray *sites, size_t count, const struct site *site)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(((const struct site *)sites->pdata[i])->text, site->text) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A leak need not be large at the peak. One that rests on a sample or two is left out. */
+static void print_survivors(struct screen *screen, const struct state *state, size_t holders_shown,
+                            size_t limit)
+{
+    struct grid *grid = grid_new("live,+/-,blocks,<also still held by");
+    for (size_t i = 0, shown = 0; i < state->survivors->len && shown < limit; i++) {
+        const struct site *site = state->survivors->pdata[i];
+        if (sqrtl(site->variances[0]) < MAX_ERROR_TRUSTED * site->sums[0] &&
+            !is_among_first(state->holders, holders_shown, site)) {
+            add_estimate(grid, site);
+            grid_cell(grid, STYLE_PLAIN, "%s", ROUGH_COUNT(site->sums[1]));
+            grid_cell_abridged_by(grid, sites_abridged, site->text);
+            shown++;
+        }
     }
     screen->grid_end = screen->text->len;
     grid_print(grid, screen);
@@ -289,8 +331,9 @@ static void print(struct summary *summary, void *data, struct screen *screen)
         screen_line(screen, STYLE_PLAIN, "  RSS %s = %s", BYTES(state->residency.rss_bytes),
                     residency);
     }
-    print_sites(screen, state->holders, "at peak,+/-,share,live,<allocated by", state->peak_bytes,
-                summary->limit);
+    size_t shown = print_sites(screen, state->holders, "at peak,+/-,share,live,<allocated by",
+                               state->peak_bytes, summary->limit);
+    print_survivors(screen, state, shown, (summary->limit + 1) / 2);
     if (sites_total(state->mappers) >= fmaxl(state->peak_bytes / 10, MIN_NOTABLE_PEAK_BYTES)) {
         print_sites(screen, state->mappers, "at peak,+/-,share,live,<mapped by", 0,
                     (summary->limit + 1) / 2);

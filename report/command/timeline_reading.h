@@ -33,13 +33,14 @@ struct growth {
  * the run. A single step, a sawtooth and a plateau are not growth. */
 bool timeline_grows_steadily(const struct table *timeline, struct growth *growth);
 
-/* Where resident memory was, in the window in which there was most of it. */
+/* Where resident memory was, in the fullest of the windows that had about the most of it. */
 struct residency {
     long double rss_bytes; /* NaN if the timeline has no reading */
     long double heap_bytes;
     long double mapped_bytes;
     long double file_bytes;
     long double untouched_bytes; /* of the heap and mappings, as far as is known */
+    long double freed_bytes;     /* as much of the rest as the heap had shrunk by */
     long double other_bytes;
 };
 

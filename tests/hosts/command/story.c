@@ -72,6 +72,13 @@ OWN_FRAME static void leak(void)
     free(buffer);
 }
 
+OWN_FRAME static void drip(void)
+{
+    for (int i = 0; i < 60; i++) {
+        kept = malloc(24);
+    }
+}
+
 OWN_FRAME static void churn(void)
 {
     for (int i = 0; i < 2000000; i++) {
@@ -194,13 +201,11 @@ int main(int argc, char **argv)
         const char *name;
         void (*act)(void);
     } stories[] = {
-        {"peak", peak},           {"shared-line", shared_line},
-        {"leak", leak},           {"churn", churn},
-        {"untouched", untouched}, {"mapped", mapped},
-        {"tree", tree},           {"bushy", bushy},
-        {"latency", latency},     {"fast", fast},
-        {"slow", slow},           {"names", names},
-        {"failure", failure},     {"serve", serve},
+        {"peak", peak},       {"drip", drip},       {"shared-line", shared_line},
+        {"leak", leak},       {"churn", churn},     {"untouched", untouched},
+        {"mapped", mapped},   {"tree", tree},       {"bushy", bushy},
+        {"latency", latency}, {"fast", fast},       {"slow", slow},
+        {"names", names},     {"failure", failure}, {"serve", serve},
         {"crash", crash},
     };
     for (int i = 1; i < argc; i++) {

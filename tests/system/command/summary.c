@@ -55,6 +55,14 @@ Test(summary, a_leak_is_steady_growth_and_is_told_from_what_start_up_left)
     cr_assert_eq(occurrences(text, "live from"), 1, "%s", text);
 }
 
+Test(summary, a_small_leak_after_the_peak_is_listed_when_every_block_is_sampled)
+{
+    char *run = scratch_folder();
+    STORY_INTO(run, "PERFSHIM_SAMPLE_BYTES=1", "peak", "drip");
+    char *text = REPORT(run);
+    assert_says(line_with(text, "drip (story.c:"), "KiB 60 drip");
+}
+
 Test(summary, short_lived_blocks_are_churn)
 {
     char *text = REPORT(STORY("churn"));
