@@ -1,5 +1,6 @@
 #include "collectors/heap/held_ranges.h"
 
+#include "report/core/numbers.h"
 #include "shim/clock.h"
 
 #define MAX_RANGES (1 << 20)
@@ -9,6 +10,12 @@
 #define RUN_PER_SURVEY 400
 #define FIRST_ALLOWANCE_NS 2000000
 #define MIN_SURVEY_GAP_NS 5000000
+
+/* What measuring costs is reckoned and not timed, so that a busy machine changes no result. */
+#define VISIT_COST_NS 100
+#define RANGE_COST_NS 2000
+#define BYTES_PER_NS 2048
+#define RESIDENT_BYTES_PER_NS 512
 
 static int64_t bytes_of(const struct held_range *range)
 {
@@ -37,6 +44,8 @@ static void measure(struct held_ranges *ranges, struct held_range *range)
         return;
     }
     int64_t resident = resident_pages_measure(range->start.address, range->end, &ranges->scratch);
+    ranges->spent_ns += RANGE_COST_NS + bytes_of(range) / BYTES_PER_NS +
+                        larger(resident, 0) / RESIDENT_BYTES_PER_NS;
     if (resident <= range->resident_bytes) {
         return;
     }
@@ -74,19 +83,11 @@ struct held_range *held_ranges_last_within(struct held_ranges *ranges, uintptr_t
     return range && range->end > start ? range : NULL;
 }
 
-/* The thread's own clock, since time spent waiting for a processor is no cost of measuring. */
-static int64_t work_clock(void)
-{
-    return clock_read(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static void take_last_look(struct held_ranges *ranges, struct held_range *range)
 {
     if (was_held_at_peak(ranges, range) &&
         ranges->spent_ns < FIRST_ALLOWANCE_NS + clock_now() / RUN_PER_MEASURING) {
-        int64_t before = work_clock();
         measure(ranges, range);
-        ranges->spent_ns += work_clock() - before;
     }
 }
 
@@ -109,15 +110,14 @@ void held_ranges_survey(struct held_ranges *ranges, bool at_end)
                  : clock_now() >= ranges->next_survey_ns && lock_try(&ranges->lock))) {
         return;
     }
-    int64_t before = work_clock();
+    int64_t before = ranges->spent_ns;
     for (struct held_range *range = held_ranges_last_within(ranges, 0, UINTPTR_MAX); range;
          range = held_ranges_last_within(ranges, 0, range->start.address)) {
         if (is_large(range)) {
             measure(ranges, range);
         }
     }
-    int64_t spent = work_clock() - before;
-    ranges->spent_ns += spent;
+    int64_t spent = ranges->spent_ns - before + (int64_t)ranges->tree.count * VISIT_COST_NS;
     ranges->next_survey_ns = clock_now() + MIN_SURVEY_GAP_NS + spent * RUN_PER_SURVEY;
     lock_release(&ranges->lock);
 }

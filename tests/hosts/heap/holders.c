@@ -154,12 +154,12 @@ FRAME static void *untouched(void)
     return keep(calloc(800, MIB));
 }
 
-/* Until the exit, measuring has a budget of time, which the larger block could use up. */
 static void residency(void)
 {
-    void *half_touched = keep(memset(large(32 * MIB), 1, 16 * MIB));
-    untouched();
-    free(half_touched);
+    void *first = untouched();
+    void *second = keep(memset(large(32 * MIB), 1, 16 * MIB));
+    free(first);
+    free(second);
 }
 
 static void paused(void)
@@ -188,7 +188,7 @@ static void spike(void)
     free(keep(memset(large(64 * MIB), 1, 64 * MIB)));
     for (int i = 0; i < 600; i++) {
         free(medium(100000));
-        usleep(1000);
+        usleep(2000);
     }
 }
 
