@@ -5,10 +5,14 @@
 #include "shim/thread.h"
 
 #include <errno.h>
+#include <fpu_control.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
 
 #define STACK_BYTES ((size_t)1 << 20)
 #define GUARD_BYTES ((size_t)64 << 10)
@@ -39,12 +43,24 @@ static void swallow_if_new(int signal, const sigset_t *pending_before)
     }
 }
 
+/* The host may trap on floating-point exceptions, or round its own way. The return to its context
+ * puts its settings and flags back. */
+static void use_default_arithmetic(void)
+{
+    fpu_control_t control = _FPU_DEFAULT;
+    _FPU_SETCW(control);
+#if defined(__x86_64__)
+    _mm_setcsr(_MM_MASK_MASK);
+#endif
+}
+
 /* makecontext passes only ints. */
 static void run_excursion(unsigned high, unsigned low)
 {
     struct excursion *excursion = (struct excursion *)((uintptr_t)high << 32 | low);
     sigset_t pending_before;
     sigpending(&pending_before);
+    use_default_arithmetic();
     thread_own_allocations_begin();
     excursion->work(excursion->context);
     thread_own_allocations_end();

@@ -1,4 +1,5 @@
 #include "collectors/gpu/gpu_story.h"
+#include "report/core/format.h"
 
 #define BRIEF_CALL_NS 20000
 /* A call joins the stint before it if it is this many times longer than the pause between them. */
@@ -64,7 +65,8 @@ static int64_t time_within(const struct gpu_stint *stint, int64_t from, int64_t 
     if (stint->inside <= 0 || overlap <= 0) {
         return 0;
     }
-    return (int64_t)((double)stint->inside * (double)overlap / (double)(stint->end - stint->start));
+    return (int64_t)((wide_sum)stint->inside * (wide_sum)overlap /
+                     (wide_sum)(stint->end - stint->start));
 }
 
 void gpu_story_explain(const struct gpu_story *story, int64_t from, int64_t to,

@@ -1,4 +1,5 @@
 #include "report/core/typed_text.h"
+#include "report/core/format.h"
 
 #include <string.h>
 
@@ -94,17 +95,25 @@ const char *typed_text_nearer(struct text_span span, const char *best, const cha
     return !best || distance(span, candidate) < distance(span, best) ? candidate : best;
 }
 
-static bool take_number(struct text_span *span, long double *number)
+/* Whole numbers, because arithmetic on reals would raise the host's floating-point flags. */
+struct fraction {
+    wide_sum numerator;
+    wide_sum denominator;
+};
+
+/* Digits past what can matter are dropped from a fraction, and saturate a whole number. */
+static bool take_number(struct text_span *span, struct fraction *number)
 {
     bool any_digit = false;
     bool in_fraction = false;
-    long double scale = 1;
-    *number = 0;
+    *number = (struct fraction){0, 1};
     for (; span->length > 0; *span = after(*span, 1)) {
         char character = span->start[0];
         if (character >= '0' && character <= '9') {
-            *number = *number * 10 + (character - '0');
-            scale *= in_fraction ? 10 : 1;
+            if (number->numerator <= UINT64_MAX && number->denominator <= UINT64_MAX) {
+                number->numerator = number->numerator * 10 + (unsigned)(character - '0');
+                number->denominator *= in_fraction ? 10 : 1;
+            }
             any_digit = true;
         } else if (character == '.' && !in_fraction) {
             in_fraction = true;
@@ -112,7 +121,6 @@ static bool take_number(struct text_span *span, long double *number)
             break;
         }
     }
-    *number /= scale;
     return any_digit;
 }
 
@@ -120,7 +128,7 @@ static bool take_number(struct text_span *span, long double *number)
 static bool take_amount(struct text_span *span, int base, int64_t *amount)
 {
     static const char prefixes[] = "kmgt";
-    long double number;
+    struct fraction number;
     *span = typed_text_trim(*span);
     if (!take_number(span, &number)) {
         return false;
@@ -129,15 +137,16 @@ static bool take_amount(struct text_span *span, int base, int64_t *amount)
     if (span->length > 0 && is_one_of(folded(span->start[0]), prefixes)) {
         for (const char *step = strchr(prefixes, folded(span->start[0])) + 1; step > prefixes;
              step--) {
-            number *= base;
+            number.numerator *= (unsigned)base;
         }
         *span =
             after(*span, 1 + (span->length > 1 && folded(span->start[1]) == 'i' && base == 1024));
     }
-    if (!(number < (long double)INT64_MAX)) {
+    wide_sum rounded = (number.numerator + number.denominator / 2) / number.denominator;
+    if (rounded > INT64_MAX) {
         return false;
     }
-    *amount = (int64_t)(number + 0.5L);
+    *amount = (int64_t)rounded;
     return true;
 }
 

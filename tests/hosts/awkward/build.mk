@@ -1,3 +1,4 @@
+$(HOSTS)/awkward/contracts: private EXTRA_LIBS += -lm
 $(HOSTS)/awkward/loader: private EXTRA_LIBS += -Wl,-rpath,'$$ORIGIN'
 
 # clang would bind the plugin's calls to its own malloc, past a preload that stands before it.

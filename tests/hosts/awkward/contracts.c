@@ -1,4 +1,5 @@
 /* The corners of the allocator's contract. What glibc is free to choose is printed, not checked. */
+#include <fenv.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -107,6 +108,17 @@ static void page_alignment(void)
     free(blocks[1]);
 }
 
+/* A failed exec has the tables written in the middle of the run. */
+static void traps_floating_point(void)
+{
+    CHECK(fetestexcept(FE_ALL_EXCEPT) == 0);
+    fesetround(FE_UPWARD);
+    feenableexcept(FE_ALL_EXCEPT);
+    churn(5000);
+    execl("/dev/null", "null", NULL);
+    CHECK(fetestexcept(FE_ALL_EXCEPT) == 0 && fegetround() == FE_UPWARD);
+}
+
 static void usable_size_is_writable(void)
 {
     for (size_t size = 1; size < 10000; size += 7) {
@@ -123,6 +135,7 @@ int main(int argc, char **argv)
         SCENARIO(allocation_before_constructors),
         SCENARIO(errno_is_kept),
         SCENARIO(zero_sizes),
+        SCENARIO(traps_floating_point),
         SCENARIO(impossible_sizes),
         SCENARIO(bad_alignments),
         SCENARIO(page_alignment),

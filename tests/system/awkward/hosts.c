@@ -115,6 +115,7 @@ AWKWARD(loader, pending_dlerror, .marks = 2)
 
 AWKWARD(contracts, allocation_before_constructors, .marks = 3)
 AWKWARD(contracts, errno_is_kept, .marks = 2)
+AWKWARD(contracts, traps_floating_point, .marks = 2)
 AWKWARD(contracts, zero_sizes, .marks = 2)
 AWKWARD(contracts, impossible_sizes, .marks = 2)
 AWKWARD(contracts, bad_alignments, .marks = 2)
