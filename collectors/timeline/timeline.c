@@ -16,6 +16,7 @@
  * much and by an eighth, but never so often that it would cost a hundredth of the run. */
 #define NOTABLE_MOVE_BYTES (1 << 20)
 
+#define MIN_READING_GAP_NS 4000000
 #define STATM_BYTES 128
 
 static struct lock lock;
@@ -91,7 +92,7 @@ static bool is_due(int64_t now, int64_t change)
     int64_t moved = llabs(held_bytes() + change - last_reading.held_bytes);
     return now >= current_end_ns ||
            (moved >= NOTABLE_MOVE_BYTES && moved >= last_reading.held_bytes / 8 &&
-            now - last_reading.time_ns >= TIMELINE_FINEST_NS);
+            now - last_reading.time_ns >= MIN_READING_GAP_NS);
 }
 
 /* A vfork child would read its own usage into its parent's figures. */

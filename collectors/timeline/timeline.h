@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 /* Windows begin and end on multiples of this. Each costs five system calls. */
-#define TIMELINE_FINEST_NS 4000000
+#define TIMELINE_FINEST_NS 8000000
 
 /* The heap's live bytes now, and the most that it has held since the last report. */
 void timeline_note_heap(int64_t live_bytes, int64_t peak_bytes);

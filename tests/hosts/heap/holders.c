@@ -188,7 +188,7 @@ static void spike(void)
     free(keep(memset(large(64 * MIB), 1, 64 * MIB)));
     for (int i = 0; i < 600; i++) {
         free(medium(100000));
-        usleep(2000);
+        usleep(4000);
     }
 }
 

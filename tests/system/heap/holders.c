@@ -199,7 +199,7 @@ Test(timeline, widened_windows_keep_a_brief_peak)
     int64_t width = csv_integer(timeline, 0, "window_ns");
     int64_t heap_peak = 0;
     int64_t rss_peak = 0;
-    cr_assert_geq(width, 8000000);
+    cr_assert_geq(width, 16000000);
     for (size_t row = 0; row < timeline->row_count; row++) {
         cr_assert_eq(csv_integer(timeline, row, "window_ns"), width);
         cr_assert_eq(csv_integer(timeline, row, "time_ns") % width, 0);
