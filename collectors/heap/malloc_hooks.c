@@ -31,11 +31,14 @@ EACH_ALLOCATING_FUNCTION(DEFINE_EXPORT)
 /* The caller has taken `size` off the gate's countdown. A closed gate must stay at or below 0. */
 __attribute__((noinline)) static void *count_slowly(void *block, size_t size)
 {
+    struct heap_gate *gate = thread_locals.gate;
+    if (LIKELY(gate->detour)) {
+        return heap_count_allocation(block, size);
+    }
     if (!heap_is_followed()) {
         EACH_ALLOCATING_FUNCTION(POINT_AT_NEXT)
         return block;
     }
-    struct heap_gate *gate = thread_locals.gate;
     gate->bytes_until_sample = gate->counts ? gate->bytes_until_sample + (int64_t)size : 0;
     return heap_count_allocation(block, size);
 }
@@ -69,7 +72,7 @@ static void *counting_calloc(size_t count, size_t size)
     return counted(next_allocator.calloc(count, size), count * size);
 }
 
-__attribute__((noinline)) static void free_slowly(void *block)
+__attribute__((noinline)) static void free_slowly(void *block, const struct heap_gate *gate)
 {
     if (!block) {
         /* glibc frees NULL as each thread ends, so even one that never allocated gets its row. */
@@ -78,7 +81,7 @@ __attribute__((noinline)) static void free_slowly(void *block)
         }
         return;
     }
-    if (heap_is_followed() && block != heap_latest.departed) {
+    if ((gate->detour || heap_is_followed()) && block != heap_latest.departed) {
         heap_count_release(block);
     }
     next_allocator.free(block);
@@ -111,7 +114,7 @@ EXPORT void free(void *block)
 {
     struct heap_gate *gate = thread_locals.gate;
     if (UNLIKELY(!is_plain(gate, block))) {
-        free_slowly(block);
+        free_slowly(block, gate);
     } else if (UNLIKELY(count_plain_free(gate, heap_gate_usable(block)))) {
         free_after_review(block);
     } else {
