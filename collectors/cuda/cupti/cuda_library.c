@@ -27,7 +27,7 @@ REGISTER(option_entry, path_option);
 
 static void *mapped_copy(const char *library, int major)
 {
-    char name[sizeof "libcudart.so.99"];
+    char name[NAME_MAX + 1];
     snprintf(name, sizeof name, "%s.so.%d", library, major);
     return dlopen(name, OPEN_FLAGS | RTLD_NOLOAD);
 }
@@ -168,6 +168,15 @@ bool cuda_library_load(void)
         return false;
     }
     return true;
+}
+
+void cuda_library_load_sibling(const char *name)
+{
+    char path[PATH_MAX + NAME_MAX + sizeof "/"];
+    if (dlinfo(cuda_library.handle, RTLD_DI_ORIGIN, path) == 0) {
+        stpcpy(stpcpy(path + strlen(path), "/"), name);
+        dlopen(path, OPEN_FLAGS);
+    }
 }
 
 const char *cuda_result_name(CUptiResult result)

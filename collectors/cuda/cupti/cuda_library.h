@@ -55,6 +55,9 @@ extern INTERNAL struct cuda_library cuda_library;
 /* False, with a warning, if there is no CUPTI that will do. Nothing is ever unloaded. */
 bool cuda_library_load(void);
 
+/* Loads a file from CUPTI's own folder, if it is there. */
+void cuda_library_load_sibling(const char *name);
+
 /* CUPTI's name for a result. */
 const char *cuda_result_name(CUptiResult result);
 

@@ -69,6 +69,10 @@ static bool make_image(struct cuda_sampler *sampler, struct cuda_image *image, s
 
 bool cuda_sampler_resolve(void)
 {
+    /* CUPTI opens these by name, which fails unless its folder is on the loader's path. */
+    cuda_library_load_sibling("libnvperf_host.so");
+    cuda_library_load_sibling("libnvperf_target.so");
+
     bool complete = true;
 #define RESOLVE(name)                                                             \
     cupti.name = (__typeof__(name) *)hook_real_dlsym(cuda_library.handle, #name); \

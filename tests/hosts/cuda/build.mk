@@ -23,6 +23,9 @@ $(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12: $(DOUBLE)/libcuda.so.1 \
 		$(call objects_of,$(DOUBLE_SOURCES)/cupti.c $(DOUBLE_SOURCES)/sampling.c)
 	$(DOUBLE_LIBRARY)
 
+$(DOUBLE)/libnvperf_%.so: | $(DOUBLE)/libcuda.so.1
+	ln -sf $(dir $(REAL_CUPTI))$(@F) $@
+
 $(HOSTS)/cuda/play: $(DOUBLE)/libcuda.so.1 \
 		$(call objects_of,$(wildcard tests/hosts/cuda/scenes/*.c))
 	$(DOUBLE_LINK)
@@ -35,5 +38,5 @@ $(HOSTS)/cuda/no_toolkit/libperfshim.so: $(call objects_of,collectors/cuda/cuda_
 
 hosts-cuda: $(HOSTS)/cuda/no_toolkit/libperfshim.so
 hosts-cuda: $(HOSTS)/cuda/play $(DOUBLE)/libcupti.so.13 $(DOUBLE)/libcupti.so.12 \
-	$(DOUBLE)/libnvidia-ml.so.1
+	$(DOUBLE)/libnvidia-ml.so.1 $(DOUBLE)/libnvperf_host.so $(DOUBLE)/libnvperf_target.so
 endif
