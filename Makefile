@@ -10,7 +10,7 @@ BASE_FLAGS := -std=c11 -D_GNU_SOURCE -I. $(WARNINGS)
 # Code inside the host needs nothing but libc: no libm, and no TLS model that calls malloc. Unwind
 # tables let the host's exceptions and thread cancellation pass through the hooks.
 HOST_FLAGS := -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-math-errno -fno-plt \
-	-fasynchronous-unwind-tables
+	-fasynchronous-unwind-tables -fdata-sections
 
 sources_under = $(sort $(shell find $(1) -name '*.c' -o -name '*.S' 2>/dev/null))
 objects_of = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
@@ -27,11 +27,12 @@ all: $(BUILD)/libperfshim.so $(BUILD)/perfshim
 
 include $(wildcard shim/build.mk collectors/*/build.mk report/*/build.mk)
 
-# Lazy binding would run the loader inside malloc, and hooks must never be unmapped.
+# Lazy binding would run the loader inside malloc, and hooks must never be unmapped. Sorting
+# gathers the small variables, which every process touches, on a few pages.
 $(BUILD)/libperfshim.so: $(call objects_of,$(LIBRARY_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ $(LIBRARY_LIBS) -static-libgcc \
 		-Wl,-soname,libperfshim.so,-z,now,-z,defs,-z,nodelete,-z,noexecstack \
-		-Wl,--exclude-libs,ALL
+		-Wl,--exclude-libs,ALL,--sort-section=alignment
 
 $(BUILD)/perfshim: $(call objects_of,$(COMMAND_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS)

@@ -13,8 +13,7 @@
 #include <unistd.h>
 
 #define CACHE_LINE_BYTES 64
-#define SMALLEST_RESERVATION ((uint64_t)16 << 10)
-#define LARGEST_RESERVATION ((uint64_t)256 << 10)
+#define LARGEST_RESERVATION ((uint64_t)64 << 10)
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -123,7 +122,7 @@ static bool add_segment(void)
 /* MADV_POPULATE_WRITE reports a full disk as an error where a store would raise SIGBUS. */
 static bool reserve_file_space(uint64_t end)
 {
-    uint64_t step = smaller(SMALLEST_RESERVATION + end / 8, LARGEST_RESERVATION);
+    uint64_t step = smaller(end / 8, LARGEST_RESERVATION);
     uint64_t goal =
         smaller(round_up(end + step, page_bytes()), segment_start(recording.segment_count));
     goal = smaller(goal, recording.file_bytes);

@@ -1,6 +1,5 @@
 #include "collectors/process/command_line.h"
 
-#include "shim/memory.h"
 #include "shim/names.h"
 #include "shim/proc_file.h"
 
@@ -9,11 +8,6 @@
 /* One byte more than a name holds, so that a longer line is seen to be cut. */
 #define RAW_BYTES (NAME_MAX_TEXT_BYTES + 2)
 #define QUOTED_APOSTROPHE "'\\''"
-
-struct buffers {
-    char raw[RAW_BYTES];
-    char quoted[sizeof QUOTED_APOSTROPHE * RAW_BYTES];
-};
 
 static char *put_argument(char *end, const char *argument)
 {
@@ -29,16 +23,12 @@ static char *put_argument(char *end, const char *argument)
 
 name_id command_line_name(void)
 {
-    struct buffers *buffers = memory_map(sizeof *buffers);
-    if (!buffers) {
-        return NAME_NONE;
+    char raw[RAW_BYTES];
+    char quoted[sizeof QUOTED_APOSTROPHE * RAW_BYTES];
+    size_t length = proc_file_read("/proc/self/cmdline", raw, sizeof raw);
+    char *end = quoted;
+    for (size_t at = 0; at < length; at += strlen(raw + at) + 1) {
+        end = put_argument(stpcpy(end, at > 0 ? " " : ""), raw + at);
     }
-    size_t length = proc_file_read("/proc/self/cmdline", buffers->raw, sizeof buffers->raw);
-    char *end = buffers->quoted;
-    for (size_t at = 0; at < length; at += strlen(buffers->raw + at) + 1) {
-        end = put_argument(stpcpy(end, at > 0 ? " " : ""), buffers->raw + at);
-    }
-    name_id name = length > 0 ? names_string(NULL, buffers->quoted) : NAME_NONE;
-    memory_unmap(buffers, sizeof *buffers);
-    return name;
+    return length > 0 ? names_string(NULL, quoted) : NAME_NONE;
 }
