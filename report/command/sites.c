@@ -308,5 +308,10 @@ char *sites_abridged(const char *text, int width)
         g_free(shorter);
         shorter = g_strconcat(inner, gap, NULL);
     }
+    int inner_room = gap ? width - screen_width_of(gap) : 0;
+    if (gap && inner_room >= width / 3) {
+        g_autofree char *cut = screen_abridged(inner, inner_room);
+        return g_strconcat(cut, gap, NULL);
+    }
     return screen_abridged(shorter, width);
 }

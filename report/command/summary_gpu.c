@@ -112,9 +112,14 @@ static void find_idleness(struct summary *summary)
                     SHARE(idle_ns, span_ns), TIME(span_ns), ranked[0].cause->phrase);
     for (size_t i = 0; i < MAX_NAMED && ranked[i].ns >= MIN_CAUSE_SHARE * idle_ns; i++) {
         g_autofree char *kernel = frame_text_shorten(ranked[i].next_kernel);
-        finding_evidence(finding, "%s: %s in %s gap%s, most of it %s%s", ranked[i].cause->phrase,
-                         TIME(ranked[i].ns), COUNT(ranked[i].gaps), human_plural(ranked[i].gaps),
-                         *kernel ? "before " : "after the last kernel", kernel);
+        /* A gap is counted only under its main cause. */
+        g_autofree char *gaps =
+            ranked[i].gaps > 0
+                ? g_strdup_printf("%s gap%s", COUNT(ranked[i].gaps), human_plural(ranked[i].gaps))
+                : g_strdup("gaps with other main causes");
+        finding_evidence(finding, "%s: %s in %s, most of it %s%s", ranked[i].cause->phrase,
+                         TIME(ranked[i].ns), gaps, *kernel ? "before " : "after the last kernel",
+                         kernel);
     }
     if (ranked[0].cause->remedy) {
         finding_evidence(finding, "%s", ranked[0].cause->remedy);
