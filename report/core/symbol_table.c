@@ -111,9 +111,9 @@ static void offer(struct symbol_query *query, const Elf64_Sym *symbol)
         query->function_start = symbol->st_value;
         query->name_count = 0;
     }
-    if (query->name_count < SYMBOL_MAX_ALIASES) {
-        query->names[query->name_count++] = symbol->st_name;
-    }
+    memmove(query->names + 1, query->names, sizeof query->names - sizeof query->names[0]);
+    query->names[0] = symbol->st_name;
+    query->name_count += query->name_count < SYMBOL_MAX_ALIASES;
 }
 
 static inline void offer_to_all(const struct query_map *map, const Elf64_Sym *symbol)

@@ -15,8 +15,8 @@ struct symbol_query {
     uint64_t address;
     struct symbol_query *next;
     uint64_t function_start;
-    uint32_t name_count; /* 0 if no function holds the address */
-    uint32_t names[SYMBOL_MAX_ALIASES];
+    uint32_t name_count;                /* 0 if no function holds the address */
+    uint32_t names[SYMBOL_MAX_ALIASES]; /* the last in the file first */
     struct symbol_query *next_in_bucket;
 };
 
@@ -34,7 +34,7 @@ bool symbol_table_search(int file, const struct recorded_module *module,
                          struct symbol_strings *strings);
 
 /* Copies the name that a query found, cut to fit. Of several names for one function, such as
- * __libc_malloc and malloc, it takes the one with the fewest leading underscores. False if there is
- * none, or it cannot be read. */
+ * __libc_malloc and malloc, it takes the one with the fewest leading underscores, and the last of
+ * those. False if there is none, or it cannot be read. */
 bool symbol_table_name(const struct symbol_strings *strings, const struct symbol_query *query,
                        char *name, size_t capacity);

@@ -115,3 +115,15 @@ Test(frames, a_replaced_file_gives_no_names)
     struct csv *stacks = stacks_of(run_succeeded(run_wait(run)));
     EXPECT_SUM(stacks, "*;reload;plugin.so+0x*;plugin.so+0x*;leaf", "allocations", 20);
 }
+
+/* Without DWARF, the command too has only the symbols to choose from. */
+Test(frames, a_function_with_aliases_has_one_name_at_exit_and_in_a_report)
+{
+    char *copy = formatted("%s/aliases", scratch_folder());
+    RUN_OK(.argv = LIST("strip", "--strip-debug", "-o", copy, host_path("heap/aliases")),
+           .alone = true);
+    struct run *run = RUN_OK(.argv = LIST(copy), .env = LIST(EVERY_BLOCK));
+    const char *stack = csv_text(csv_matching(stacks_of(run), "stack", "*_name"), 0, "stack");
+    struct run *folded = run_succeeded(PERFSHIM("report", run->folder, "--format", "folded"));
+    cr_assert_not_null(strstr(folded->out, strrchr(stack, ';')), "%s\n%s", stack, folded->out);
+}
