@@ -15,7 +15,8 @@
 #define STACK_MAX_INSERTS 256
 
 /* Loads the unwinder, if no other collector has. Call it from `start` or a hook, never inside
- * malloc. False, with a warning, if stacks cannot be taken. */
+ * malloc. False, with a warning, if stacks cannot be taken. It keeps errno, and what it allocates
+ * is left out of the figures. */
 bool stack_start(void);
 
 /* The stack from its root to the host's call, without perfshim's own frames. It is "(no stack)" if

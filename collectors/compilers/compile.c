@@ -177,9 +177,7 @@ static struct open_compile *next_place(struct open_compiles **open, uintptr_t ha
 
 static name_id take_stack(void)
 {
-    thread_own_allocations_begin();
     stack_start();
-    thread_own_allocations_end();
     struct thread *thread = thread_enter();
     name_id stack = thread ? stack_capture(thread) : NAME_NONE;
     if (thread) {

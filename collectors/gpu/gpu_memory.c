@@ -6,8 +6,6 @@
 #include "shim/rows.h"
 #include "shim/stack.h"
 
-#include <errno.h>
-
 /* One layout for both tables; `gpu_memory` has rows of its own because peaks do not add up. */
 struct memory_row {
     cell api;
@@ -89,13 +87,8 @@ static _Atomic int64_t device_bytes;
 
 struct gpu_site gpu_site_here(void)
 {
-    static _Atomic bool has_unwinder;
-    if (UNLIKELY(!has_unwinder) && thread_current() && !atomic_exchange(&has_unwinder, true)) {
-        int saved_errno = errno;
-        thread_own_allocations_begin();
+    if (thread_current()) {
         stack_start();
-        thread_own_allocations_end();
-        errno = saved_errno;
     }
     struct gpu_site site = {0};
     struct thread *thread = thread_enter();
