@@ -39,8 +39,7 @@ static inline __attribute__((always_inline)) void tally_allocation(struct heap_t
         int64_t blocks = ++reading->allocations - reading->frees;
         int64_t bytes = reading->live_bytes += usable;
         reading->requested_bytes += (int64_t)size;
-        size_t class = heap_class_of_slot(slot);
-        reading->size_classes[class < HEAP_SIZE_CLASSES ? class : 0]++;
+        reading->size_classes[heap_reading_class_of_slot(slot)]++;
         cell_raise(&reading->high_bytes, bytes);
         cell_raise(&reading->high_blocks, blocks);
         cell_raise(&reading->stretch_high_bytes, bytes);

@@ -7,11 +7,18 @@
  */
 #pragma once
 
+#include "collectors/heap/heap_rows.h"
 #include "report/core/format.h"
 #include "shim/thread.h"
 
 /* Class i holds requests of up to 2^i bytes that no lower class holds. */
 #define HEAP_SIZE_CLASSES 48
+
+static inline size_t heap_reading_class_of_slot(size_t slot)
+{
+    size_t class = heap_class_of_slot(slot);
+    return class < HEAP_SIZE_CLASSES ? class : 0;
+}
 
 /* Running totals of one buffer. Only differences between two moments mean anything. */
 struct heap_reading {

@@ -114,8 +114,7 @@ static void add_first_stretch(struct snapshot_row *row, const struct heap_row *t
     const struct heap_counts *totals = &thread_row->counted;
     add_counts(row, heap_counts_allocations(totals), totals->frees, totals->requested_bytes);
     for (size_t slot = 0; slot < HEAP_SIZE_SLOTS; slot++) {
-        size_t class = heap_class_of_slot(slot);
-        row->size_classes[class < HEAP_SIZE_CLASSES ? class : 0] += totals->sizes[slot];
+        row->size_classes[heap_reading_class_of_slot(slot)] += totals->sizes[slot];
     }
     if (region_reset_time() != 0) {
         return;

@@ -100,12 +100,18 @@ static struct csv *items_of(const struct run *run, const char *kind, const char 
     return csv_matching(csv_where(only_table(run, "compile_items"), "kind", kind), "name", pattern);
 }
 
-void check_clang(const char *command)
+static struct run *compile_unit_with_passes(const char *command, const char *root)
 {
     struct run *run = same_as_alone(LIST(command, "-O2", "-c", INPUT("unit.cc"), "-o", "unit.o"),
                                     LIST(PASSES), "unit.o");
     cr_assert_str_empty(run->err);
-    check_tree_adds_up(run, "clang");
+    check_tree_adds_up(run, root);
+    return run;
+}
+
+void check_clang(const char *command)
+{
+    struct run *run = compile_unit_with_passes(command, "clang");
     struct csv *phases = only_table(run, "compile_phases");
     cr_assert_gt(phase_figure(phases, "clang;Backend;Optimizer;InstCombinePass", "hits"), 0);
     cr_assert_gt(csv_matching(phases, "path", "clang;Backend;CodeGenPasses;*Selection")->row_count,
@@ -166,10 +172,7 @@ void check_clang_at_link_time(const char *command)
 
 void check_gcc(const char *command)
 {
-    struct run *run = same_as_alone(LIST(command, "-O2", "-c", INPUT("unit.cc"), "-o", "unit.o"),
-                                    LIST(PASSES), "unit.o");
-    cr_assert_str_empty(run->err);
-    check_tree_adds_up(run, "gcc");
+    struct run *run = compile_unit_with_passes(command, "gcc");
     struct csv *phases = only_table(run, "compile_phases");
     cr_assert_gt(phase_figure(phases, "gcc;Backend;Optimizer;einline", "hits"), 40);
     cr_assert_eq(csv_matching(phases, "path", "*;simdclone")->row_count, 0);
