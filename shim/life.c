@@ -132,9 +132,17 @@ bool life_is_tentative(void)
     return tentative;
 }
 
+/* The wall clock is asked first, because it takes no system call. */
+static bool has_computed_for_long(void)
+{
+    return phase == STARTED && clock_now() >= LIFE_TENTATIVE_CPU_NS &&
+           clock_read(CLOCK_PROCESS_CPUTIME_ID) >= LIFE_TENTATIVE_CPU_NS;
+}
+
 void life_note_work(uint64_t units)
 {
-    if (tentative && atomic_fetch_add(&tentative_work, units) + units >= LIFE_TENTATIVE_WORK) {
+    if (tentative && (atomic_fetch_add(&tentative_work, units) + units >= LIFE_TENTATIVE_WORK ||
+                      has_computed_for_long())) {
         life_settle();
     }
 }

@@ -11,8 +11,12 @@
 #include "shim/collector.h"
 
 /* A tentative recording gets its folder after this much work. A hooked call is one unit, and so is
- * each KiB allocated. */
+ * each KiB allocated or mapped. */
 #define LIFE_TENTATIVE_WORK 2048
+#define LIFE_BYTES_PER_UNIT_OF_WORK 1024
+
+/* It also gets one at its first hooked call after this much CPU time. */
+#define LIFE_TENTATIVE_CPU_NS 50000000
 
 /* Reads the options, opens the recording's file, starts the collectors and installs the hooks,
  * once. Never call it from inside malloc. True if that is done and this process is profiled; false

@@ -3,6 +3,7 @@
 #include "collectors/trace/trace.h"
 #include "shim/collector.h"
 #include "shim/distribution.h"
+#include "shim/life.h"
 #include "shim/rows.h"
 
 #define CACHED_ROWS 64
@@ -122,6 +123,8 @@ void gpu_call_record(const struct gpu_call *call, struct gpu_origin *origin)
     note(caller, call);
     count(thread, caller, call);
     thread_leave(thread);
+    /* One call is work enough for a forked child to keep its recording. */
+    life_note_work(LIFE_TENTATIVE_WORK);
 }
 
 void gpu_origin_take(struct gpu_origin *origin, int64_t call_start, uint64_t link)

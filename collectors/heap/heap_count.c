@@ -5,8 +5,6 @@
 #include "collectors/heap/next_allocator.h"
 #include "shim/life.h"
 
-#define BYTES_PER_UNIT_OF_WORK 1024
-
 _Thread_local struct heap_latest heap_latest;
 
 static void choose_gate(struct heap_thread *state)
@@ -94,7 +92,7 @@ __attribute__((noinline)) static void *count_in_full(void *block, size_t size)
         heap_total_review(state);
     }
     if (life_is_tentative()) {
-        life_note_work(size / BYTES_PER_UNIT_OF_WORK);
+        life_note_work(size / LIFE_BYTES_PER_UNIT_OF_WORK);
     }
     choose_gate(state);
     return block;

@@ -3,6 +3,7 @@
 #include "collectors/heap/held_ranges.h"
 #include "collectors/mmap/mmap_hooks.h"
 #include "collectors/timeline/timeline.h"
+#include "shim/life.h"
 #include "shim/stack.h"
 
 static const struct column columns[] = {
@@ -96,7 +97,11 @@ static void end_change(void)
         reported_bytes = total_bytes;
         timeline_note_mapped(total_bytes);
     }
+    int64_t held_bytes = total_bytes;
     lock_release(&ranges.lock);
+    if (held_bytes >= (int64_t)LIFE_TENTATIVE_WORK * LIFE_BYTES_PER_UNIT_OF_WORK) {
+        life_note_work(LIFE_TENTATIVE_WORK);
+    }
 }
 
 static struct ledger_row *count_call(void)

@@ -1,0 +1,39 @@
+/* What is left of a forked child that is killed before it has exited or started a thread. */
+#include "tests/support/support.h"
+
+#define CHILD_BYTES (16 << 20)
+
+static struct run *kill_after(const char *work)
+{
+    struct run *run = RUN_OK(.argv = LIST(host_path("life/killed_child"), work));
+    run_succeeded(PERFSHIM("report", run->folder));
+    return run;
+}
+
+static char *childs_folder(const struct run *run)
+{
+    struct path_list found = files_matching(formatted("%s/*.%s", run->folder, run->out));
+    cr_assert_eq(found.count, 1);
+    cr_assert_str_eq(csv_text(process_table(found.paths[0], "process"), 0, "ended"), "died");
+    return found.paths[0];
+}
+
+Test(killed_child, one_that_mapped_memory_has_a_recording)
+{
+    for (const char *const *call = LIST("mmap", "mremap", "mprotect"); *call; call++) {
+        struct csv *mappings = process_table(childs_folder(kill_after(*call)), "mmap_stacks");
+        cr_assert_eq(csv_sum(mappings, "live_bytes"), CHILD_BYTES, "%s", *call);
+    }
+}
+
+Test(killed_child, so_has_one_that_computed_and_then_made_a_call)
+{
+    struct csv *heap = process_table(childs_folder(kill_after("compute-and-allocate")), "heap");
+    cr_assert_eq(csv_integer(heap, 0, "allocations"), 1);
+}
+
+Test(killed_child, one_that_did_next_to_nothing_leaves_nothing)
+{
+    struct run *run = kill_after("next-to-nothing");
+    cr_assert_not(process_has_table(process_folder(run->folder, NULL), "warnings"));
+}
