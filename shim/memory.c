@@ -1,5 +1,7 @@
 #include "shim/memory.h"
 
+#include "shim/recording.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -27,7 +29,11 @@ static void *map_private(void *address, size_t bytes, long placement)
 
 void *memory_map(size_t bytes)
 {
-    return map_private(NULL, bytes, 0);
+    void *pages = map_private(NULL, bytes, 0);
+    if (!pages) {
+        recording_count_loss();
+    }
+    return pages;
 }
 
 void *memory_map_over(void *pages, size_t bytes)

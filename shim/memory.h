@@ -1,5 +1,6 @@
 /* The library's private memory. None of it comes from the host's heap or passes through a hook, and
- * a forked child gets a copy. Every function is lock-free and keeps errno. */
+ * a forked child gets a copy. Every function is lock-free and keeps errno, and counts a
+ * refusal of new memory as a loss in `warnings`. */
 #pragma once
 
 #include <stddef.h>

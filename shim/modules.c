@@ -15,7 +15,10 @@
 #include <link.h>
 #include <sys/auxv.h>
 
-#define MAX_MODULES 16384
+#define MAX_MODULE_NAMES 16384
+
+/* A library that is loaded again at another address keeps its name, and takes one more of these. */
+#define MAX_MODULES 262144
 
 /* The first page of a module holds its headers, and nearly always its notes. */
 #define FIRST_PAGE_BYTES 4096
@@ -24,7 +27,7 @@ static struct lock lock;
 static struct lookup known;
 static const struct link_map *last_permanent;
 
-static struct name_quota quota = {"stacks", "modules", .max_names = MAX_MODULES};
+static struct name_quota quota = {"stacks", "modules", .max_names = MAX_MODULE_NAMES};
 
 /* The loader places itself among the libraries that the program starts with, and appends what is
  * opened later. So everything before it is there to stay. */
@@ -140,7 +143,7 @@ static struct module *create(const struct dl_find_object *loaded, uint64_t hash)
     return lookup_add(&known, hash, module) ? module : NULL;
 }
 
-COLD static const struct module *add(const struct dl_find_object *loaded, uint64_t hash)
+static const struct module *add(const struct dl_find_object *loaded, uint64_t hash)
 {
     if (!lock_take(&lock)) {
         return NULL;
@@ -155,6 +158,19 @@ COLD static const struct module *add(const struct dl_find_object *loaded, uint64
     return module;
 }
 
+COLD static const struct module *add_or_warn(const struct dl_find_object *loaded, uint64_t hash)
+{
+    static struct warning unnamed;
+    const struct module *module = add(loaded, hash);
+    if (!module) {
+        warning_repeat_loss(&unnamed, 1, "stacks", "*_stacks",
+                            "a library's frames count as (generated code), and may end their "
+                            "stacks: the cap is %d load addresses, or memory ran out",
+                            MAX_MODULES);
+    }
+    return module;
+}
+
 const struct module *modules_find(uintptr_t address)
 {
     struct dl_find_object loaded;
@@ -163,5 +179,5 @@ const struct module *modules_find(uintptr_t address)
     }
     uint64_t hash = hash_word(0, (uintptr_t)loaded.dlfo_map_start);
     const struct module *module = lookup_find(&known, hash, module_matches, &loaded);
-    return module ? module : add(&loaded, hash);
+    return module ? module : add_or_warn(&loaded, hash);
 }

@@ -87,6 +87,7 @@ static struct entry *create_entry(const struct wanted *wanted, uint64_t hash)
 {
     name_id id = newest + 1;
     if (id >= NAME_MAX_ID) {
+        recording_count_loss();
         return NULL;
     }
     struct entry ***page = &pages[id / IDS_PER_PAGE];
@@ -96,7 +97,6 @@ static struct entry *create_entry(const struct wanted *wanted, uint64_t hash)
     size_t length = wanted->head_bytes + wanted->tail_bytes;
     struct entry *entry = *page ? room_for_entry(length) : NULL;
     if (!entry) {
-        recording_count_loss();
         return NULL;
     }
     entry->id = id;
@@ -130,7 +130,11 @@ COLD static name_id add_name(struct name_quota *quota, const struct wanted *want
         }
         return NAME_OVERFLOW;
     }
-    if (!life_is_recording() || !lock_take(&lock)) {
+    if (!life_is_recording()) {
+        return NAME_OVERFLOW;
+    }
+    if (!lock_take(&lock)) {
+        recording_count_loss();
         return NAME_OVERFLOW;
     }
     const struct entry *entry = lookup_find(&known, hash, entry_matches, wanted);
@@ -183,6 +187,7 @@ name_id names_module(struct name_quota *quota, const char *path, const uint8_t *
         memcpy(module.build_id, build_id, module.build_id_bytes);
     }
     if (strnlen(path, PATH_MAX) == PATH_MAX) {
+        warning_add("stacks", "a library whose path is too long counts as (overflow)");
         return NAME_OVERFLOW;
     }
     return intern(quota,

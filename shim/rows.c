@@ -82,7 +82,6 @@ static struct row_list *list_with_room(struct row_store *store)
     }
     struct row_list *newer = memory_take(sizeof *newer);
     if (!newer) {
-        recording_count_loss();
         return NULL;
     }
     newer->older = list;

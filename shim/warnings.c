@@ -104,9 +104,10 @@ cell *warning_gauge(struct thread *thread, const char *collector, const char *me
 
 void warnings_prepare(void)
 {
-    _Atomic cell *losses = count_of("recording", "*",
-                                    "new rows were dropped: the recording reached "
-                                    "PERFSHIM_RECORDING_BYTES or could not grow");
+    _Atomic cell *losses = count_of(
+        "recording", "*",
+        "new rows were dropped: the recording reached "
+        "PERFSHIM_RECORDING_BYTES or could not grow, or perfshim had no memory or was interrupted");
     if (losses) {
         recording_count_losses_in(losses);
     }

@@ -4,6 +4,7 @@
 #include "report/core/declaration.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
+#include "shim/warnings.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -173,6 +174,12 @@ static void describe_program(struct entry_call *call)
     name_unit(call, "program");
     if (queries_for(call, &gl) && gl.is_program(program)) {
         gl.attached(program, MAX_ATTACHED, &count, shaders);
+    }
+    if (count == MAX_ATTACHED) {
+        warning_add_loss("compile", "compiles.source_hash",
+                         "the source of a program with %d shaders or more is not known",
+                         MAX_ATTACHED);
+        count = 0;
     }
     int hashed = 0;
     for (size_t stage = 0; stage < COUNT_OF(stages); stage++) {

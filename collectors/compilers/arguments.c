@@ -3,6 +3,7 @@
 #include "collectors/compilers/file_copy.h"
 #include "shim/memory.h"
 #include "shim/proc_file.h"
+#include "shim/warnings.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -80,6 +81,9 @@ void arguments_add_own(struct arguments *arguments)
         return;
     }
     size_t length = proc_file_read("/proc/self/cmdline", line, COMMAND_LINE_BYTES);
+    if (length == COMMAND_LINE_BYTES - 1) {
+        warning_add_loss("compile", "compiles", "the end of a very long command line was not read");
+    }
     for (size_t at = strlen(line) + 1; at < length; at += strlen(line + at) + 1) {
         arguments_add(arguments, line + at);
     }

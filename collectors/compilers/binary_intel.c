@@ -2,6 +2,7 @@
 #include "collectors/compilers/binary_readers.h"
 #include "report/core/declaration.h"
 #include "report/core/typed_text.h"
+#include "shim/warnings.h"
 
 #define COMPACT_INSTRUCTION (1U << 29)
 #define OPCODE_MASK 0x7f
@@ -96,6 +97,10 @@ static void take_name(struct zebin *zebin, struct text_span name)
 {
     if (name.length >= 2 && (name.start[0] == '\'' || name.start[0] == '"')) {
         name = (struct text_span){name.start + 1, name.length - 2};
+    }
+    if (name.length >= MAX_NAME_BYTES) {
+        warning_add_loss("compile", "kernel_code", "a kernel's name was cut to %d bytes",
+                         MAX_NAME_BYTES - 1);
     }
     size_t length = name.length < MAX_NAME_BYTES ? name.length : MAX_NAME_BYTES - 1;
     *(char *)mempcpy(zebin->name, name.start, length) = '\0';

@@ -1,6 +1,7 @@
 #include "collectors/compilers/file_copy.h"
 
 #include "shim/memory.h"
+#include "shim/warnings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,8 +15,12 @@
 static int open_regular(const char *path, size_t *size)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size > FILE_COPY_MAX_BYTES) {
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return -1;
+    }
+    if (status.st_size > FILE_COPY_MAX_BYTES) {
+        warning_add_loss("compile", "compiles.source_hash kernel_code",
+                         "a file of more than %d MiB was not read", FILE_COPY_MAX_BYTES >> 20);
         return -1;
     }
     *size = (size_t)status.st_size;

@@ -6,6 +6,7 @@
 #include "shim/lock.h"
 #include "shim/names.h"
 #include "shim/rows.h"
+#include "shim/warnings.h"
 
 #define MAX_COUNTED 262144
 #define MAX_NAMED_OF_A_KIND 1000
@@ -108,7 +109,14 @@ void items_advance(struct items *items, int64_t now_ns)
 
 struct item *items_enter(struct items *items, enum item_kind kind, struct text_span name)
 {
-    struct item *item = items->depth < ITEMS_MAX_OPEN ? find(items, kind, name) : NULL;
+    if (items->depth == ITEMS_MAX_OPEN) {
+        static struct warning too_deep;
+        warning_repeat_loss(&too_deep, 1, "passes", "compile_items",
+                            "items more than %d deep count as part of the one around them",
+                            ITEMS_MAX_OPEN);
+        return NULL;
+    }
+    struct item *item = find(items, kind, name);
     if (item) {
         item->hits++;
         item->start_ns = item->open++ == 0 ? items->now_ns : item->start_ns;

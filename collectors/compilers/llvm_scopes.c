@@ -6,6 +6,7 @@
 #include "report/core/declaration.h"
 #include "shim/clock.h"
 #include "shim/thread.h"
+#include "shim/warnings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -142,6 +143,10 @@ static void open_scope(struct phases *phases, struct follower *follower)
 {
     size_t index = follower->depth++;
     if (index >= MAX_DEPTH) {
+        static struct warning too_deep;
+        warning_repeat_loss(&too_deep, 1, "passes", "compile_phase* compile_passes compile_items",
+                            "scopes more than %d deep count as part of the one around them",
+                            MAX_DEPTH);
         return;
     }
     const struct llvm_scope *scope =

@@ -4,6 +4,7 @@
 #include "report/core/typed_text.h"
 #include "shim/hook.h"
 #include "shim/lock.h"
+#include "shim/warnings.h"
 
 #define MAX_STATISTICS 4096
 
@@ -55,6 +56,10 @@ void llvm_statistics_enable(const void *llvm)
 
 static void record_changes(struct statistics now)
 {
+    if (now.end - now.begin > MAX_STATISTICS) {
+        warning_add_loss("passes", "counters", "LLVM's statistics past the first %d are left out",
+                         MAX_STATISTICS);
+    }
     for (size_t i = 0; now.begin + i < now.end && i < MAX_STATISTICS; i++) {
         const struct statistic *statistic = &now.begin[i];
         uint32_t before = seen[i].name == statistic->name.start ? seen[i].value : 0;

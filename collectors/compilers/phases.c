@@ -5,6 +5,7 @@
 #include "collectors/trace/trace.h"
 #include "report/core/hash.h"
 #include "shim/memory.h"
+#include "shim/warnings.h"
 
 #include <string.h>
 
@@ -170,8 +171,14 @@ static bool push_in_tree(struct phases *phases, struct phase_label *label, bool 
             return false;
         }
     }
-    struct phase_row *row =
-        tree->depth < MAX_TREE_DEPTH ? find_phase_row(phases, label, is_pass) : NULL;
+    if (tree->depth == MAX_TREE_DEPTH) {
+        static struct warning too_deep;
+        warning_repeat_loss(&too_deep, 1, "passes", "compile_phase*",
+                            "phases more than %d deep count as part of the one around them",
+                            MAX_TREE_DEPTH);
+        return false;
+    }
+    struct phase_row *row = find_phase_row(phases, label, is_pass);
     if (row) {
         phases->open[tree->depth] =
             (struct open_phase){label->id, is_pass, phases->collected_bytes};
@@ -216,7 +223,14 @@ bool phases_push_pass(struct phases *phases, struct phase_label *label)
         cell key[] = {phases->tree.scope[1], label->id};
         label->pass = rows_find(phases->thread, &pass_store, key);
     }
-    if (!label || !label->pass || phases->pass_depth == MAX_PASS_DEPTH) {
+    if (!label || !label->pass) {
+        return false;
+    }
+    if (phases->pass_depth == MAX_PASS_DEPTH) {
+        static struct warning too_deep;
+        warning_repeat_loss(&too_deep, 1, "passes", "compile_passes",
+                            "passes more than %d deep count as part of the one around them",
+                            MAX_PASS_DEPTH);
         return false;
     }
     struct open_pass *pass = &phases->passes[phases->pass_depth];

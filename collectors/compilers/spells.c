@@ -3,6 +3,7 @@
 #include "collectors/compilers/compile.h"
 #include "report/core/numbers.h"
 #include "shim/lock.h"
+#include "shim/warnings.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ struct spell {
 static struct lock lock;
 static struct spell spells[MAX_SPELLS]; /* in time order, and apart */
 static size_t spell_count;
+static int64_t forgotten_until_ns;
 static _Atomic int64_t last_end_ns;
 static _Atomic unsigned under_way;
 static int64_t under_way_since_ns;
@@ -24,6 +26,7 @@ static int64_t under_way_since_ns;
 static void insert(struct spell added)
 {
     if (spell_count == MAX_SPELLS) {
+        forgotten_until_ns = spells[0].end_ns;
         spell_count--;
         memmove(spells, spells + 1, spell_count * sizeof *spells);
     }
@@ -75,6 +78,7 @@ void spells_add(int64_t start_ns, int64_t end_ns)
 void spells_after_fork(void)
 {
     spell_count = 0;
+    forgotten_until_ns = 0;
     last_end_ns = 0;
     under_way = 0;
 }
@@ -83,6 +87,12 @@ int64_t compile_overlap_ns(int64_t from_ns, int64_t to_ns)
 {
     if ((under_way == 0 && last_end_ns <= from_ns) || !lock_take(&lock)) {
         return 0;
+    }
+    if (forgotten_until_ns > larger(from_ns, 0)) {
+        static struct warning too_many;
+        warning_repeat_loss(&too_many, 1, "compile", "gpu_idle",
+                            "only the last %d compiles in one idle gap are known as its cause",
+                            MAX_SPELLS);
     }
     int64_t overlap_ns = 0;
     if (under_way > 0) {

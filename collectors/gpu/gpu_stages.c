@@ -4,6 +4,7 @@
 #include "report/core/numbers.h"
 #include "shim/memory.h"
 #include "shim/names.h"
+#include "shim/warnings.h"
 
 static const char *const metrics[GPU_STAGES] = {
     [GPU_STAGE_CALL] = "gpu_call",
@@ -43,6 +44,10 @@ static int64_t join_queue(struct gpu_stages *stages, int64_t enqueued, int64_t e
     }
     int64_t depth = enqueued == CELL_UNKNOWN ? CELL_UNKNOWN : (int64_t)stages->end_count;
     if (UNLIKELY(stages->end_count == GPU_MAX_DEPTH)) {
+        static struct warning too_deep;
+        warning_repeat_loss(&too_deep, 1, "gpu", "latency*",
+                            "in gpu_queue_depth, queues deeper than %d count as that deep",
+                            GPU_MAX_DEPTH);
         forget_oldest_end(stages);
     }
     stages->ends[(stages->first_end + stages->end_count++) % GPU_MAX_DEPTH] = end;

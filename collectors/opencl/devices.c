@@ -3,6 +3,7 @@
 #include "collectors/opencl/handles.h"
 #include "collectors/opencl/opencl.h"
 #include "shim/clock.h"
+#include "shim/warnings.h"
 
 #include <string.h>
 
@@ -48,6 +49,11 @@ size_t opencl_devices_in(const struct opencl_driver *driver, cl_context context,
     cl_int error = driver->clGetContextInfo(context, CL_CONTEXT_DEVICES,
                                             OPENCL_MAX_CONTEXT_DEVICES * sizeof(cl_device_id),
                                             (void *)handles, &bytes);
+    if (error == CL_INVALID_VALUE) {
+        warning_add_loss("opencl", "gpu_memory* compiles kernel_code",
+                         "a context's devices are not known, because it has more than %d",
+                         OPENCL_MAX_CONTEXT_DEVICES);
+    }
     return error == CL_SUCCESS ? bytes / sizeof(cl_device_id) : 0;
 }
 

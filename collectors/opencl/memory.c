@@ -72,6 +72,10 @@ void opencl_memory_note_mapping(const void *pointer, int64_t bytes)
         struct mapping *mapping = address_tree_add(&mappings, (uintptr_t)pointer);
         if (mapping) {
             mapping->bytes = bytes;
+        } else {
+            warning_add_loss("opencl", "gpu_transfers",
+                             "past %d open mappings, the size of an unmap is not known",
+                             MAX_MAPPINGS);
         }
         lock_release(&lock);
     }

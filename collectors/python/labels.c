@@ -54,8 +54,11 @@ static char *put_character(char *end, uint32_t character)
 
 static char *put_string(char *end, struct string string, size_t from)
 {
-    const char *limit = end + PART_MAX_BYTES - UTF8_MAX_BYTES;
-    for (size_t i = from; i < string.length && end <= limit; i++) {
+    const char *limit = end + PART_MAX_BYTES - UTF8_MAX_BYTES - strlen("...");
+    for (size_t i = from; i < string.length; i++) {
+        if (end > limit) {
+            return mempcpy(end, "...", strlen("..."));
+        }
         end = put_character(end, character_at(string, i));
     }
     return end;

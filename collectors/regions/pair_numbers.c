@@ -1,6 +1,7 @@
 #include "collectors/regions/pair_numbers.h"
 
 #include "report/core/hash.h"
+#include "shim/recording.h"
 
 static bool pair_matches(const void *item, const void *key)
 {
@@ -11,7 +12,11 @@ uint32_t pair_numbers_find(struct pair_numbers *numbers, struct name_pair pair, 
 {
     uint64_t hash = hash_word(0, (uint64_t)pair.first << 32 | pair.second);
     struct name_pair *found = lookup_find(&numbers->known, hash, pair_matches, &pair);
-    if (!found && numbers->newest + 1 < limit && lock_take(&numbers->lock)) {
+    if (!found && numbers->newest + 1 < limit) {
+        if (!lock_take(&numbers->lock)) {
+            recording_count_loss();
+            return 0;
+        }
         found = lookup_find(&numbers->known, hash, pair_matches, &pair);
         if (!found && numbers->newest + 1 < limit) {
             found = &numbers->pairs[numbers->newest + 1];

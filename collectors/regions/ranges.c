@@ -41,8 +41,9 @@ static struct range *take_free(void)
     ranges = ranges ? ranges : memory_map(MAX_OPEN_RANGES * sizeof *ranges);
     struct range *range = first_free;
     if (!ranges) {
-        recording_count_loss();
-    } else if (range) {
+        return NULL;
+    }
+    if (range) {
         first_free = range->next_free;
     } else if (ranges_used < MAX_OPEN_RANGES) {
         range = &ranges[ranges_used++];

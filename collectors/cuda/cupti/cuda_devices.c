@@ -6,6 +6,7 @@
 #include "shim/lock.h"
 #include "shim/memory.h"
 #include "shim/names.h"
+#include "shim/warnings.h"
 
 #include <stdio.h>
 
@@ -51,6 +52,10 @@ void cuda_devices_describe(void)
     if (cuda_library.cuDeviceGetCount && cuda_library.cuDeviceGetName &&
         cuda_library.cuDeviceGetPCIBusId) {
         cuda_library.cuDeviceGetCount(&count);
+    }
+    if (count > CUDA_MAX_DEVICES) {
+        warning_add_loss("cuda", "gpu_*", "past the cap of %d devices, the rest count as host",
+                         CUDA_MAX_DEVICES);
     }
     for (CUdevice ordinal = 0; ordinal < count && ordinal < CUDA_MAX_DEVICES; ordinal++) {
         cuda_library.cuDeviceGetName(devices[ordinal].model, MODEL_BYTES - 1, ordinal);
