@@ -7,9 +7,11 @@
 /* Counts of blocks live only in the recording, which a child cannot read as it was at the fork. */
 static void before_fork(void)
 {
+    static _Atomic uint32_t forks;
     struct heap_thread *state = heap_thread_current();
     if (state) {
         state->blocks_at_fork = heap_total_blocks(thread_newest());
+        state->fork_number = ++forks;
     }
 }
 
@@ -18,6 +20,7 @@ static void after_fork_in_parent(void)
     struct heap_thread *state = heap_thread_current();
     if (state) {
         state->blocks_at_fork = CELL_UNKNOWN;
+        state->fork_number = 0;
     }
 }
 

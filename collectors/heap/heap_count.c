@@ -27,39 +27,35 @@ static inline bool keeps_reading(const struct heap_thread *state)
 static inline __attribute__((always_inline)) void tally_allocation(struct heap_thread *state,
                                                                    size_t size, int64_t usable)
 {
-    struct heap_counts *counts = state->gate->counts;
     size_t slot = heap_size_slot(size);
-    counts->requested_bytes += (int64_t)size;
-    counts->sizes[slot]++;
-    counts->live_bytes += usable;
     if (keeps_reading(state)) {
         struct heap_reading *reading = &state->reading;
-        int64_t blocks = ++reading->allocations - reading->frees;
-        int64_t bytes = reading->live_bytes += usable;
-        reading->requested_bytes += (int64_t)size;
-        reading->size_classes[heap_reading_class_of_slot(slot)]++;
-        cell_raise(&reading->high_bytes, bytes);
-        cell_raise(&reading->high_blocks, blocks);
-        cell_raise(&reading->stretch_high_bytes, bytes);
-        cell_raise(&reading->stretch_high_blocks, blocks);
+        signal_safe_add(&reading->allocations, 1);
+        signal_safe_add(&reading->live_bytes, usable);
+        signal_safe_add(&reading->requested_bytes, (int64_t)size);
+        signal_safe_add(&reading->size_classes[heap_reading_class_of_slot(slot)], 1);
+        /* In this order, a handler's block that comes and goes in between raises nothing. */
+        int64_t allocations = __atomic_load_n(&reading->allocations, __ATOMIC_RELAXED);
+        atomic_signal_fence(memory_order_seq_cst);
+        int64_t blocks = allocations - reading->frees;
+        int64_t bytes = reading->live_bytes;
+        signal_safe_raise(&reading->high_bytes, bytes);
+        signal_safe_raise(&reading->high_blocks, blocks);
+        signal_safe_raise(&reading->stretch_high_bytes, bytes);
+        signal_safe_raise(&reading->stretch_high_blocks, blocks);
     }
+    heap_gate_count_allocation(state->gate, size, slot, usable);
 }
 
 static inline __attribute__((always_inline)) void tally_free(struct heap_thread *state,
                                                              int64_t usable)
 {
-    struct heap_gate *gate = state->gate;
-    struct heap_counts *counts = gate->counts;
-    counts->frees++;
-    counts->live_bytes -= usable;
     if (keeps_reading(state)) {
-        state->reading.frees++;
-        state->reading.live_bytes -= usable;
+        signal_safe_add(&state->reading.frees, 1);
+        signal_safe_subtract(&state->reading.live_bytes, usable);
     }
-    heap_credit_of(gate)->room += usable;
-    gate->bytes_until_review -= usable;
-    if (UNLIKELY(gate->bytes_until_review < 0)) {
-        heap_total_review(state);
+    if (UNLIKELY(heap_gate_count_free(state->gate, usable))) {
+        heap_total_note_fall(state->gate);
     }
 }
 
@@ -81,14 +77,14 @@ __attribute__((noinline)) static void *count_in_full(void *block, size_t size)
     if (next_allocator.has_glibc_headers && glibc_chunk_is_mapped(block)) {
         tracked_blocks_mark(block);
     }
-    if (gate->bytes_until_sample > (int64_t)size) {
+    /* A signal handler can leave the countdown above the mean, past which every block is taken. */
+    if (gate->bytes_until_sample > (int64_t)size && (int64_t)size < heap_stacks_mean_gap) {
         gate->bytes_until_sample -= (int64_t)size;
     } else {
         struct heap_arrival arrival = {block, (int64_t)size, usable, unwind_registers_here()};
         heap_stacks_consider(state, &arrival);
     }
-    heap_credit_of(gate)->room -= usable;
-    if (heap_credit_of(gate)->room < 0) {
+    if (heap_gate_take_room(gate, usable)) {
         heap_total_review(state);
     }
     if (life_is_tentative()) {
@@ -104,8 +100,7 @@ count_on_detour(void *block, size_t size, struct heap_thread *state, int64_t usa
     struct heap_gate *gate = state->gate;
     gate->bytes_until_sample -= (int64_t)size;
     tally_allocation(state, size, usable);
-    heap_credit_of(gate)->room -= usable;
-    return UNLIKELY(heap_credit_of(gate)->room < 0) ? heap_total_note_rise(block, gate) : block;
+    return UNLIKELY(heap_gate_take_room(gate, usable)) ? heap_total_note_rise(block, gate) : block;
 }
 
 /* A function of its own, so that glibc's detour makes no call and saves no register. */
@@ -191,9 +186,4 @@ void heap_count_stay(const struct heap_departure *departure)
     if (departure->tracked.row) {
         heap_stacks_stay(&departure->tracked, departure->usable_bytes);
     }
-}
-
-void heap_count_review(void)
-{
-    heap_total_review(thread_peek(thread_locals.self, &heap_slot));
 }

@@ -31,6 +31,3 @@ struct heap_departure {
 struct heap_departure heap_count_departure(void *block);
 void heap_count_free(const struct heap_departure *departure);
 void heap_count_stay(const struct heap_departure *departure);
-
-/* For the fast path, when it has freed as much as it may. */
-void heap_count_review(void);

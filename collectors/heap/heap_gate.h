@@ -8,6 +8,7 @@
 
 #include "collectors/heap/heap_rows.h"
 #include "collectors/heap/next_allocator.h"
+#include "shim/signal_safe.h"
 
 /* A multiple of every page size. */
 #define HEAP_CREDIT_DISTANCE 65536
@@ -17,17 +18,18 @@ struct heap_gate {
     int64_t bytes_until_review;                             /* of frees */
     /* Picks a slot of the filter of tracked blocks. With 0 that is the slot that is always set. */
     uintptr_t filter_mask;
-    struct heap_counts *counts; /* NULL in a closed gate */
     /* In a closed gate, the state of a thread that needs only a little more than the fast path: a
      * reading, or another allocator's word on sizes. */
     struct heap_thread *detour;
-    struct heap_thread *owner; /* of an open gate */
+    struct heap_thread *owner; /* NULL in a closed gate */
 };
 
 /* What this thread has added to the heap and not yet to the process's total: ceiling - room. */
 struct heap_credit {
     int64_t room; /* what it may allocate before the total or the peak needs a review */
     int64_t ceiling;
+    /* It is not in the gate, which a signal handler's fork may wipe in the middle of a call. */
+    struct heap_counts *counts;
 };
 
 static inline struct heap_credit *heap_credit_of(struct heap_gate *gate)
@@ -44,9 +46,37 @@ static inline bool heap_gate_count_down(struct heap_gate *gate, size_t size)
     __asm__("sub %2, %0" : "+m"(gate->bytes_until_sample), "=@ccle"(has_run_out) : "r"(size));
     return has_run_out;
 #else
-    gate->bytes_until_sample -= (int64_t)size;
-    return gate->bytes_until_sample <= 0;
+    /* A signal handler's call in between only moves the next sample. */
+    int64_t left = gate->bytes_until_sample - (int64_t)size;
+    gate->bytes_until_sample = left;
+    return left <= 0;
 #endif
+}
+
+/* `slot` is heap_size_slot of `size`. heap_gate_take_room follows, once the block is sampled. */
+static inline void heap_gate_count_allocation(struct heap_gate *gate, size_t size, size_t slot,
+                                              int64_t usable)
+{
+    struct heap_counts *counts = heap_credit_of(gate)->counts;
+    signal_safe_add(&counts->requested_bytes, (int64_t)size);
+    signal_safe_add(&counts->sizes[slot], 1);
+    signal_safe_add(&counts->live_bytes, usable);
+}
+
+/* This and the next are true if a review is due. */
+static inline bool heap_gate_take_room(struct heap_gate *gate, int64_t usable)
+{
+    return signal_safe_subtract(&heap_credit_of(gate)->room, usable);
+}
+
+static inline bool heap_gate_count_free(struct heap_gate *gate, int64_t usable)
+{
+    struct heap_credit *credit = heap_credit_of(gate);
+    struct heap_counts *counts = credit->counts;
+    signal_safe_add(&counts->frees, 1);
+    signal_safe_subtract(&counts->live_bytes, usable);
+    signal_safe_add(&credit->room, usable);
+    return signal_safe_subtract(&gate->bytes_until_review, usable);
 }
 
 /* Whether this processor can run the fast path. */

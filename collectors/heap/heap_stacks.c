@@ -4,10 +4,11 @@
 #include "collectors/heap/held_ranges.h"
 #include "collectors/heap/next_allocator.h"
 #include "collectors/heap/poisson.h"
-#include "report/core/hash.h"
-#include "shim/clock.h"
+#include "collectors/heap/sample_seed.h"
 #include "shim/options.h"
 #include "shim/stack.h"
+
+#include <string.h>
 
 #define SHORT_LIFE_BYTES 4096
 #define MINOR_BYTES (64 << 10)
@@ -27,15 +28,6 @@ static struct option_entry sample_bytes = {
     .most = POISSON_MAX_MEAN,
 };
 REGISTER(option_entry, sample_bytes);
-
-static struct option_entry sample_seed = {
-    "PERFSHIM_SAMPLE_SEED",
-    "With any number but 0, a program that repeats itself gets the same samples in each run.",
-    OPTION_COUNT,
-    "0",
-    .most = INT64_MAX,
-};
-REGISTER(option_entry, sample_seed);
 
 static const struct column columns[] = {
     LEDGER_COLUMNS("allocation", "the heap peaked"),
@@ -66,16 +58,14 @@ static struct held_ranges large_blocks;
 
 /* The few allocations that come before the options are read are all taken. With `stacks` off,
  * the countdown still runs, for the timeline. */
-static int64_t mean_gap = 1;
+int64_t heap_stacks_mean_gap = 1;
 
 static int64_t draw_gap(struct heap_thread *state)
 {
     if (state->random == 0) {
-        uint64_t seed = (uint64_t)option_number(&sample_seed);
-        seed = seed != 0 ? seed : hash_word((uintptr_t)state, (uint64_t)clock_read(CLOCK_REALTIME));
-        state->random = hash_word(hash_word(seed, generation_now()), state->serial);
+        state->random = sample_seed_of_thread(state->serial);
     }
-    return poisson_gap(&state->random, mean_gap);
+    return poisson_gap(&state->random, heap_stacks_mean_gap);
 }
 
 /* A clock that runs on the thread's allocations. Other threads' read very differently. */
@@ -177,10 +167,10 @@ void heap_stacks_consider(struct heap_thread *state, const struct heap_arrival *
 {
     int64_t size = arrival->size;
     report_progress(state);
-    if (mean_gap == 1 && !heap_stacks_collector.selected && !heap_stacks_collector.on) {
-        mean_gap = REPORT_BYTES;
+    if (heap_stacks_mean_gap == 1 && !heap_stacks_collector.selected && !heap_stacks_collector.on) {
+        heap_stacks_mean_gap = REPORT_BYTES;
     }
-    if (size >= mean_gap || mean_gap == 1) {
+    if (size >= heap_stacks_mean_gap || heap_stacks_mean_gap == 1) {
         take(state, arrival, POISSON_WEIGHT_ONE);
         return;
     }
@@ -188,9 +178,9 @@ void heap_stacks_consider(struct heap_thread *state, const struct heap_arrival *
     left = (left > 0 ? left : draw_gap(state)) - size;
     if (left <= 0) {
         left = draw_gap(state);
-        take(state, arrival, poisson_weight(size, mean_gap));
+        take(state, arrival, poisson_weight(size, heap_stacks_mean_gap));
     }
-    state->gate->bytes_until_sample = left < mean_gap ? left : mean_gap;
+    state->gate->bytes_until_sample = left < heap_stacks_mean_gap ? left : heap_stacks_mean_gap;
     state->bytes_beyond_gate = left - state->gate->bytes_until_sample;
 }
 
@@ -206,16 +196,18 @@ static void start(void)
         rows_discard_unwanted(is_another_collector);
         return;
     }
-    mean_gap = option_number(&sample_bytes);
-    if (mean_gap == 1 && next_allocator.has_glibc_headers) {
+    sample_seed_start();
+    heap_stacks_mean_gap = option_number(&sample_bytes);
+    if (heap_stacks_mean_gap == 1 && next_allocator.has_glibc_headers) {
         tracked_blocks_expect_all();
     }
 }
 
 static void after_fork(struct thread *inherited, struct thread *inherited_newest)
 {
-    (void)inherited;
     (void)inherited_newest;
+    const struct heap_thread *forker = inherited ? thread_peek(inherited, &heap_slot) : NULL;
+    sample_seed_after_fork(forker ? forker->fork_number : 0);
     ledger_forget(&heap_ledger);
     held_ranges_forget(&large_blocks);
 }

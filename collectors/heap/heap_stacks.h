@@ -8,6 +8,7 @@
 
 extern INTERNAL struct collector heap_stacks_collector;
 extern INTERNAL struct ledger heap_ledger;
+extern INTERNAL int64_t heap_stacks_mean_gap; /* in bytes, between samples */
 
 struct heap_arrival {
     void *block;

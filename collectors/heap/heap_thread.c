@@ -3,8 +3,10 @@
 #include "collectors/heap/tracked_blocks.h"
 #include "shim/names.h"
 #include "shim/proc_file.h"
+#include "shim/recording.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -43,19 +45,22 @@ void heap_thread_aim_gate(struct heap_thread *state)
     bool on;
     do {
         on = heap_collector.on;
-        __atomic_store_n(&state->gate->counts, on ? &state->row->counted : &state->row->uncounted,
-                         __ATOMIC_SEQ_CST);
+        __atomic_store_n(&heap_credit_of(state->gate)->counts,
+                         on ? &state->row->counted : &state->row->uncounted, __ATOMIC_SEQ_CST);
     } while (on != heap_collector.on);
 }
 
-/* It does not wait for thread_enter: a signal handler's allocations are counted too. */
-struct heap_thread *heap_thread_prepare(struct thread *thread)
+static struct heap_thread *prepare(struct thread *thread)
 {
     struct heap_thread *state = thread_state(thread, &heap_slot);
+    if (state && state->serial == thread->serial) {
+        return state;
+    }
     if (state && !state->gate) {
         state->gate = heap_gate_create();
     }
     if (!state || !state->gate) {
+        recording_count_loss();
         return NULL;
     }
     struct heap_row *row = rows_find(thread, &heap_store, (cell[]){thread->tid, thread->serial});
@@ -70,11 +75,28 @@ struct heap_thread *heap_thread_prepare(struct thread *thread)
     state->closed_gate.detour = NULL;
     state->published_blocks = heap_row_blocks(row);
     state->blocks_at_fork = CELL_UNKNOWN;
+    state->deferred_high_bytes = CELL_UNKNOWN;
+    /* Which buffer a thread inherits is a matter of timing, and seeded samples must not be. */
+    state->random = 0;
+    state->bytes_beyond_gate = 0;
+    state->gate->bytes_until_sample = 0;
     state->serial = thread->serial;
     heap_thread_aim_gate(state);
     state->gate->owner = state;
     state->gate->filter_mask = TRACKED_FILTER_MASK;
     heap_thread_note_name(state);
+    return state;
+}
+
+/* A signal handler's allocations are counted too, so it must not find the state half made. */
+struct heap_thread *heap_thread_prepare(struct thread *thread)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    struct heap_thread *state = prepare(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return state;
 }
 

@@ -17,11 +17,16 @@ struct heap_thread {
     bool holds_credit;
     bool keeps_reading;
     bool can_open_gate; /* the processor suits the fast path */
+    /* 1 during a review, and one more for each that a signal handler has put off meanwhile. */
+    unsigned reviewing;
+    int64_t deferred_high_bytes; /* the highest of the row's live bytes at those, or unknown */
+    int64_t credit_limit;        /* the most that it may keep from the total, either way */
+    int64_t has_share_among;     /* the number of threads when that reached its share, or 0 */
     /* The credit up to which a new peak needs no full review. */
     int64_t climbing_limit;
     int64_t published_blocks;
-    int64_t blocks_at_fork; /* the process's, or CELL_UNKNOWN outside fork() */
-    int64_t reported_peak_bytes;
+    int64_t blocks_at_fork;     /* the process's, or CELL_UNKNOWN outside fork() */
+    uint32_t fork_number;       /* counts the process's forks; 0 outside fork() */
     unsigned watches;           /* that are open; see heap_watch.h */
     int64_t watched_high_bytes; /* the highest of the row's live bytes in the innermost */
     /* The sampler's. */

@@ -4,11 +4,31 @@
 #include "collectors/timeline/timeline.h"
 #include "report/core/numbers.h"
 
+#include <stdlib.h>
+
+#define MAX_CREDIT_BYTES (32 << 10)
+#define MIN_SHARE_BYTES 256
+#define CREDIT_GROWTH_BYTES 32 /* whenever the limit is reached */
+
+/* The budget is enough for this many threads to have the most credit, or else this part of the
+ * peak, if that is more. */
+#define FULL_CREDITS 8
+#define PEAK_PER_BUDGET 256
+#define OVERDRAWN_DIVISOR 4
+
+/* After this many, the interrupted review is taken to have been left by longjmp. */
+#define MAX_DEFERRED_REVIEWS 256
+
+#define REPORTED_MOVE_BYTES (32 << 10)
+
 static struct {
     _Alignas(THREAD_GATE_BYTES) _Atomic int64_t bytes;
     _Atomic int64_t blocks;
     _Atomic int64_t peak_bytes; /* as far as threads have told each other */
     _Atomic int64_t credit_holders;
+    _Atomic int64_t limits_bytes;   /* the sum of the holders' credit limits */
+    _Atomic int64_t reported_bytes; /* these two are what the timeline last heard */
+    _Atomic int64_t reported_peak_bytes;
     bool blocks_unknown;
     struct heap_row *_Atomic row;
 } total;
@@ -33,14 +53,15 @@ static int64_t peak_known_to(const struct heap_thread *state)
                   atomic_load_explicit(&total.peak_bytes, memory_order_relaxed));
 }
 
-/* A peak that the thread has set since its last report lies between the two. */
+/* A peak that is new since the last report lies between the two. */
 void heap_total_report(struct heap_thread *state)
 {
     if (collector_is_on(&heap_collector)) {
         int64_t level = total.bytes + credit_of(state);
-        int64_t peak = state->row->peak_bytes;
-        timeline_note_heap(level, peak > state->reported_peak_bytes ? larger(peak, level) : level);
-        state->reported_peak_bytes = peak;
+        int64_t peak = peak_known_to(state);
+        bool is_new_peak = cell_raise_shared(&total.reported_peak_bytes, peak);
+        atomic_store_explicit(&total.reported_bytes, level, memory_order_relaxed);
+        timeline_note_heap(level, is_new_peak ? larger(peak, level) : level);
     }
 }
 
@@ -50,10 +71,17 @@ static void raise_peak(struct heap_thread *state, int64_t level)
     ledger_note_peak(&heap_ledger);
 }
 
-__attribute__((noinline)) static void publish(struct heap_thread *state)
+/* A signal handler may change the room at any moment, so it is added to and never set. */
+static void set_ceiling(struct heap_thread *state, int64_t ceiling)
 {
-    int64_t credit = credit_of(state);
-    *heap_credit_of(state->gate) = (struct heap_credit){0};
+    struct heap_credit *credit = heap_credit_of(state->gate);
+    signal_safe_add(&credit->room, ceiling - credit->ceiling);
+    credit->ceiling = ceiling;
+}
+
+__attribute__((noinline)) static void publish(struct heap_thread *state, int64_t credit)
+{
+    heap_credit_of(state->gate)->ceiling -= credit;
     int64_t bytes = atomic_fetch_add_explicit(&total.bytes, credit, memory_order_relaxed) + credit;
     int64_t new_blocks = heap_row_blocks(state->row) - state->published_blocks;
     state->published_blocks += new_blocks;
@@ -67,48 +95,188 @@ __attribute__((noinline)) static void publish(struct heap_thread *state)
     }
     cell_raise_shared(&total.peak_bytes, state->row->peak_bytes);
     cell_raise_shared(&row->peak_blocks, blocks + new_blocks);
-    heap_total_report(state);
 }
 
-COLD static void take_credit(struct heap_thread *state)
+static void note_error(void)
 {
-    state->holds_credit = true;
-    int64_t others = atomic_fetch_add(&total.credit_holders, 1);
-    struct heap_row *row = process_row();
+    struct heap_row *row = total.credit_holders > 1 ? process_row() : NULL;
     if (row) {
-        cell_raise_shared(&row->peak_error_bytes, others * 2 * HEAP_CREDIT_BYTES);
+        cell_raise_shared(&row->peak_error_bytes, total.limits_bytes);
     }
+}
+
+static void set_limit(struct heap_thread *state, int64_t limit)
+{
+    if (limit != state->credit_limit) {
+        total.limits_bytes += limit - state->credit_limit;
+        state->credit_limit = limit;
+        note_error();
+    }
+}
+
+/* It is a power of two, so that it seldom changes. A thread that has gone idle keeps the larger
+ * share from when there were fewer, so once the budget is overdrawn the others get less. */
+static int64_t share_of(const struct heap_thread *state, int64_t holders)
+{
+    int64_t budget =
+        larger((int64_t)FULL_CREDITS * MAX_CREDIT_BYTES, total.peak_bytes / PEAK_PER_BUDGET);
+    bool is_overdrawn = total.limits_bytes - state->credit_limit >= budget;
+    int64_t share = budget / holders / (is_overdrawn ? OVERDRAWN_DIVISOR : 1);
+    return 1LL << (63 - __builtin_clzll(smaller(larger(share, MIN_SHARE_BYTES), MAX_CREDIT_BYTES)));
 }
 
 /* A thread that is past its destructors gets no credit, since nothing would take it back. */
-void heap_total_review(struct heap_thread *state)
+__attribute__((noinline)) static void adjust_limit(struct heap_thread *state, int64_t growth)
 {
-    int64_t limit = state->thread->ended ? 0 : HEAP_CREDIT_BYTES;
-    if (!state->holds_credit && limit > 0) {
-        take_credit(state);
+    if (state->thread->ended) {
+        return;
     }
-    if (credit_of(state) > limit || credit_of(state) < -limit) {
-        publish(state);
+    if (!state->holds_credit) {
+        state->holds_credit = true;
+        total.credit_holders++;
     }
+    int64_t holders = larger(total.credit_holders, 1);
+    int64_t share = share_of(state, holders);
+    int64_t limit = holders == 1 ? share : smaller(state->credit_limit + growth, share);
+    state->has_share_among = limit == share ? holders : 0;
+    /* The sum of the limits must cover the credits at every moment. */
+    if (limit < state->credit_limit) {
+        publish(state, credit_of(state));
+    }
+    set_limit(state, limit);
+}
+
+static int64_t own_live_bytes(const struct heap_thread *state)
+{
+    return __atomic_load_n(&state->row->counted.live_bytes, __ATOMIC_RELAXED);
+}
+
+/* False in a signal handler that has interrupted a review, which will then catch up for it. */
+static inline bool begin_review(struct heap_thread *state)
+{
+    if (UNLIKELY(state->reviewing != 0) && state->reviewing++ < MAX_DEFERRED_REVIEWS) {
+        signal_safe_raise(&state->deferred_high_bytes, own_live_bytes(state));
+        return false;
+    }
+    state->reviewing = 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
+/* True if a signal handler's review was put off. */
+static inline bool end_review(struct heap_thread *state)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    state->reviewing = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    return state->deferred_high_bytes != CELL_UNKNOWN;
+}
+
+/* The handler may have set a peak and freed its blocks again. */
+COLD static void note_deferred_peak(struct heap_thread *state)
+{
+    int64_t high = __atomic_exchange_n(&state->deferred_high_bytes, CELL_UNKNOWN, __ATOMIC_RELAXED);
+    if (high == CELL_UNKNOWN) {
+        return;
+    }
+    int64_t live;
+    int64_t level;
+    do {
+        live = own_live_bytes(state);
+        atomic_signal_fence(memory_order_seq_cst);
+        level = total.bytes + credit_of(state);
+        atomic_signal_fence(memory_order_seq_cst);
+    } while (live != own_live_bytes(state));
+    if (level + high - live > peak_known_to(state) && collector_is_on(&heap_collector)) {
+        raise_peak(state, level + high - live);
+    }
+}
+
+/* True if it has changed the total. */
+static inline bool review(struct heap_thread *state)
+{
+    if (UNLIKELY(state->credit_limit != MAX_CREDIT_BYTES ||
+                 state->has_share_among != total.credit_holders)) {
+        bool is_at_limit =
+            credit_of(state) > state->credit_limit || state->gate->bytes_until_review < 0;
+        adjust_limit(state, is_at_limit ? CREDIT_GROWTH_BYTES : 0);
+    }
+    int64_t limit = state->credit_limit;
     int64_t credit = credit_of(state);
+    bool is_over_limit = credit > limit || credit < -limit;
+    if (UNLIKELY(is_over_limit)) {
+        publish(state, credit);
+        credit = 0;
+    }
     int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + credit;
     int64_t below_peak = peak_known_to(state) - level;
     int64_t room = smaller(larger(below_peak, 0), limit - credit);
-    state->climbing_limit = state->watches == 0 && limit > 0 ? limit : INT64_MIN;
-    if (state->watches > 0) {
-        cell_raise(&state->watched_high_bytes, state->row->counted.live_bytes);
-        cell_lower(&room, state->watched_high_bytes - state->row->counted.live_bytes);
+    state->climbing_limit = limit;
+    if (UNLIKELY(state->watches > 0)) {
+        state->climbing_limit = INT64_MIN;
+        cell_raise(&state->watched_high_bytes, own_live_bytes(state));
+        cell_lower(&room, state->watched_high_bytes - own_live_bytes(state));
     }
-    *heap_credit_of(state->gate) = (struct heap_credit){room, credit + room};
+    set_ceiling(state, credit + room);
     state->gate->bytes_until_review = limit + credit;
     if (below_peak < 0 && collector_is_on(&heap_collector)) {
         raise_peak(state, level);
     }
+    return is_over_limit;
 }
 
-__attribute__((noinline)) static void *review_and_return(void *block, struct heap_thread *state)
+/* What is put off meanwhile waits for the next review, so that no storm of signals can hold it. */
+COLD static void catch_up(struct heap_thread *state)
 {
-    heap_total_review(state);
+    if (begin_review(state)) {
+        note_deferred_peak(state);
+        review(state);
+        end_review(state);
+    }
+}
+
+void heap_total_review(struct heap_thread *state)
+{
+    if (!begin_review(state)) {
+        return;
+    }
+    bool has_published = review(state);
+    if (UNLIKELY(end_review(state))) {
+        catch_up(state);
+    }
+    if (UNLIKELY(has_published) &&
+        llabs(total.bytes - total.reported_bytes) >= REPORTED_MOVE_BYTES) {
+        heap_total_report(state);
+    }
+}
+
+/* The countdown leaves allocations out, so in a steady heap it only has to start again. */
+void heap_total_note_fall(struct heap_gate *gate)
+{
+    struct heap_thread *state = gate->owner;
+    if (UNLIKELY(!state)) {
+        return;
+    }
+    int64_t left = state->credit_limit + credit_of(state);
+    if (left > 0 && state->has_share_among == total.credit_holders && state->reviewing == 0) {
+        gate->bytes_until_review = left;
+    } else {
+        heap_total_review(state);
+    }
+}
+
+__attribute__((noinline)) static void *review_and_return(void *block, const struct heap_gate *gate)
+{
+    struct heap_thread *state = gate->owner;
+    if (LIKELY(state)) {
+        heap_total_review(state);
+    }
+    return block;
+}
+
+COLD static void *catch_up_and_return(void *block, struct heap_thread *state)
+{
+    catch_up(state);
     return block;
 }
 
@@ -116,38 +284,61 @@ __attribute__((noinline)) static void *review_and_return(void *block, struct hea
 void *heap_total_note_rise(void *block, struct heap_gate *gate)
 {
     struct heap_thread *state = gate->owner;
+    if (UNLIKELY(!state || state->reviewing != 0)) {
+        return review_and_return(block, gate);
+    }
+    state->reviewing = 1;
+    atomic_signal_fence(memory_order_seq_cst);
     struct heap_credit *credit = heap_credit_of(gate);
-    int64_t held = credit->ceiling - credit->room;
+    int64_t room = credit->room;
+    int64_t held = credit->ceiling - room;
     int64_t level = atomic_load_explicit(&total.bytes, memory_order_relaxed) + held;
     if (held > state->climbing_limit || level <= peak_known_to(state) ||
         !collector_is_on(&heap_collector) || ledger_has_changed(&heap_ledger)) {
-        return review_and_return(block, state);
+        end_review(state);
+        return review_and_return(block, gate);
     }
-    *credit = (struct heap_credit){.ceiling = held};
+    signal_safe_subtract(&credit->room, room);
+    credit->ceiling = held;
     atomic_store_explicit(&state->row->peak_bytes, level, memory_order_relaxed);
-    return block;
+    return UNLIKELY(end_review(state)) ? catch_up_and_return(block, state) : block;
 }
 
 void heap_total_reset_peak(void)
 {
     total.peak_bytes = 0;
+    total.reported_peak_bytes = 0;
+    struct heap_row *row = process_row();
+    if (row) {
+        row->peak_error_bytes = 0;
+        note_error();
+    }
     struct heap_thread *state = heap_thread_current();
-    if (state) {
-        state->reported_peak_bytes = 0;
-        publish(state);
+    if (state && begin_review(state)) {
+        state->deferred_high_bytes = CELL_UNKNOWN;
+        publish(state, credit_of(state));
+        end_review(state);
         heap_total_review(state);
+        heap_total_report(state);
     }
 }
 
 void heap_total_retire(struct heap_thread *state)
 {
-    publish(state);
+    state->reviewing = 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    note_deferred_peak(state);
+    publish(state, credit_of(state));
+    set_ceiling(state, 0);
+    set_limit(state, 0);
     state->gate->bytes_until_review = 0;
     state->climbing_limit = INT64_MIN;
     if (state->holds_credit) {
         state->holds_credit = false;
-        atomic_fetch_sub(&total.credit_holders, 1);
+        total.credit_holders--;
     }
+    end_review(state);
+    heap_total_report(state);
 }
 
 int64_t heap_total_bytes(const struct thread *newest)
@@ -198,6 +389,9 @@ void heap_total_start_in_child(int64_t inherited_bytes, int64_t inherited_blocks
     total.blocks_unknown = inherited_blocks == CELL_UNKNOWN;
     total.blocks = total.blocks_unknown ? 0 : inherited_blocks;
     total.credit_holders = 0;
+    total.limits_bytes = 0;
+    total.reported_bytes = inherited_bytes;
+    total.reported_peak_bytes = 0;
     describe_start(inherited_bytes, inherited_blocks);
 }
 

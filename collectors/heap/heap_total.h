@@ -1,19 +1,21 @@
 /* The process's live total and its peak, with no shared write on the fast path.
  *
- * A thread keeps up to HEAP_CREDIT_BYTES of allocations or frees to itself before it adds them to
- * the total. It sees the total plus its own credit, and notes each new high of that. So the peak is
- * exact with one thread, and off by at most twice the credit for each other thread. */
+ * A thread's credit is what it has allocated or freed and not yet added to the total. It sees the
+ * total plus its own credit, and notes each new high of that. So the peak is exact with one thread,
+ * and otherwise off by at most the sum of all threads' limits on their credit. A limit starts at
+ * nothing, grows as its thread uses the heap, and stops at a share of a budget, so that the sum
+ * stays small however many threads there are. */
 #pragma once
 
 #include "collectors/heap/heap_thread.h"
-
-#define HEAP_CREDIT_BYTES (32 << 10)
 
 /* Called when a thread's room or its bytes until review have run out. It adds the credit to the
  * total if it has grown too large, notes a new peak, and renews both allowances. */
 void heap_total_review(struct heap_thread *state);
 
-/* The same when room has run out, but quicker. It returns `block`, to be tail-called. */
+/* The same, but quicker, when the bytes until review have run out and when room has. The second
+ * returns `block`, to be tail-called. A signal handler's fork may just have wiped the gate. */
+void heap_total_note_fall(struct heap_gate *gate);
 void *heap_total_note_rise(void *block, struct heap_gate *gate);
 
 /* Tells the timeline how the heap stands. */

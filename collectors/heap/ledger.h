@@ -8,6 +8,7 @@
 
 #include "shim/lock.h"
 #include "shim/rows.h"
+#include "shim/signal_safe.h"
 #include "shim/unwind.h"
 
 #include <sys/single_threaded.h>
@@ -97,9 +98,7 @@ void ledger_copy_changed(struct ledger *ledger);
 static inline void ledger_add(_Atomic cell *sum, int64_t amount)
 {
     if (__libc_single_threaded) {
-        cell before = atomic_load_explicit(sum, memory_order_relaxed);
-        atomic_store_explicit(sum, (cell)((uint64_t)before + (uint64_t)amount),
-                              memory_order_relaxed);
+        signal_safe_add((cell *)sum, amount);
     } else if (amount != 0) {
         atomic_fetch_add(sum, amount);
     }

@@ -39,7 +39,7 @@ __attribute__((noinline)) static void *count_slowly(void *block, size_t size)
         EACH_ALLOCATING_FUNCTION(POINT_AT_NEXT)
         return block;
     }
-    gate->bytes_until_sample = gate->counts ? gate->bytes_until_sample + (int64_t)size : 0;
+    gate->bytes_until_sample = gate->owner ? gate->bytes_until_sample + (int64_t)size : 0;
     return heap_count_allocation(block, size);
 }
 
@@ -53,13 +53,8 @@ static inline __attribute__((always_inline)) void *counted(void *block, size_t s
         return count_slowly(block, size);
     }
     int64_t usable = heap_gate_usable(block);
-    struct heap_counts *counts = gate->counts;
-    counts->requested_bytes += (int64_t)size;
-    counts->sizes[heap_gate_size_slot(size)]++;
-    counts->live_bytes += usable;
-    struct heap_credit *credit = heap_credit_of(gate);
-    credit->room -= usable;
-    return UNLIKELY(credit->room < 0) ? heap_total_note_rise(block, gate) : block;
+    heap_gate_count_allocation(gate, size, heap_gate_size_slot(size), usable);
+    return UNLIKELY(heap_gate_take_room(gate, usable)) ? heap_total_note_rise(block, gate) : block;
 }
 
 static void *counting_malloc(size_t size)
@@ -87,9 +82,9 @@ __attribute__((noinline)) static void free_slowly(void *block, const struct heap
     next_allocator.free(block);
 }
 
-__attribute__((noinline)) static void free_after_review(void *block)
+__attribute__((noinline)) static void free_after_review(void *block, struct heap_gate *gate)
 {
-    heap_count_review();
+    heap_total_note_fall(gate);
     next_allocator.free(block);
 }
 
@@ -99,24 +94,13 @@ static inline bool is_plain(const struct heap_gate *gate, const void *block)
     return tracked_filter[tracked_filter_slot(block, gate->filter_mask)] == 0;
 }
 
-/* True if a review is due. */
-static inline bool count_plain_free(struct heap_gate *gate, int64_t usable)
-{
-    struct heap_counts *counts = gate->counts;
-    counts->frees++;
-    counts->live_bytes -= usable;
-    heap_credit_of(gate)->room += usable;
-    gate->bytes_until_review -= usable;
-    return gate->bytes_until_review < 0;
-}
-
 EXPORT void free(void *block)
 {
     struct heap_gate *gate = thread_locals.gate;
     if (UNLIKELY(!is_plain(gate, block))) {
         free_slowly(block, gate);
-    } else if (UNLIKELY(count_plain_free(gate, heap_gate_usable(block)))) {
-        free_after_review(block);
+    } else if (UNLIKELY(heap_gate_count_free(gate, heap_gate_usable(block)))) {
+        free_after_review(block, gate);
     } else {
         next_allocator.free(block);
     }
@@ -147,8 +131,8 @@ static void *counting_realloc(void *block, size_t size)
     int64_t usable = heap_gate_usable(block);
     void *moved = next_allocator.realloc(block, size);
     /* A signal handler may have forked meanwhile, and so wiped the gate. */
-    if ((moved || size == 0) && gate->counts && count_plain_free(gate, usable)) {
-        heap_count_review();
+    if ((moved || size == 0) && gate->owner && heap_gate_count_free(gate, usable)) {
+        heap_total_note_fall(gate);
     }
     return counted(moved, size);
 }

@@ -230,10 +230,10 @@ __attribute__((always_inline)) static inline void record(perfshim_key key, uint6
                                                          int64_t time, enum latency_clock clock)
 {
     struct latency_target target;
-    struct thread *thread = fast_gates.thread;
-    if (LIKELY(fast_gates.latency_epoch == fast_epoch() &&
-               latency_aim(fast_gates.latency, key, value, clock, &target) && fast_enter(thread))) {
-        bool is_recorded = latency_hit(&target, value, time);
+    struct thread *thread = fast_gate_enter(fast_gates.latency_epoch);
+    if (LIKELY(thread)) {
+        bool is_recorded = latency_aim(fast_gates.latency, key, value, clock, &target) &&
+                           latency_hit(&target, value, time);
         thread_leave(thread);
         if (LIKELY(is_recorded)) {
             return;

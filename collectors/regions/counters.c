@@ -115,7 +115,7 @@ COLD static void add_first(counter_id counter, int64_t amount)
         if (own) {
             counters[counter].has_adders = true;
             cells->added[counter] = &own->added;
-            cell_add(&own->added, amount);
+            signal_safe_add(&own->added, amount);
         }
         thread_leave(thread);
     }

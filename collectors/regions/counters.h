@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/core/format.h"
+#include "shim/signal_safe.h"
 #include "shim/thread.h"
 
 #define COUNTERS_MAX 8192
@@ -27,9 +28,9 @@ struct counter_cells *counter_cells_of(const struct thread *thread);
 static inline bool counter_try_add(const struct counter_cells *cells, counter_id counter,
                                    int64_t amount)
 {
-    uint64_t *added = (uint64_t *)cells->added[counter % COUNTERS_MAX];
+    cell *added = cells->added[counter % COUNTERS_MAX];
     if (LIKELY(added)) {
-        *added += (uint64_t)amount;
+        signal_safe_add(added, amount);
     }
     return added;
 }

@@ -156,12 +156,16 @@ static void reused_buffer(void)
 static volatile sig_atomic_t signals_handled;
 PERFSHIM_COUNTER(both, "signals", "both", "The loop and the handler add to it");
 
+static perfshim_key latency_key;
+
 static void on_timer(int number)
 {
     (void)number;
     hit("handler");
     perfshim_count("signals", "handled", 1);
     perfshim_counter_add(&both, 1);
+    perfshim_count("signals", "named", 1);
+    perfshim_latency_add(latency_key, 7);
     signals_handled++;
 }
 
@@ -169,12 +173,16 @@ static void signals(void)
 {
     perfshim_count("signals", "handled", 0);
     perfshim_counter_add(&both, 0);
+    perfshim_count("signals", "named", 0);
+    latency_key = perfshim_latency_key("signals", "both");
     hit("first");
     signal(SIGALRM, on_timer);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     long loops = 0;
-    for (; signals_handled < 500; loops++) {
+    for (; signals_handled < 3000; loops++) {
         hit("loop");
+        perfshim_count("signals", "named", 1);
+        perfshim_latency_add(latency_key, 7);
         perfshim_counter_add(&both, 1);
     }
     signal(SIGALRM, SIG_IGN);

@@ -147,9 +147,12 @@ Test(mishaps, calls_from_a_signal_handler_are_recorded_or_counted_as_lost)
     struct csv *counters = table_of(run, "counters");
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(one(at(regions, "loop"), "hits"), one(truth, "loops"));
-    ASSERT_IS(2 * csv_sum(csv_matching(regions, "path", "*handler"), "hits") +
-                  warned(run, "*signal handler*"),
-              2 * one(truth, "signals"));
+    /* A handler's begin, end and latency are dropped together or not at all. */
+    int64_t handled = csv_sum(csv_matching(regions, "path", "*handler"), "hits");
+    ASSERT_IS(3 * handled + warned(run, "*signal handler*"), 3 * one(truth, "signals"));
+    ASSERT_IS(one(at(table_of(run, "latency"), "both"), "count"), one(truth, "loops") + handled);
+    ASSERT_IS(one(row_of(counters, "name", "named"), "value"),
+              one(truth, "signals") + one(truth, "loops"));
     ASSERT_IS(one(row_of(counters, "name", "handled"), "value"), one(truth, "signals"));
     ASSERT_IS(one(row_of(counters, "name", "both"), "value"),
               one(truth, "signals") + one(truth, "loops"));
