@@ -15,6 +15,18 @@
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 #define REMEMBERED_SWITCHES 1024
 
+struct option_entry cuda_submit_times_option = {
+    "PERFSHIM_CUDA_SUBMIT_TIMES",
+    "Also time when each CUDA kernel was queued and submitted. CUPTI before 13.4.1 can deadlock "
+    "with this on.",
+    OPTION_SWITCH, .fallback = "off"};
+REGISTER(option_entry, cuda_submit_times_option);
+
+struct option_entry cuda_cupti_option = {
+    "PERFSHIM_CUPTI", "The libcupti file to load if the program has not loaded one.", OPTION_TEXT,
+    .fallback = NULL};
+REGISTER(option_entry, cuda_cupti_option);
+
 /* When `cuda` was paused and resumed, in turn. */
 static _Atomic int64_t switch_times[REMEMBERED_SWITCHES];
 static _Atomic uint64_t switch_count;

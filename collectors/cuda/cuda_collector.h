@@ -3,9 +3,15 @@
 #pragma once
 
 #include "shim/collector.h"
+#include "shim/options.h"
 
 extern INTERNAL struct collector cuda_collector;
 extern INTERNAL struct collector cuda_counters_collector;
+
+/* Variables and tables are declared outside cupti/, so that every build accepts and lists the same.
+ */
+extern INTERNAL struct option_entry cuda_submit_times_option;
+extern INTERNAL struct option_entry cuda_cupti_option;
 
 /* Records arrive late, so this says whether one from `time` counts: `cuda` was not paused then, and
  * nothing has been reset since. */

@@ -10,7 +10,6 @@
 #include "collectors/cuda/cupti/cuda_poller.h"
 #include "collectors/cuda/cupti/cuda_records.h"
 #include "report/core/declaration.h"
-#include "shim/options.h"
 #include "shim/warnings.h"
 
 #include <dlfcn.h>
@@ -18,13 +17,6 @@
 #include <stdlib.h>
 
 _Atomic uint32_t cuda_attached_in;
-
-static struct option_entry submit_times_option = {
-    "PERFSHIM_CUDA_SUBMIT_TIMES",
-    "Also time when each CUDA kernel was queued and submitted. CUPTI before 13.4.1 can deadlock "
-    "with this on.",
-    OPTION_SWITCH, .fallback = "off"};
-REGISTER(option_entry, submit_times_option);
 
 /* CUPTI_ACTIVITY_KIND_KERNEL would serialise the GPU, and GRAPH_TRACE would hide a graph's nodes.
  */
@@ -81,7 +73,7 @@ static bool start_tracing(void)
     /* If this is refused, CUPTI zeroes the buffers itself, on the program's threads. */
     cuda_library.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER,
                                            &(size_t){sizeof(uint8_t)}, &(uint8_t){1});
-    if (option_number(&submit_times_option) &&
+    if (option_number(&cuda_submit_times_option) &&
         cuda_library.cuptiActivityEnableLatencyTimestamps(1) != CUPTI_SUCCESS) {
         warning_add("cuda", "CUPTI refused PERFSHIM_CUDA_SUBMIT_TIMES");
     }

@@ -1,9 +1,9 @@
 #include "collectors/cuda/cupti/cuda_library.h"
 
+#include "collectors/cuda/cuda_collector.h"
 #include "report/core/declaration.h"
 #include "shim/environment.h"
 #include "shim/hook_dlsym.h"
-#include "shim/options.h"
 #include "shim/warnings.h"
 
 #include <dlfcn.h>
@@ -19,11 +19,6 @@
 #define OPEN_FLAGS (RTLD_LAZY | RTLD_LOCAL)
 
 struct cuda_library cuda_library;
-
-static struct option_entry path_option = {
-    "PERFSHIM_CUPTI", "The libcupti file to load if the program has not loaded one.", OPTION_TEXT,
-    .fallback = NULL};
-REGISTER(option_entry, path_option);
 
 static void *mapped_copy(const char *library, int major)
 {
@@ -104,7 +99,7 @@ static void *open_cupti(void)
     for (int major = NEWEST_MAJOR; !handle && major >= OLDEST_MAJOR; major--) {
         handle = mapped_copy("libcupti", major);
     }
-    const char *path = option_text(&path_option);
+    const char *path = option_text(&cuda_cupti_option);
     if (!handle && *path) {
         handle = dlopen(path, OPEN_FLAGS);
         if (!handle) {

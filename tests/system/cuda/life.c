@@ -101,6 +101,30 @@ Test(attach, without_the_toolkit_gives_a_warning_and_keeps_the_names)
     cr_assert_eq(warned(run, "*built without the CUDA toolkit*"), 1);
 }
 
+/* The reference and the man pages are made from these. */
+Test(build, declares_the_same_without_the_toolkit)
+{
+    struct run *with = RUN_OK(.argv = LIST("true"), .env = LIST("PERFSHIM_COUNTERS=help"));
+    char *preload = formatted("LD_PRELOAD=%s", host_path("cuda/no_toolkit/libperfshim.so"));
+    struct run *without =
+        RUN_OK(.argv = LIST("true"), .env = LIST("PERFSHIM_COUNTERS=help", preload));
+    cr_assert_eq(occurrences(without->err, "PERFSHIM_CUPTI"), 1);
+    cr_assert_eq(occurrences(without->err, "PERFSHIM_"), occurrences(with->err, "PERFSHIM_"));
+    cr_assert_str_eq(run_succeeded(PERFSHIM("report", without->folder, "--columns"))->out,
+                     run_succeeded(PERFSHIM("report", with->folder, "--columns"))->out);
+}
+
+Test(build, make_uses_nothing_of_cuda_without_the_toolkit)
+{
+    struct run *run =
+        RUN_OK(.argv = LIST("make", "-n", "-C", source_path("."), "CUDA_HOME=/no/toolkit",
+                            formatted("BUILD=%s", scratch_folder())),
+               .env = LIST("MAKEFLAGS", "MAKELEVEL"), .alone = true);
+    cr_assert_eq(occurrences(run->out, "building without CUDA"), 1);
+    cr_assert_eq(occurrences(run->out, "collectors/cuda/cuda_absent.c"), 1);
+    cr_assert_eq(occurrences(run->out, "collectors/cuda/cupti"), 0);
+}
+
 Test(attach, records_calls_made_without_a_context)
 {
     struct csv *calls = table(play("no-context", NULL, NULL), "gpu_calls");

@@ -61,9 +61,7 @@ int64_t warned(const struct run *run, const char *pattern)
 
 const char *cupti_12(void)
 {
-    const char *cache = getenv("XDG_CACHE_HOME");
-    const char *tools = formatted("%s/perfshim/python-tools",
-                                  cache && *cache ? cache : formatted("%s/.cache", getenv("HOME")));
+    const char *tools = getenv("PYTHON_TOOLS");
     struct path_list found = files_matching(
         formatted("%s/lib/*/site-packages/nvidia/cuda_cupti/lib/libcupti.so.12", tools));
     cr_assert_eq(found.count, 1, "CUPTI 12 is not in %s; scripts/test installs it", tools);
