@@ -38,8 +38,6 @@ class Counts(unittest.TestCase):
 
     def test_a_leak_has_its_stack(self):
         stacks = play("counts").rows("gpu_memory_stacks", live_bytes=str(MIB))
-        if stacks and stacks[0]["stack"] == "(no stack)":
-            self.skipTest("libunwind is not installed")
         self.assertEqual(["counts" in row["stack"] for row in stacks], [True])
 
     def test_threads_that_end(self):
@@ -94,7 +92,8 @@ class Counts(unittest.TestCase):
     def test_managed_memory(self):
         run = play("managed")
         self.assertEqual(run.total("gpu_memory", "peak_bytes", kind="managed"), MIB)
-        if any("managed memory" in warning for warning in run.warnings()):
+        # Only this answer of CUPTI's is about the machine. Any other warning is perfshim's failure.
+        if any("UM_PROFILING_NOT_SUPPORTED" in warning for warning in run.warnings()):
             self.skipTest(run.warnings())
         self.assertGreaterEqual(
             run.total("gpu_unified_memory", "bytes", event="host_to_device"), MIB

@@ -197,6 +197,8 @@ struct run *run_wait(struct run *run)
     run->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     run->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     run_read_captures(run);
+    /* The loader carries on without the library, and the test would pass without its subject. */
+    cr_assert_null(strstr(run->err, "cannot be preloaded ("), "%s", run->err);
     return run;
 }
 

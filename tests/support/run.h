@@ -56,7 +56,8 @@ void run_await_output(struct run *run, const char *text);
 
 void run_signal(const struct run *run, int signal);
 
-/* Closes stdin, waits for the end and fills in the results. Returns `run`. */
+/* Closes stdin, waits for the end and fills in the results. Fails the test if the loader could not
+ * preload a library. Returns `run`. */
 struct run *run_wait(struct run *run);
 
 /* Fails the test, showing the output, unless the exit status was 0. Returns `run`. */

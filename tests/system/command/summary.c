@@ -1,8 +1,6 @@
 #include "tests/system/command/stories.h"
 #include "tests/system/opencl/pocl.h"
 
-#define LONGEST_PAUSE_NS 150000000
-
 Test(summary, a_quiet_program_has_no_findings)
 {
     char *text = REPORT(STORY("tree"));
@@ -30,27 +28,15 @@ Test(summary, the_peak_goes_to_the_line_that_holds_most_over_all_its_stacks)
     assert_says(headline, "held 60% of it");
 }
 
-static bool was_held_up(const char *run)
-{
-    struct csv *timeline = process_table(process_folder(run, NULL), "timeline");
-    for (size_t row = 0; row < timeline->row_count; row++) {
-        int64_t before = row > 0 ? csv_integer(timeline, row - 1, "time_ns") : 0;
-        if (csv_integer(timeline, row, "time_ns") - before > LONGEST_PAUSE_NS) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Growth is not steady in a host that a busy machine held up, so such a run is made again. */
 Test(summary, a_leak_is_steady_growth_and_is_told_from_what_start_up_left)
 {
-    const char *run = STORY("leak");
-    for (int tries = 1; tries < 15 && was_held_up(run); tries++) {
-        run = STORY("leak");
-    }
+    char *run = scratch_folder();
+    char *preload = formatted("LD_PRELOAD=%s %s", build_path("libperfshim.so"),
+                              host_path("command/sleep_clock_plugin.so"));
+    run_succeeded(STORY_INTO(run, preload, "leak"));
     char *text = REPORT(run);
-    assert_says(text, "grew steadily");
+    /* 64 KiB a millisecond. */
+    assert_says(text, "grew steadily, by 62.");
     assert_says(line_with(text, "live from"), "from leak (story.c:");
     cr_assert_eq(occurrences(text, "live from"), 1, "%s", text);
 }

@@ -5,7 +5,9 @@
 
 Test(snapshot, two_of_them_and_a_diff_name_a_slow_leak)
 {
-    struct run *server = RUN_START(.argv = LIST(host_path("services/server"), "100"));
+    struct run *server =
+        RUN_START(.argv = LIST(host_path("services/server"), "100"),
+                  .env = LIST("PERFSHIM_SAMPLE_BYTES=4k", "PERFSHIM_SAMPLE_SEED=1"));
     server_serve(server, 50000, 50000);
     const char *night = server_snapshot(server, "night");
     server_serve(server, 250000, 300000);
@@ -17,7 +19,8 @@ Test(snapshot, two_of_them_and_a_diff_name_a_slow_leak)
     struct csv *leaks = csv_matching(stacks, "name", leak);
     cr_assert_eq(leaks->row_count, 1, "%s", stacks->text);
     cr_assert_str_eq(csv_text(leaks, 0, "verdict"), "more");
-    cr_assert_float_eq(csv_real(leaks, 0, "delta"), 250000 * 104, 20e6);
+    /* The standard error is sqrt(26 MB * 4 KiB), or 0.33 MB. */
+    cr_assert_float_eq(csv_real(leaks, 0, "delta"), 250000 * 104, 1.3e6);
     cr_assert_eq(csv_matching(stacks, "name", "*load_table*")->row_count, 0);
     cr_assert_eq(csv_integer(diff_of(night, morning, "heap.live_bytes"), 0, "delta") / 250000, 104);
 
