@@ -3,17 +3,22 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-# Prints the names in the given lists, without their comments.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/perfshim
+
+# Prints the entries of the given lists, one a line and without comments or blanks.
 listed_in() {
-    sed 's/#.*//' "$@" | xargs -n 1 | sort -u
+    sed 's/#.*//; s/ *| */|/g' "$@" | xargs -n 1 | sort -u
 }
 
-# Installs the Debian packages of the given lists that are not installed yet.
+# Installs the Debian packages of the given lists that are not installed yet. Where distributions
+# differ, an entry is `A | B`: the first of them that exists.
 install_packages() {
-    local package missing=() as_root=()
-    for package in $(listed_in "$@"); do
-        if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) != installed* ]]; then
-            missing+=("$package")
+    local entry names missing=() as_root=()
+    for entry in $(listed_in "$@"); do
+        IFS='|' read -ra names <<<"$entry"
+        if [[ $(dpkg-query -W -f ' ${db:Status-Status}' "${names[@]}" 2>/dev/null) != *' installed'* ]]
+        then
+            missing+=("$entry")
         fi
     done
     ((${#missing[@]} > 0)) || return 0
@@ -21,7 +26,7 @@ install_packages() {
     ((EUID == 0)) || as_root=(sudo)
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+        apt-get satisfy -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # Installs the PyPI packages of scripts/packages/*.pip in a virtual environment of their own, and
@@ -29,10 +34,30 @@ install_packages() {
 install_python_tools() {
     local wanted
     wanted=$(listed_in scripts/packages/*.pip)
-    export PYTHON_TOOLS=${XDG_CACHE_HOME:-$HOME/.cache}/perfshim/python-tools
+    export PYTHON_TOOLS=$cache/python-tools
     [[ $(cat "$PYTHON_TOOLS/installed" 2>/dev/null) != "$wanted" ]] || return 0
     echo "Installing with pip, in $PYTHON_TOOLS: ${wanted//$'\n'/ }"
     /usr/bin/python3 -m venv "$PYTHON_TOOLS"
     "$PYTHON_TOOLS/bin/pip" install -q -r <(echo "$wanted")
     echo "$wanted" >"$PYTHON_TOOLS/installed"
+}
+
+# The tests need CUDA 13.0. Unless CUDA_HOME holds it, this installs NVIDIA's wheels of it, lays them
+# out as a toolkit and names that in CUDA_HOME. Call install_python_tools first.
+install_cuda_toolkit() {
+    local wanted library home=${CUDA_HOME:-/usr/local/cuda}
+    if grep -qs 'define CUPTI_API_VERSION 1300' "$home"/{.,extras/CUPTI}/include/cupti_version.h; then
+        return 0
+    fi
+    wanted=$(listed_in scripts/packages/toolkit/cuda.pip)
+    export CUDA_HOME=$cache/cuda/nvidia/cu13
+    [[ $(cat "$cache/cuda/installed" 2>/dev/null) != "$wanted" ]] || return 0
+    echo "No CUDA 13.0 in $home. Installing with pip, in $cache/cuda: ${wanted//$'\n'/ }"
+    rm -rf "$cache/cuda"
+    "$PYTHON_TOOLS/bin/pip" install -q --no-deps --target "$cache/cuda" -r <(echo "$wanted")
+    ln -s lib "$CUDA_HOME/lib64"
+    for library in "$CUDA_HOME"/lib/*.so.13; do
+        ln -s "${library##*/}" "${library%.13}"
+    done
+    echo "$wanted" >"$cache/cuda/installed"
 }

@@ -27,20 +27,23 @@ BUILD_C_HOST = $(CC) -std=c11 $(WARNINGS) $(HOST_PROGRAM_FLAGS) $(EXTRA_FLAGS)
 BUILD_CXX_HOST = $(CXX) -std=c++17 $(filter-out -Wstrict-prototypes,$(WARNINGS)) \
 	$(HOST_PROGRAM_FLAGS) $(EXTRA_FLAGS)
 
-# Debian has no package of the CUDA toolkit that these areas need. Without it `make test` leaves them
-# out, except in CI.
+# The areas `compilers` and `cuda` need CUDA 13.0, which scripts/test installs if it is missing.
+export CUDA_HOME
 TEST_TOOLKIT := $(shell grep -ls 'define CUPTI_API_VERSION 1300' /dev/null \
 	$(addsuffix /cupti_version.h,$(CUDA_HEADER_FOLDERS)))
-LEFT_OUT_AREAS := $(if $(TEST_TOOLKIT)$(CI),,compilers cuda)
+
+.PHONY: test-toolkit
+test-toolkit:
+	$(if $(TEST_TOOLKIT),,$(error No CUDA 13.0 in $(CUDA_HOME). Run scripts/test once, which \
+		installs it, and then use CUDA_HOME=$(TESTS_CUDA_HOME)))
 
 areas_of = $(notdir $(patsubst %/,%,$(wildcard tests/$(1)/*/)))
-tested_areas_of = $(filter-out $(LEFT_OUT_AREAS),$(call areas_of,$(1)))
 host_names_of = $(basename $(wildcard tests/hosts/$(1)/*.c tests/hosts/$(1)/*.cpp))
 hosts_of = $(patsubst %_plugin,%_plugin.so,$(addprefix $(BUILD)/,$(call host_names_of,$(1))))
 program_of = $(if $(wildcard tests/$(1)/$(2)/*.c),$(TESTS)/$(1)/$(2))
 suites_of = $(call program_of,$(1),$(2)) $(wildcard tests/$(1)/$(2)/test_*.py)
-suites_of_kind = $(foreach area,$(call tested_areas_of,$(1)),$(call suites_of,$(1),$(area)))
-needs_of_kind = $(addprefix needs-$(1)-,$(call tested_areas_of,$(1)))
+suites_of_kind = $(foreach area,$(call areas_of,$(1)),$(call suites_of,$(1),$(area)))
+needs_of_kind = $(addprefix needs-$(1)-,$(call areas_of,$(1)))
 
 $(HOSTS)/%_plugin.so: tests/hosts/%_plugin.c
 	@mkdir -p $(@D)
@@ -106,7 +109,6 @@ TEST_SUITES := $(call suites_of_kind,unit) $(call suites_of_kind,system)
 test-programs: $(call needs_of_kind,unit) $(call needs_of_kind,system)
 
 test: test-programs
-	@$(if $(LEFT_OUT_AREAS),echo "No CUDA 13.0 in $(CUDA_HOME); not testing: $(LEFT_OUT_AREAS)")
 	@$(RUN_SUITES) $(TEST_SUITES)
 
 test-unit: $(call needs_of_kind,unit)

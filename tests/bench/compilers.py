@@ -52,13 +52,13 @@ def compile_command(compiler: str) -> list[str | Path]:
 @case
 def clang() -> None:
     """clang++ 14 -O2 on a C++ unit, start-up and the writing of the tables included."""
-    compare(compile_command("/usr/bin/clang++-14"), [PERFSHIM, PASSES], pairs=7)
+    compare(compile_command("/usr/bin/clang++"), [PERFSHIM, PASSES], pairs=7)
 
 
 @case
 def clang_instructions() -> None:
     """The same compile's instructions, as ratios to those of clang alone."""
-    command = compile_command("/usr/bin/clang++-14")
+    command = compile_command("/usr/bin/clang++")
     alone = instructions(command)
     for tool in (PASSES, TIME_TRACE):
         figure(tool.name, f"{instructions(command, tool) / alone:.3f}")

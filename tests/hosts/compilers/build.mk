@@ -1,5 +1,4 @@
-CUDA_HOME ?= /usr/local/cuda
-
+$(HOSTS)/compilers/cuda_jit $(HOSTS)/compilers/kernels.cubin: | test-toolkit
 $(HOSTS)/compilers/cuda_jit: private EXTRA_FLAGS += -isystem $(CUDA_HOME)/include
 # NVRTC opens its builtins by name, and only the older kind of run path reaches that far.
 $(HOSTS)/compilers/cuda_jit: private EXTRA_LIBS += -L$(CUDA_HOME)/lib64 \

@@ -1,5 +1,6 @@
 # A test double of the driver, of CUPTI's production of records and of NVML, and a program that
 # plays scenes on it. It knows the record sizes of CUDA 13.0's CUPTI, so it needs that toolkit.
+hosts-cuda: test-toolkit
 ifneq ($(TEST_TOOLKIT),)
 REAL_CUPTI := $(firstword $(wildcard $(CUDA_HOME)/lib64/libcupti.so \
 	$(CUDA_HOME)/extras/CUPTI/lib64/libcupti.so))

@@ -9,5 +9,5 @@ $(BUILD)/fuzz/binaries: tests/slow/compilers/fuzz/target.c report/core/arena.c \
 		report/core/typed_text.c collectors/compilers/elf_image.c \
 		$(wildcard collectors/compilers/binary_*.c) | packages-compilers
 	@mkdir -p $(@D)
-	clang-14 $(BASE_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	clang $(BASE_FLAGS) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		-o $@ $^

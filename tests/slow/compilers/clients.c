@@ -28,7 +28,7 @@ Test(clients, another_gcc)
 Test(clients, llvms_of_both_layouts_in_one_process)
 {
     check_llvm_client(
-        same_as_alone(CLIENT("llvm", "libLLVM-14.so.1", "libLLVM.so.19.1"), LIST(PASSES), NULL), 2);
+        same_as_alone(CLIENT("llvm", LIBLLVM(second_llvm()), LIBLLVM(19)), LIST(PASSES), NULL), 2);
 }
 
 Test(clients, rustc)

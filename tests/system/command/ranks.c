@@ -1,15 +1,19 @@
 /* Jobs under real Open MPI on this machine, and under the variables of other launchers. */
 #include "tests/system/command/stories.h"
 
-/* Shared memory between the ranks, and only the loopback interface for the launcher. */
+/* Shared memory between the ranks. The launcher demands an ssh, which it never uses. */
 #define MPIRUN                                                                           \
     "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl " \
-    "self,vader --mca oob_tcp_if_include lo --mca plm isolated --mca mpi_yield_when_idle 1 -n 4"
+    "self,vader --mca plm_rsh_agent false --mca mpi_yield_when_idle 1 -n 4"
+
+/* Open MPI 5 listens on the loopback interface only if there is no other. */
+#define WITHOUT_NETWORK "unshare --map-root-user --net sh -ec '/bin/ip link set lo up; %s'"
 
 /* Runs `script` with $RANKS as the program, and gives the one folder that it leaves. */
 static char *folder_left_by(const char *script, struct run **run)
 {
-    *run = run_succeeded(shell(formatted("RANKS=%s; %s", host_path("command/ranks"), script)));
+    *run = run_succeeded(
+        shell(formatted("RANKS=%s " WITHOUT_NETWORK, host_path("command/ranks"), script)));
     struct path_list folders = files_matching(formatted("%s/perfshim.*", (*run)->cwd));
     cr_assert_eq(folders.count, 1);
     cr_assert_eq(process_folders(folders.paths[0], "ranks").count, 4);

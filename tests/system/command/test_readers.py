@@ -2,9 +2,11 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import tempfile
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 import pandas
@@ -48,8 +50,9 @@ class Readers(unittest.TestCase):
         return subprocess.run(command, cwd=cls.folder, check=True, stdout=subprocess.PIPE).stdout
 
     def query(self, sql):
-        command = ["sqlite3", "-json", self.folder / "run.db", sql]
-        return json.loads(subprocess.check_output(command) or "[]")
+        with closing(sqlite3.connect(self.folder / "run.db")) as database:
+            database.row_factory = sqlite3.Row
+            return [dict(row) for row in database.execute(sql)]
 
     def check_counters(self, rows):
         self.assertEqual([row["name"] for row in sorted(rows, key=lambda r: r["value"])], NAMES)

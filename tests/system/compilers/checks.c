@@ -4,6 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+int default_llvm(void)
+{
+    return atoi(RUN_OK(.argv = LIST("/usr/bin/clang", "-dumpversion"), .alone = true)->out);
+}
+
+int second_llvm(void)
+{
+    return file_is_there("/usr/bin/clang-15") ? 15 : 18;
+}
+
 struct run *same_as_alone(const char *const *argv, const char *const *env, const char *product)
 {
     struct run *alone = RUN(.argv = argv, .env = env, .alone = true);

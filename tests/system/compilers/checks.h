@@ -7,6 +7,14 @@
 #define INPUT(name) source_path("tests/hosts/compilers/" name)
 #define CLIENT(...) LIST("/usr/bin/python3", INPUT("clients.py"), __VA_ARGS__)
 
+/* The major versions of the two LLVMs in scripts/packages/compilers.txt. The first is also that of
+ * the commands without a number. */
+int default_llvm(void);
+int second_llvm(void);
+
+#define LIBLLVM(version) formatted("libLLVM-%d.so", version)
+#define LIBCLANG formatted("libclang-%d.so.1", default_llvm())
+
 /* Runs it alone and then under the library, and demands the same status, the same output and, if
  * `product` names a file, the same bytes in it. Returns the second run. */
 struct run *same_as_alone(const char *const *argv, const char *const *env, const char *product);

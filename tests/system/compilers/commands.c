@@ -6,29 +6,29 @@
 #include <string.h>
 
 /* By path, because a cache may stand in for the compiler's name. */
-#define CLANG_14 "/usr/bin/clang++-14"
-#define CLANG_15 "/usr/bin/clang++-15"
+#define CLANG "/usr/bin/clang"
+#define CLANGXX "/usr/bin/clang++"
 #define GCC "/usr/bin/gcc"
 #define GXX "/usr/bin/g++"
 
-Test(clang, version_14_tells_its_phases_passes_and_items)
+Test(clang, tells_its_phases_passes_and_items)
 {
-    check_clang(CLANG_14);
+    check_clang(CLANGXX);
 }
 
-Test(clang, version_15_tells_its_phases_passes_and_items)
+Test(clang, a_second_version_tells_its_phases_passes_and_items)
 {
-    check_clang(CLANG_15);
+    check_clang(formatted(CLANGXX "-%d", second_llvm()));
 }
 
 Test(clang, agrees_with_its_own_time_trace)
 {
-    check_clang_against_time_trace(CLANG_14);
+    check_clang_against_time_trace(CLANGXX);
 }
 
 Test(clang, its_link_time_optimisation_is_seen_in_the_linker)
 {
-    check_clang_at_link_time(CLANG_14);
+    check_clang_at_link_time(CLANGXX);
 }
 
 Test(gcc, tells_its_phases_passes_and_functions)
@@ -90,7 +90,7 @@ static const char *folder_with(const char *name, const char *text)
 
 Test(commands, a_failed_compile_has_its_row_and_no_phases_by_default)
 {
-    for (const char *const *command = LIST(GCC, "/usr/bin/clang-14"); *command; command++) {
+    for (const char *const *command = LIST(GCC, CLANG); *command; command++) {
         struct run *run = RUN(.argv = LIST(*command, "-c", "bad one.c"),
                               .cwd = folder_with("bad one.c", "int a = ;"));
         struct csv *compiles = only_table(run, "compiles");
@@ -117,7 +117,7 @@ Test(commands, options_in_a_response_file_are_read)
     const char *folder = folder_with("a b.c", "int a;");
     file_put(formatted("%s/words", folder), "-c\r\n'a b.c' -DX=\\\"y\\\"\r\n");
     struct csv *compiles =
-        only_table(RUN_OK(.argv = LIST("/usr/bin/clang-14", "@words"), .cwd = folder), "compiles");
+        only_table(RUN_OK(.argv = LIST(CLANG, "@words"), .cwd = folder), "compiles");
     expect_text(compiles, 0, "unit", "a b.c");
     expect_text(compiles, 0, "options", "'-c a b.c -DX=\"y\"");
 }
@@ -139,8 +139,8 @@ Test(commands, link_time_optimisation_is_seen)
 Test(commands, opt_and_llc_are_one_compile_each)
 {
     const char *path = formatted("%s/f.ll", folder_with("f.ll", "define void @f() { ret void }"));
-    const char *cases[][3] = {{"opt-14", "-passes=sroa", "opt;Optimizer;SROAPass"},
-                              {"llc-14", "-O1", "llc;LegacyPasses;Greedy Register Allocator"}};
+    const char *cases[][3] = {{"/usr/bin/opt", "-passes=sroa", "opt;Optimizer;SROAPass"},
+                              {"/usr/bin/llc", "-O1", "llc;LegacyPasses;Live Variable Analysis"}};
     for (size_t i = 0; i < 2; i++) {
         struct run *run =
             same_as_alone(LIST(cases[i][0], cases[i][1], path, "-o", "out"), LIST(PASSES), "out");
@@ -151,7 +151,8 @@ Test(commands, opt_and_llc_are_one_compile_each)
 
 Test(commands, answering_a_question_is_no_compile)
 {
-    const char *const *commands[] = {LIST("llc-14", "--version"), LIST(GCC, "--help=warnings")};
+    const char *const *commands[] = {LIST("/usr/bin/llc", "--version"),
+                                     LIST(GCC, "--help=warnings")};
     for (size_t i = 0; i < 2; i++) {
         struct run *run = RUN_OK(.argv = commands[i]);
         cr_assert_eq(files_matching(formatted("%s/*/compiles.csv", run->folder)).count, 0);

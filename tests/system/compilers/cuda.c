@@ -76,7 +76,8 @@ Test(cuda, nvrtc_gives_the_figures_that_ptxas_reports)
 
 Test(cuda, nvcc_has_rows_for_its_parts_and_its_kernels)
 {
-    const char *toolkit = getenv("CUDA_HOME") ? getenv("CUDA_HOME") : "/usr/local/cuda";
+    const char *toolkit = getenv("CUDA_HOME");
+    cr_assert_not_null(toolkit, "make sets CUDA_HOME");
     struct run *run =
         RUN_OK(.argv = LIST(formatted("%s/bin/nvcc", toolkit), "-cubin", "-arch=sm_86",
                             "-maxrregcount=32", "-Xptxas=-v", KERNELS));

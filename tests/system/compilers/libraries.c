@@ -12,15 +12,15 @@ Test(libraries, a_host_that_probes_for_compilers_finds_none)
 
 Test(libraries, two_versions_of_llvm_in_one_process)
 {
-    struct run *run =
-        same_as_alone(CLIENT("llvm", "libLLVM-14.so.1", "libLLVM-15.so.1"), LIST(PASSES), NULL);
+    struct run *run = same_as_alone(CLIENT("llvm", LIBLLVM(default_llvm()), LIBLLVM(second_llvm())),
+                                    LIST(PASSES), NULL);
     check_llvm_client(run, 2);
     cr_assert(strstr(csv_text(only_table(run, "compiles"), 0, "stack"), "ffi_call"));
 }
 
 Test(libraries, libclang_is_followed_to_its_own_thread)
 {
-    const char *const *client = CLIENT("libclang", "libclang-14.so.1", INPUT("unit.cc"));
+    const char *const *client = CLIENT("libclang", LIBCLANG, INPUT("unit.cc"));
     struct run *run = same_as_alone(client, LIST(PASSES), NULL);
     struct csv *compiles = only_table(run, "compiles");
     cr_assert_eq(compiles->row_count, 3);
@@ -51,10 +51,10 @@ Test(libraries, libgccjit)
 
 static void check_shaders(const char *const *argv)
 {
-    static const char *const expected[][4] = {
-        {"glCompileShader", "fragment", "ok", ""},      {"glCompileShader", "vertex", "ok", ""},
-        {"glLinkProgram", "vertex fragment", "ok", ""}, {"glCompileShader", "vertex", "ok", "2"},
-        {"glCompileShader", "fragment", "failed", ""},  {"glCompileShader", "", "failed", ""},
+    static const char *const expected[][3] = {
+        {"glCompileShader", "fragment", "ok"},      {"glCompileShader", "vertex", "ok"},
+        {"glLinkProgram", "vertex fragment", "ok"}, {"glCompileShader", "vertex", "ok"},
+        {"glCompileShader", "fragment", "failed"},  {"glCompileShader", "", "failed"},
     };
     struct run *run = same_as_alone(
         argv, LIST(PASSES, "LIBGL_ALWAYS_SOFTWARE=1", "MESA_SHADER_CACHE_DISABLE=true"), NULL);
@@ -64,7 +64,8 @@ static void check_shaders(const char *const *argv)
         expect_text(compiles, row, "entry", expected[row][0]);
         expect_text(compiles, row, "stage", expected[row][1]);
         expect_text(compiles, row, "status", expected[row][2]);
-        expect_text(compiles, row, "repeat_of", expected[row][3]);
+        expect_text(compiles, row, "repeat_of",
+                    row == 3 ? csv_text(compiles, 1, "compile_id") : "");
     }
     expect_text(compiles, 4, "source_hash", fnv1a_of("nonsense", 8));
     cr_assert_gt(csv_matching(only_table(run, "compile_passes"), "pass", "*Printer")->row_count, 0);
@@ -93,7 +94,8 @@ Test(libraries, vulkan)
         expect_text(compiles, row, "stage", row < 3 ? "compute" : "vertex");
         expect_text(compiles, row, "unit", "main");
         expect_text(compiles, row, "status", "ok");
-        expect_text(compiles, row, "repeat_of", row == 1 ? "1" : "");
+        expect_text(compiles, row, "repeat_of",
+                    row == 1 ? csv_text(compiles, 0, "compile_id") : "");
     }
     cr_assert_str_eq(run->out, formatted("%s %s\n", csv_text(compiles, 0, "source_bytes"),
                                          csv_text(compiles, 3, "source_bytes")));

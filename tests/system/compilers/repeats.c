@@ -5,8 +5,7 @@
 
 Test(repeats, gcc_and_clang_see_an_edited_header)
 {
-    for (const char *const *command = LIST("/usr/bin/gcc", "/usr/bin/clang-14"); *command;
-         command++) {
+    for (const char *const *command = LIST("/usr/bin/gcc", "/usr/bin/clang"); *command; command++) {
         check_header_edit_is_seen(SOURCE, LIST(*command, "-pipe", "-Iheaders", "-c", "a.cc"));
     }
 }
@@ -15,7 +14,7 @@ Test(repeats, gcc_and_clang_see_an_edited_header)
 Test(repeats, libclang_sees_an_edited_header)
 {
     check_header_edit_is_seen("#include \"headers/outer.h\"\n",
-                              CLIENT("libclang", "libclang-14.so.1", "a.cc"));
+                              CLIENT("libclang", LIBCLANG, "a.cc"));
 }
 
 Test(repeats, nvrtc_sees_an_edited_header)
@@ -27,12 +26,13 @@ Test(repeats, nvrtc_sees_an_edited_header)
 
 Test(repeats, another_compiler_makes_no_repeat)
 {
-    struct run *run = RUN_OK(.argv = LIST("bash", "-ec",
-                                          "echo >a.c; for c in clang-14 clang++-14 clang-15; do "
-                                          "/usr/bin/$c -nostdinc -E a.c; done"));
-    const char *first = csv_text(run_table(run, "clang-14", "compiles"), 0, "fingerprint");
-    cr_assert_str_neq(csv_text(run_table(run, "clang++-14", "compiles"), 0, "fingerprint"), first);
-    cr_assert_str_neq(csv_text(run_table(run, "clang-15", "compiles"), 0, "fingerprint"), first);
+    const char *second = formatted("clang-%d", second_llvm());
+    const char *script =
+        "echo >a.c; for c in clang clang++ $0; do /usr/bin/$c -nostdinc -E a.c; done";
+    struct run *run = RUN_OK(.argv = LIST("bash", "-ec", script, second));
+    const char *first = csv_text(run_table(run, "clang", "compiles"), 0, "fingerprint");
+    cr_assert_str_neq(csv_text(run_table(run, "clang++", "compiles"), 0, "fingerprint"), first);
+    cr_assert_str_neq(csv_text(run_table(run, second, "compiles"), 0, "fingerprint"), first);
 }
 
 Test(repeats, a_header_in_a_pipe_leaves_the_fingerprint_empty)

@@ -31,7 +31,7 @@ Test(summary, of_a_parallel_build)
                        "1 2:; /usr/bin/gcc -O2 -MD -c a.c -o $@.o\n"
                        "3:; /usr/bin/gcc -O1 -MD -c a.c -o $@.o\n"
                        "4:; /usr/bin/gcc -O2 -MD -c other/a.c -o $@.o\n"
-                       "5:; /usr/bin/clang++-14 -c %s\n",
+                       "5:; /usr/bin/clang++ -c %s\n",
                        INPUT("unit.cc")));
     const char *report = report_of(
         RUN_OK(.argv = LIST("make", "-j2"), .cwd = folder, .env = LIST(PASSES, "MAKEFLAGS")));

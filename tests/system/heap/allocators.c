@@ -54,7 +54,7 @@ Test(allocators, tcmalloc)
 /* Built as C, mimalloc aborts where the others throw. */
 Test(allocators, mimalloc)
 {
-    expect_each_counted_once("heap/every_new", "libmimalloc.so.2", NULL);
+    expect_each_counted_once("heap/every_new", "libmimalloc.so", NULL);
 }
 
 Test(allocators, the_mallocx_family)

@@ -1,4 +1,4 @@
-/* Real programs. The counts for clpeak and CLBlast are those of Intel's OpenCL Intercept Layer. */
+/* Real programs. The fixed counts are those of Intel's OpenCL Intercept Layer. */
 #include "tests/system/opencl/pocl.h"
 
 #include <stdlib.h>
@@ -19,13 +19,21 @@ Test(programs, clpeak_gives_heap_launches_and_its_build)
                  csv_integer(build, 0, "allocations"));
 }
 
+/* Queued, submitted, running and complete. */
+#define TRACE_LINES_PER_COMMAND 4
+
+/* CLBlast chooses among its kernels by the device, so PoCL's own trace gives the count of each. */
 Test(programs, clblast_passes_its_own_tests)
 {
     const char *program = "clblast_test_xaxpy";
-    struct run *run = POCL(LIST(program, "-q"), NULL);
-    expect_kernel(run, program, "Xaxpy", 132, 0);
-    expect_kernel(run, program, "XaxpyFaster", 8, 0);
-    expect_kernel(run, program, "XaxpyFastest", 4, 0);
+    struct run *run = POCL(LIST(program, "-q"), "POCL_TRACING=text", "POCL_TRACING_OPT=trace");
+    const char *trace = file_contents(formatted("%s/trace", run->cwd), NULL);
+    for (const char *const *kernel = LIST("Xaxpy", "XaxpyFaster", "XaxpyFastest"); *kernel;
+         kernel++) {
+        size_t lines = occurrences(trace, formatted("name=%s\n", *kernel));
+        expect_kernel(run, program, *kernel, (int64_t)lines / TRACE_LINES_PER_COMMAND, 0);
+    }
+    cr_expect_eq(csv_sum(run_table(run, program, "gpu_kernels"), "launches"), 144);
     struct csv *transfers = run_table(run, program, "gpu_transfers");
     EXPECT(csv_where(transfers, "direction", "host_to_device"), "transfers", 2160);
     EXPECT(csv_where(transfers, "direction", "device_to_host"), "transfers", 576);
