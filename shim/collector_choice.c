@@ -61,6 +61,9 @@ static void remove_with_dependents(const struct collector *removed)
 
 static const char *nearest_name(struct text_span item)
 {
+    if (typed_text_means_off(item)) {
+        return "none";
+    }
     const char *nearest = keywords[0];
     for (size_t i = 1; i < COUNT_OF(keywords); i++) {
         nearest = typed_text_nearer(item, nearest, keywords[i]);
@@ -87,7 +90,8 @@ static void show_help(void)
     rows_declare_all();
 }
 
-static bool apply_item(struct text_span item, bool removing)
+/* "off" and "on" count only as the whole value: "heap off" may not mean that all are off. */
+static bool apply_item(struct text_span item, bool removing, bool is_alone)
 {
     char name[NAME_MAX_BYTES] = "";
     if (item.length < sizeof name) {
@@ -98,9 +102,11 @@ static bool apply_item(struct text_span item, bool removing)
         remove_with_dependents(collector);
     } else if (collector) {
         add(collector);
-    } else if (typed_text_equals(item, "all") || typed_text_equals(item, "none")) {
+    } else if (typed_text_equals(item, "all") || typed_text_equals(item, "none") ||
+               (is_alone && typed_text_means_off(item))) {
         select_all(typed_text_equals(item, "all") && !removing);
-    } else if (typed_text_equals(item, "default") || typed_text_equals(item, "help")) {
+    } else if (typed_text_equals(item, "default") || typed_text_equals(item, "help") ||
+               (is_alone && typed_text_means_on(item))) {
         REGISTRY_EACH(collector, entry) {
             (*entry)->selected |= (*entry)->on;
         }
@@ -134,7 +140,7 @@ static void apply_list(struct text_span list)
         if (first && !sign) {
             select_all(false);
         }
-        if (!apply_item(item, sign == '-')) {
+        if (!apply_item(item, sign == '-', first && !sign && list.length == 0)) {
             select_defaults();
             return;
         }

@@ -18,22 +18,13 @@ const char *option_text(const struct option_entry *option)
     return option->fallback ? option->fallback : "";
 }
 
-static bool parse_switch(struct text_span text, int64_t *number)
-{
-    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
-    for (size_t i = 0; i < sizeof words / sizeof words[0]; i++) {
-        if (typed_text_equals(text, words[i])) {
-            *number = (int64_t)(i % 2);
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool parse_number(const struct option_entry *option, struct text_span text, int64_t *number)
 {
     if (option->kind == OPTION_SWITCH) {
-        return parse_switch(text, number);
+        bool is_on = typed_text_means_on(text);
+        bool is_switch = is_on || typed_text_means_off(text);
+        *number = is_switch ? is_on : *number;
+        return is_switch;
     }
     bool parsed = option->kind == OPTION_BYTES ? typed_text_bytes(text, number)
                                                : typed_text_count(text, number);

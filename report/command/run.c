@@ -173,7 +173,8 @@ static const char *reason_for_nothing(const struct launch *launch)
     if (launch->was_refused) {
         return "";
     }
-    if (chosen && typed_text_equals(typed_text_trim(typed_text_of(chosen)), "none")) {
+    struct text_span choice = typed_text_trim(typed_text_of(chosen ? chosen : ""));
+    if (typed_text_equals(choice, "none") || typed_text_means_off(choice)) {
         return ": every counter was off";
     }
     return getenv("PERFSHIM_ONLY") || getenv("PERFSHIM_SKIP")

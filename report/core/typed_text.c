@@ -66,6 +66,18 @@ bool typed_text_equals(struct text_span span, const char *word)
     return word[span.length] == '\0';
 }
 
+bool typed_text_means_on(struct text_span span)
+{
+    return typed_text_equals(span, "1") || typed_text_equals(span, "on") ||
+           typed_text_equals(span, "yes") || typed_text_equals(span, "true");
+}
+
+bool typed_text_means_off(struct text_span span)
+{
+    return typed_text_equals(span, "0") || typed_text_equals(span, "off") ||
+           typed_text_equals(span, "no") || typed_text_equals(span, "false");
+}
+
 static size_t distance(struct text_span span, const char *word)
 {
     size_t word_length = strnlen(word, DISTANCE_MAX_LENGTH);

@@ -21,6 +21,10 @@ bool typed_text_next_item(struct text_span *list, const char *separators, struct
 /* Equal but for letter case, and for "_" against "-". */
 bool typed_text_equals(struct text_span span, const char *word);
 
+/* 1, on, yes or true; 0, off, no or false. */
+bool typed_text_means_on(struct text_span span);
+bool typed_text_means_off(struct text_span span);
+
 /* Whichever of the two words takes fewer single-character edits to reach from `span`, for a
  * "did you mean". `best` may be NULL, and wins a tie. */
 const char *typed_text_nearer(struct text_span span, const char *best, const char *candidate);

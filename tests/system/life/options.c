@@ -62,6 +62,54 @@ Test(options, only_and_skip_choose_programs)
     cr_assert_gt(process_folders(skip->folder, "sh").count, 0);
 }
 
+static bool is_chosen(const char *variable, const char *glob, const char *program, const char *cwd)
+{
+    struct run *run = RUN_OK(.argv = LIST(program), .cwd = cwd,
+                             .env = LIST(formatted("%s=%s", variable, glob),
+                                         formatted("PERFSHIM_OUT=%s/run", cwd),
+                                         formatted("PATH=%s/linked:/usr/bin", cwd)));
+    size_t count = process_folders(formatted("%s/run", cwd), NULL).count;
+    RUN_OK(.argv = LIST("rm", "-r", formatted("%s/run", cwd)), .alone = true);
+    cr_assert_str_empty(run->err);
+    return (count > 0) == (strcmp(variable, "PERFSHIM_ONLY") == 0);
+}
+
+Test(options, a_path_chooses_a_program_however_it_was_found)
+{
+    const char *home = scratch_folder();
+    RUN_OK(.argv =
+               LIST("sh", "-c",
+                    "mkdir real other && ln -s real linked && cp /bin/true real/tool && "
+                    "cp /bin/true other/tool && ln -s tool real/first && ln -s tool real/second"),
+           .cwd = home, .alone = true);
+    static const struct {
+        const char *glob;
+        const char *program;
+        bool matches;
+    } cases[] = {
+        {"real/tool", "tool", true},        {"linked/tool", "real/tool", true},
+        {"linked/t*", "./real/tool", true}, {"real/tool", "first", true},
+        {"real/first", "tool", true},       {"real/first", "first", true},
+        {"real/first", "second", false},    {"other/tool", "tool", false},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        const char *glob = formatted("%s/%s", home, cases[i].glob);
+        cr_expect_eq(is_chosen("PERFSHIM_SKIP", glob, cases[i].program, home), cases[i].matches,
+                     "%s for %s", glob, cases[i].program);
+        cr_expect_eq(is_chosen("PERFSHIM_ONLY", glob, cases[i].program, home), cases[i].matches);
+    }
+}
+
+Test(options, off_means_none_and_on_the_default)
+{
+    struct run *off = RUN_OK(.argv = WORKING_HOST, .env = LIST("PERFSHIM_COUNTERS= Off"));
+    cr_assert_str_empty(off->err);
+    cr_assert_not(file_is_there(off->folder));
+    struct run *on = RUN_OK(.argv = WORKING_HOST, .env = LIST("PERFSHIM_COUNTERS=1"));
+    cr_assert_str_empty(on->err);
+    cr_assert(process_has_table(process_folder(on->folder, NULL), "heap"));
+}
+
 Test(options, none_leaves_nothing)
 {
     struct run *run = RUN_OK(.argv = WORKING_HOST, .env = LIST("PERFSHIM_COUNTERS=none"));
