@@ -32,18 +32,6 @@ static bool read_text(const char *path, GString *text)
     return false;
 }
 
-/* A # inside a word belongs to it, as in a lambda's name: {lambda()#1}. */
-static char *without_comment(char *line)
-{
-    for (char *mark = strchr(line, '#'); mark; mark = strchr(mark + 1, '#')) {
-        if (mark == line || g_ascii_isspace(mark[-1]) || g_ascii_isspace(mark[1])) {
-            *mark = '\0';
-            break;
-        }
-    }
-    return g_strstrip(line);
-}
-
 static bool is_blank(const char *line)
 {
     return g_utf8_validate(line, -1, NULL) && g_regex_match_simple("^[\\s\\p{Z}]*$", line, 0, 0);
@@ -61,7 +49,7 @@ bool budget_read(const char *path, GPtrArray *limits)
     size_t limits_before = limits->len;
     size_t complaints = 0;
     for (size_t i = 0; lines[i] && complaints < MOST_COMPLAINTS; i++) {
-        const char *line = without_comment(lines[i]);
+        const char *line = limit_without_comment(lines[i]);
         g_autofree char *problem = NULL;
         struct limit *limit = is_blank(line) ? NULL : limit_parse(line, &problem);
         if (limit) {

@@ -1,11 +1,13 @@
 /* perfshim check */
 #include "report/check/baseline_gates.h"
 #include "report/check/budget.h"
+#include "report/check/completeness.h"
 #include "report/check/gate.h"
 #include "report/check/junit.h"
 #include "report/command/cells.h"
 #include "report/command/command.h"
 #include "report/command/export.h"
+#include "report/command/missing.h"
 #include "report/command/skipped.h"
 
 #define DEFAULT_TOLERANCE 5
@@ -30,6 +32,7 @@ struct checking {
     GPtrArray *gates;
     GPtrArray *verdicts;
     bool in_baseline;
+    char *verdict_doubt; /* the first reason to think that the run lacks a verdict */
 };
 
 static bool read_limits(GPtrArray *limits)
@@ -68,9 +71,7 @@ static bool apply_baseline(GPtrArray *limits)
             command_warn("%s needs --baseline RUN", limit->text);
             return false;
         }
-        bool is_ordering =
-            limit->comparison != COMPARE_EQUAL && limit->comparison != COMPARE_UNEQUAL;
-        if (!limit->bound && !limit->tolerances && is_ordering) {
+        if (!limit->bound && !limit->tolerances && !limit_tests_equality(limit)) {
             limit->tolerances = g_new0(char *, 2);
             limit->tolerances[0] = g_strdup_printf("%Lg%%", percent);
         }
@@ -109,7 +110,8 @@ static bool wants_table(const char *name, void *context)
             return true;
         }
     }
-    return strcmp(name, "warnings") == 0 || strcmp(name, "benchmarks") == 0;
+    return strcmp(name, "warnings") == 0 || strcmp(name, "benchmarks") == 0 ||
+           strcmp(name, "heap") == 0;
 }
 
 static void visit(const struct process *process, const struct profile *profile, void *context)
@@ -121,6 +123,23 @@ static void visit(const struct process *process, const struct profile *profile, 
     }
     if (profile && !checking->in_baseline) {
         add_verdicts(checking->verdicts, process, profile_table(profile, "benchmarks"));
+    }
+    if (!checking->in_baseline && !checking->verdict_doubt) {
+        checking->verdict_doubt = completeness_doubt(process, profile, "benchmarks", "verdict");
+    }
+}
+
+static void show_what_is_missing(struct checking *checking, const struct run_set *set)
+{
+    g_autoptr(GPtrArray) folders = missing_folders(set);
+    for (size_t i = 0; i < folders->len; i++) {
+        visit(
+            &(struct process){.name = folders->pdata[i], .problem = "the folder is empty or gone"},
+            NULL, checking);
+    }
+    int64_t ranks = missing_rank_count(set);
+    for (size_t i = 0; ranks > 0 && i < checking->gates->len; i++) {
+        gate_see_missing_ranks(checking->gates->pdata[i], ranks, checking->in_baseline);
     }
 }
 
@@ -140,6 +159,7 @@ static void show_to_gates(struct checking *checking, struct run_set *set, bool i
             visit(&set->processes[i], NULL, checking);
         }
     }
+    show_what_is_missing(checking, set);
 }
 
 static int present(GPtrArray *outcomes)
@@ -170,7 +190,7 @@ static int check_run(const GPtrArray *limits, struct run_set *run, struct run_se
         return STATUS_BAD_INPUT;
     }
     g_autoptr(GPtrArray) outcomes = outcome_list_new();
-    struct checking checking = {gates, outcomes, false};
+    struct checking checking = {.gates = gates, .verdicts = outcomes};
     if (baseline) {
         show_to_gates(&checking, baseline, true);
     }
@@ -178,6 +198,13 @@ static int check_run(const GPtrArray *limits, struct run_set *run, struct run_se
     for (size_t i = 0; i < gates->len; i++) {
         gate_conclude(gates->pdata[i], outcomes);
     }
+    /* Limits report such a lack themselves, and have filters for the processes that do not count.
+     */
+    if (gates->len == 0 && outcomes->len > 0 && checking.verdict_doubt) {
+        outcome_set(outcome_add(outcomes, "benchmarks", "every verdict"), RESULT_UNPROVEN,
+                    "the data is incomplete: %s", checking.verdict_doubt);
+    }
+    g_free(checking.verdict_doubt);
     int status = present(outcomes);
     return status == STATUS_FINE ? run_set_status(run) : status;
 }
@@ -205,8 +232,9 @@ static struct subcommand check = {
     "  heap.peak_bytes <= 64MiB\n"
     "  sum(gpu_kernels.launches) < 10k\n"
     "  regions[path=*;step].p99_ns <= baseline + 10% or 1ms\n"
-    "A limit that matches nothing, or rests on incomplete data, fails. So does a region whose own\n"
-    "verdict is failed. With --baseline and no limit that names it, standard limits apply.",
+    "A limit fails if it matches nothing, rests on incomplete data, or lies within its figure's\n"
+    "error. So does a region whose own verdict is failed. With --baseline and no limit that names\n"
+    "it, standard limits apply.",
     .flags = flags,
     .names_frames = true,
     .min_operands = 1,

@@ -2,6 +2,34 @@
 
 #include "report/command/cells.h"
 
+/* The counters of which one must be on for a table to get rows. The first glob that fits holds. */
+static const struct {
+    const char *tables;
+    const char *counters;
+} sources[] = {
+    {"heap_stacks", "stacks"},
+    {"heap*", "heap"},
+    {"threads", "heap"},
+    {"mmap_stacks", "mmap"},
+    {"compile_p*", "passes"},
+    {"compile_items", "passes"},
+    {"compile*", "compile"},
+    {"kernel_code", "compile,cuda"},
+    {"gpu_counters", "gpu-counters"},
+    {"gpu_*", "opencl,cuda"},
+    {"region_resources", "resources"},
+    {"region*", "regions"},
+    {"snapshot*", "regions"},
+    {"benchmarks", "regions"},
+    {"counters", "regions"},
+    {"latency*", "regions,heap-latency"},
+    {"timeline", "heap,mmap,opencl,cuda"},
+    {"trace", "trace"},
+};
+
+/* The columns of `process` that are read as it ends. */
+#define PROCESS_USAGE "process.*_ns process.max_rss_bytes process.*_faults process.*_switches"
+
 /* `patterns` is a cell of the column warnings.incomplete. */
 static bool is_among(const char *patterns, const char *table, const char *column)
 {
@@ -26,22 +54,78 @@ const char *completeness_warning(const struct table *warnings, const char *table
     return NULL;
 }
 
-char *completeness_doubt(const struct process *process, const struct profile *profile,
-                         const char *table, const char *column)
+static bool has_any_counter(const struct process *process, const char *counters)
 {
-    if (process->problem) {
-        return g_strdup_printf("%s: %s", process->name, process->problem);
+    g_auto(GStrv) own = g_strsplit(process->counters, ",", -1);
+    g_auto(GStrv) wanted = g_strsplit(counters, ",", -1);
+    for (char **counter = wanted; *counter; counter++) {
+        if (g_strv_contains((const char *const *)own, *counter)) {
+            return true;
+        }
     }
-    /* These two tables are how a limit asks about such things. */
-    if (strcmp(table, "process") == 0 || strcmp(table, "warnings") == 0) {
-        return NULL;
+    return false;
+}
+
+/* A table without rows says that nothing happened only if something was watching. */
+static char *doubt_of_empty_table(const struct process *process, const char *table)
+{
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(sources) && !g_pattern_match_simple(sources[i].tables, table)) {
+        i++;
     }
+    if (i < G_N_ELEMENTS(sources) && !has_any_counter(process, sources[i].counters)) {
+        return g_strdup_printf("%s ran without the counter for %s (%s)", process->name, table,
+                               sources[i].counters);
+    }
+    bool always_has_a_row = strcmp(table, "heap") == 0 || strcmp(table, "process") == 0;
+    return always_has_a_row ? g_strdup_printf("%s has no table %s", process->name, table) : NULL;
+}
+
+static char *doubt_of_ending(const struct process *process)
+{
     if (strcmp(process->ended, "running") == 0) {
         return g_strdup_printf("%s is still running", process->name);
     }
     if (strcmp(process->ended, "exit") != 0 && strcmp(process->ended, "exec") != 0) {
         return g_strdup_printf("%s died before its end", process->name);
     }
-    const char *warning = completeness_warning(profile_table(profile, "warnings"), table, column);
-    return warning ? g_strdup_printf("%s: %s", process->name, warning) : NULL;
+    return NULL;
+}
+
+char *completeness_doubt(const struct process *process, const struct profile *profile,
+                         const char *table, const char *column)
+{
+    if (process->problem) {
+        return g_strdup_printf("%s: %s", process->name, process->problem);
+    }
+    /* These two tables are how a limit asks about endings and losses. */
+    if (!is_among("process warnings", table, column) || is_among(PROCESS_USAGE, table, column)) {
+        char *doubt = doubt_of_ending(process);
+        if (doubt) {
+            return doubt;
+        }
+        const char *loss = completeness_warning(profile_table(profile, "warnings"), table, column);
+        if (loss) {
+            return g_strdup_printf("%s: %s", process->name, loss);
+        }
+    }
+    return cells_row(profile_table(profile, table), 0) ? NULL
+                                                       : doubt_of_empty_table(process, table);
+}
+
+const char *completeness_row_doubt(const struct table *table, const struct row *row,
+                                   const char *column)
+{
+    if (!g_str_has_prefix(table->declaration->name, "gpu_")) {
+        return NULL;
+    }
+    bool is_rate = strcmp(column, "gb_per_s") == 0;
+    bool is_time = g_str_has_suffix(column, "_ns") && strcmp(column, "mean_call_ns") != 0;
+    if ((is_rate || is_time) && cells_number(table, row, "untimed") > 0) {
+        return "lacks commands that have no time";
+    }
+    if ((is_rate || g_str_has_suffix(column, "bytes")) && cells_number(table, row, "unsized") > 0) {
+        return "lacks transfers of no known size";
+    }
+    return NULL;
 }

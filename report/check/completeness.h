@@ -8,6 +8,10 @@
 char *completeness_doubt(const struct process *process, const struct profile *profile,
                          const char *table, const char *column);
 
+/* NULL, or what a row says that its own figure lacks, as words to follow the column's name. */
+const char *completeness_row_doubt(const struct table *table, const struct row *row,
+                                   const char *column);
+
 /* NULL, or the message of a row of `warnings` that names this figure as incomplete. */
 const char *completeness_warning(const struct table *warnings, const char *table,
                                  const char *column);

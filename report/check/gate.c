@@ -1,6 +1,7 @@
 #include "report/check/gate.h"
 
 #include "report/check/completeness.h"
+#include "report/check/estimate.h"
 #include "report/check/gate_binding.h"
 #include "report/check/row_choice.h"
 #include "report/command/cells.h"
@@ -10,11 +11,21 @@
 #include <math.h>
 
 #define MOST_DETAILS 5
+/* An error that decides nothing is shown from this share of its figure. */
+#define MIN_ERROR_SHOWN 0.01L
+
+enum verdict {
+    VERDICT_HOLDS,
+    VERDICT_TOO_CLOSE, /* it holds for some of the figures within the error, and not for others */
+    VERDICT_BROKEN,
+    VERDICTS
+};
 
 /* What one of the two runs has shown so far. */
 struct tally {
+    size_t processes;
     size_t rows;
-    long double sum;
+    struct estimate sum;
     char *doubt; /* the first reason to think the figures incomplete */
 };
 
@@ -23,12 +34,15 @@ struct gate {
     struct gate_binding binding;
     struct tally baseline;
     struct tally run;
-    /* The worst figure for each row's keys, both with its program in front and with none. */
+    /* A GArray of estimates for each row's keys, both with its program in front and with none. */
     GHashTable *baseline_figures;
     GHashTable *baseline_programs;
+    bool is_baseline_sorted;
+    bool baseline_has_loss; /* of this figure, by damage or by a warning */
     size_t compared;
-    size_t breaches;
-    GPtrArray *details;
+    size_t counts[VERDICTS];
+    enum verdict worst;
+    GPtrArray *details; /* the first few comparisons with that verdict */
     char *tightest; /* the comparison that came nearest to its bound, or went furthest past it */
     long double tightest_margin;
 };
@@ -37,7 +51,8 @@ struct gate *gate_open(const struct limit *limit, const struct run_set *run)
 {
     struct gate *gate = g_new0(struct gate, 1);
     gate->limit = limit;
-    gate->baseline_figures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    gate->baseline_figures =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     gate->baseline_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gate->details = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *problem = gate_bind(&gate->binding, limit, run);
@@ -83,31 +98,88 @@ static char *baseline_key(const char *program, const struct table *table, const 
     return g_strconcat(program, "\n", keys, NULL);
 }
 
-static void keep_figure(struct gate *gate, char *key, long double figure)
+/* Takes `key` over. */
+static void keep_figure(struct gate *gate, char *key, struct estimate figure)
 {
-    const long double *kept = g_hash_table_lookup(gate->baseline_figures, key);
+    GArray *kept = g_hash_table_lookup(gate->baseline_figures, key);
     if (kept) {
-        figure = limit_is_floor(gate->limit) ? fminl(*kept, figure) : fmaxl(*kept, figure);
+        g_free(key);
+    } else {
+        kept = g_array_new(false, false, sizeof figure);
+        g_hash_table_insert(gate->baseline_figures, key, kept);
     }
-    g_hash_table_insert(gate->baseline_figures, key, g_memdup2(&figure, sizeof figure));
+    g_array_append_val(kept, figure);
 }
 
 static void remember_row(struct gate *gate, const struct process *process,
-                         const struct table *table, const struct row *row)
+                         const struct table *table, const struct row *row, struct estimate figure)
 {
-    long double figure = cells_number(table, row, gate->limit->column);
     g_hash_table_add(gate->baseline_programs, g_strdup(process->program));
     keep_figure(gate, baseline_key(process->program, table, row), figure);
     keep_figure(gate, baseline_key("", table, row), figure);
 }
 
-/* Takes `comparison` over. The margin is negative past the bound. */
-static void note_comparison(struct gate *gate, bool holds, long double margin, char *comparison)
+static int by_value(const void *left, const void *right)
 {
-    if (!holds && ++gate->breaches <= MOST_DETAILS) {
+    long double gap =
+        ((const struct estimate *)left)->value - ((const struct estimate *)right)->value;
+    return (gap > 0) - (gap < 0);
+}
+
+static void sort_figures(void *key, void *figures, void *context)
+{
+    (void)key;
+    (void)context;
+    g_array_sort(figures, by_value);
+}
+
+/* In ascending order, or NULL. */
+static const GArray *baseline_figures_of(struct gate *gate, const struct process *process,
+                                         const struct table *table, const struct row *row)
+{
+    if (!gate->is_baseline_sorted) {
+        g_hash_table_foreach(gate->baseline_figures, sort_figures, NULL);
+        gate->is_baseline_sorted = true;
+    }
+    bool was_there = g_hash_table_contains(gate->baseline_programs, process->program);
+    g_autofree char *key = baseline_key(was_there ? process->program : "", table, row);
+    return g_hash_table_lookup(gate->baseline_figures, key);
+}
+
+/* Of the baseline's rows with the same keys: the worst, or for == and != the nearest. */
+static struct estimate counterpart(const struct limit *limit, const GArray *sorted,
+                                   long double value)
+{
+    const struct estimate *first = &g_array_index(sorted, struct estimate, 0);
+    const struct estimate *last = first + sorted->len - 1;
+    if (!limit_tests_equality(limit)) {
+        return limit_is_floor(limit) ? *first : *last;
+    }
+    while (last - first > 1) {
+        const struct estimate *middle = first + (last - first) / 2;
+        if (middle->value < value) {
+            first = middle;
+        } else {
+            last = middle;
+        }
+    }
+    return value - first->value < last->value - value ? *first : *last;
+}
+
+/* Takes `comparison` over. Among those of one verdict, the least `margin` is the tightest. */
+static void note_comparison(struct gate *gate, enum verdict verdict, long double margin,
+                            char *comparison)
+{
+    bool is_worse = gate->compared++ == 0 || verdict > gate->worst;
+    gate->counts[verdict]++;
+    if (is_worse) {
+        gate->worst = verdict;
+        g_ptr_array_set_size(gate->details, 0);
+    }
+    if (verdict == gate->worst && gate->details->len < MOST_DETAILS) {
         g_ptr_array_add(gate->details, g_strdup(comparison));
     }
-    if (gate->compared++ == 0 || margin < gate->tightest_margin) {
+    if (is_worse || (verdict == gate->worst && margin < gate->tightest_margin)) {
         g_free(gate->tightest);
         gate->tightest = g_steal_pointer(&comparison);
         gate->tightest_margin = margin;
@@ -115,39 +187,71 @@ static void note_comparison(struct gate *gate, bool holds, long double margin, c
     g_free(comparison);
 }
 
-/* Three digits, and all of them too where those would hide a difference. */
-static char *figure_text(long double figure, long double other, const char *unit)
+/* Three digits, and all of them too where those would hide a difference from `other`. */
+static void append_figure(GString *text, struct estimate figure, long double other,
+                          const char *unit, bool error_decides)
 {
-    struct human_text brief = human_amount(figure, unit);
-    bool hides = figure != other && strcmp(brief.text, AMOUNT(other, unit)) == 0;
-    return hides ? g_strdup_printf("%s (%.15Lg)", brief.text, figure) : g_strdup(brief.text);
+    struct human_text brief = human_amount(figure.value, unit);
+    g_string_append(text, brief.text);
+    if (figure.value != other && strcmp(brief.text, AMOUNT(other, unit)) == 0) {
+        g_string_append_printf(text, " (%.15Lg)", figure.value);
+    }
+    long double error =
+        fmaxl(estimate_high(figure) - figure.value, figure.value - estimate_low(figure));
+    if (error > 0 && (error_decides || error >= MIN_ERROR_SHOWN * figure.value)) {
+        g_string_append_printf(text, " +/- %s", AMOUNT(ceill(error), unit));
+    }
 }
 
-/* `before` is the baseline's figure, for a limit against it. */
-static void compare(struct gate *gate, long double figure, long double before, const char *where)
+/* The figure is given no benefit of the doubt. */
+static void compare_with_bound(struct gate *gate, struct estimate figure, const char *where)
+{
+    enum comparison comparison = gate->limit->comparison;
+    long double bound = gate->binding.bound;
+    long double low = estimate_low(figure);
+    long double high = estimate_high(figure);
+    int holding = condition_holds_for_number(comparison, low, bound) +
+                  condition_holds_for_number(comparison, high, bound) +
+                  condition_holds_for_number(comparison, CLAMP(bound, low, high), bound);
+    enum verdict verdict = holding == 3   ? VERDICT_HOLDS
+                           : holding == 0 ? VERDICT_BROKEN
+                                          : VERDICT_TOO_CLOSE;
+    GString *text = g_string_new(NULL);
+    append_figure(text, figure, bound, gate->binding.unit, verdict == VERDICT_TOO_CLOSE);
+    g_string_append(text, where);
+    long double distance = fabsl(bound - (limit_is_floor(gate->limit) ? low : high));
+    note_comparison(gate, verdict, verdict == VERDICT_HOLDS ? distance : -distance,
+                    g_string_free(text, false));
+}
+
+/* Only a change that the two errors cannot explain counts. */
+static void compare_with_baseline(struct gate *gate, struct estimate figure, struct estimate before,
+                                  const char *where)
 {
     const struct limit *limit = gate->limit;
     const struct gate_binding *binding = &gate->binding;
-    long double direction = limit_is_floor(limit) ? -1 : 1;
-    long double slack = fmaxl(binding->slack, fabsl(before) * binding->slack_percent / 100);
-    long double bound = limit->bound ? binding->bound : before + direction * slack;
-    bool holds = condition_holds_for_number(limit->comparison, figure, bound);
-    if (!limit->bound &&
-        (limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL)) {
-        holds = (fabsl(figure - before) <= slack) == (limit->comparison == COMPARE_EQUAL);
+    long double slack = fmaxl(binding->slack, fabsl(before.value) * binding->slack_percent / 100);
+    long double rise = estimate_low(figure) - estimate_high(before);
+    long double fall = estimate_low(before) - estimate_high(figure);
+    long double change = limit_is_floor(limit) ? fall : rise;
+    bool is_strict = limit->comparison == COMPARE_LESS || limit->comparison == COMPARE_GREATER;
+    bool holds = is_strict ? change < slack : change <= slack;
+    if (limit_tests_equality(limit)) {
+        change = fmaxl(rise, fall);
+        holds = (change <= slack) == (limit->comparison == COMPARE_EQUAL);
     }
-    g_autofree char *now = figure_text(figure, limit->bound ? bound : before, binding->unit);
-    GString *text = g_string_new(now);
-    if (!limit->bound) {
-        g_autofree char *then = figure_text(before, figure, binding->unit);
-        g_string_append_printf(text, " against %s", then);
-    }
-    if (!limit->bound && before > 0 && figure != before) {
-        g_string_append_printf(text, " (%+.1Lf%%)", 100 * (figure - before) / before);
+    GString *text = g_string_new(NULL);
+    append_figure(text, figure, before.value, binding->unit, false);
+    g_string_append(text, " against ");
+    append_figure(text, before, figure.value, binding->unit, false);
+    if (before.value > 0 && figure.value != before.value) {
+        g_string_append_printf(text, " (%+.1Lf%%)",
+                               100 * (figure.value - before.value) / before.value);
     }
     g_string_append(text, where);
-    long double distance = fabsl(bound - figure) / fmaxl(fabsl(bound), 1);
-    note_comparison(gate, holds, holds ? distance : -1 - distance, g_string_free(text, false));
+    long double distance = fabsl(slack - change) / fmaxl(fabsl(before.value) + slack, 1);
+    note_comparison(gate, holds ? VERDICT_HOLDS : VERDICT_BROKEN, holds ? distance : -distance,
+                    g_string_free(text, false));
 }
 
 static char *place_of(const struct process *process, const struct table *table,
@@ -160,41 +264,72 @@ static char *place_of(const struct process *process, const struct table *table,
 
 /* A row that the baseline lacks has nothing to be compared with; a limit on the sum catches it. */
 static void judge_row(struct gate *gate, const struct process *process, const struct table *table,
-                      const struct row *row)
+                      const struct row *row, struct estimate figure)
 {
     const struct limit *limit = gate->limit;
     g_autofree char *where = place_of(process, table, row);
-    struct value value = table_value(table, row, limit->column);
     if (gate->binding.is_text) {
-        g_autofree char *text = row_choice_text_of(table, value);
+        g_autofree char *text = row_choice_text_of(table, table_value(table, row, limit->column));
         bool holds = limit_glob_matches(limit->bound, text) == (limit->comparison == COMPARE_EQUAL);
-        note_comparison(gate, holds, holds, g_strdup_printf("'%s'%s", text, where));
+        note_comparison(gate, holds ? VERDICT_HOLDS : VERDICT_BROKEN, 0,
+                        g_strdup_printf("'%s'%s", text, where));
     } else if (limit->bound) {
-        compare(gate, value_number(value), 0, where);
+        compare_with_bound(gate, figure, where);
     } else {
-        bool was_there = g_hash_table_contains(gate->baseline_programs, process->program);
-        g_autofree char *key = baseline_key(was_there ? process->program : "", table, row);
-        const long double *before = g_hash_table_lookup(gate->baseline_figures, key);
+        const GArray *before = baseline_figures_of(gate, process, table, row);
         if (before) {
-            compare(gate, value_number(value), *before, where);
+            compare_with_baseline(gate, figure, counterpart(limit, before, figure.value), where);
         }
     }
 }
 
 typedef void row_handler(struct gate *gate, const struct process *process,
-                         const struct table *table, const struct row *row);
+                         const struct table *table, const struct row *row, struct estimate figure);
 
-/* An overflow row keeps a table's sums whole, but hides the rows that went into it. */
-static bool is_overflow(const struct table *table, const struct row *row)
+/* An overflow row keeps a table's sums whole, but hides the rows that went into it. So does the row
+ * of a compile's lesser items, from a limit that asks for one by name. */
+static bool hides_rows(const struct limit *limit, const struct table *table, const struct row *row)
 {
+    if (limit->is_summed && limit->filters->len == 0) {
+        return false;
+    }
     for (size_t i = 0; i < table->declaration->column_count; i++) {
-        if (table->declaration->columns[i].role == COLUMN_KEY &&
-            row->values[i].kind == VALUE_NAME &&
-            strcmp(row->values[i].name->text, "(overflow)") == 0) {
+        const struct column *column = &table->declaration->columns[i];
+        const char *text = row->values[i].kind == VALUE_NAME ? row->values[i].name->text : "";
+        bool is_overflow = strcmp(text, "(overflow)") == 0;
+        bool is_rest = strcmp(text, "(other)") == 0 && strcmp(limit->table, "compile_items") == 0;
+        if ((is_overflow && column->role == COLUMN_KEY) ||
+            ((is_overflow || is_rest) && (strcmp(column->name, limit->column) == 0 ||
+                                          row_choice_filters_by(limit, column->name)))) {
             return true;
         }
     }
     return false;
+}
+
+/* An empty text counts as known only to a limit that asks whether it is empty. */
+static bool is_known(const struct gate *gate, const struct table *table, const struct row *row)
+{
+    const struct limit *limit = gate->limit;
+    return table_value(table, row, limit->column).kind != VALUE_UNKNOWN ||
+           (gate->binding.is_text && g_strcmp0(limit->bound, "") == 0);
+}
+
+/* A new string, or NULL. A standard limit passes over the cells that the baseline lacks too. */
+static char *doubt_of_row(struct gate *gate, const struct tally *tally,
+                          const struct process *process, const struct table *table,
+                          const struct row *row)
+{
+    const struct limit *limit = gate->limit;
+    const char *lack = NULL;
+    if (is_known(gate, table, row)) {
+        lack = completeness_row_doubt(table, row, limit->column);
+    } else if (!limit->is_optional ||
+               (tally == &gate->run && baseline_figures_of(gate, process, table, row))) {
+        lack = "is unknown";
+    }
+    g_autofree char *where = lack ? place_of(process, table, row) : NULL;
+    return lack ? g_strdup_printf("%s %s%s", limit->column, lack, where) : NULL;
 }
 
 static void see(struct gate *gate, struct tally *tally, const struct process *process,
@@ -204,28 +339,27 @@ static void see(struct gate *gate, struct tally *tally, const struct process *pr
     if (!row_choice_takes_process(limit, process, gate->binding.table)) {
         return;
     }
+    tally->processes++;
     note_doubt(tally, completeness_doubt(process, profile, limit->table, limit->column));
     const struct table *table = profile ? profile_table(profile, limit->table) : NULL;
     if (!table) {
         return;
     }
+    size_t rows_before = tally->rows;
     EACH_ROW(table, row) {
-        if (is_overflow(table, row) && (!limit->is_summed || limit->filters->len > 0)) {
+        if (hides_rows(limit, table, row)) {
             note_doubt(tally, g_strdup_printf("%s has rows past a cap", process->name));
         }
         if (!row_choice_takes_row(limit, table, row)) {
             continue;
         }
-        long double figure = cells_number(table, row, limit->column);
-        if (gate->binding.is_text || !isnan(figure)) {
-            tally->rows++;
-            tally->sum += figure;
+        note_doubt(tally, doubt_of_row(gate, tally, process, table, row));
+        if (is_known(gate, table, row)) {
+            struct estimate figure = estimate_of(profile, table, row, limit->column);
+            estimate_add(&tally->sum, figure, tally->rows++ == rows_before);
             if (!limit->is_summed) {
-                handle(gate, process, table, row);
+                handle(gate, process, table, row, figure);
             }
-        } else if (!limit->is_optional) {
-            g_autofree char *where = place_of(process, table, row);
-            note_doubt(tally, g_strdup_printf("%s is unknown%s", limit->column, where));
         }
     }
 }
@@ -235,6 +369,9 @@ void gate_see_baseline(struct gate *gate, const struct process *process,
 {
     if (!gate->limit->bound) {
         see(gate, &gate->baseline, process, profile, remember_row);
+        gate->baseline_has_loss |=
+            process->problem || completeness_warning(profile_table(profile, "warnings"),
+                                                     gate->limit->table, gate->limit->column);
     }
 }
 
@@ -245,39 +382,71 @@ void gate_see(struct gate *gate, const struct process *process, const struct pro
     }
 }
 
-static void describe_breaches(struct gate *gate, struct outcome *outcome)
+void gate_see_missing_ranks(struct gate *gate, int64_t count, bool in_baseline)
 {
-    if (gate->breaches == 1) {
-        outcome_set(outcome, RESULT_FAILED, "%s", gate->tightest);
-        return;
+    const struct limit *limit = gate->limit;
+    bool names_its_ranks = row_choice_filters_by(limit, "rank") ||
+                           row_choice_filters_by(limit, "host") ||
+                           row_choice_filters_by(limit, "process");
+    if (!names_its_ranks && !(in_baseline && limit->bound)) {
+        note_doubt(in_baseline ? &gate->baseline : &gate->run,
+                   g_strdup_printf("%s of the job's ranks left no recording", COUNT(count)));
     }
-    outcome_set(outcome, RESULT_FAILED, "%zu of %zu rows break it; the worst is %s", gate->breaches,
-                gate->compared, gate->tightest);
-    for (size_t i = 0; i < gate->details->len; i++) {
+}
+
+static void describe_worst(struct gate *gate, struct outcome *outcome)
+{
+    bool is_broken = gate->worst == VERDICT_BROKEN;
+    enum result result = is_broken ? RESULT_FAILED : RESULT_UNPROVEN;
+    size_t count = gate->counts[gate->worst];
+    if (count == 1) {
+        outcome_set(outcome, result, "%s%s",
+                    is_broken ? "" : "too close to tell: ", gate->tightest);
+    } else {
+        outcome_set(outcome, result, "%zu of %zu rows %s; the worst is %s", count, gate->compared,
+                    is_broken ? "break it" : "are too close to tell", gate->tightest);
+    }
+    for (size_t i = 0; count > 1 && i < gate->details->len; i++) {
         g_ptr_array_add(outcome->details, g_strdup(gate->details->pdata[i]));
+    }
+    if (!is_broken && (gate->run.sum.variance > 0 || gate->run.sum.sample_variance > 0)) {
+        g_ptr_array_add(outcome->details,
+                        g_strdup("A lower PERFSHIM_SAMPLE_BYTES makes the error smaller."));
     }
 }
 
 /* Other tables can lack rows because a counter was off, but no warnings means that there were none.
  */
-static bool counts_warnings(const struct limit *limit)
+static bool has_sum(const struct limit *limit, const struct tally *tally)
 {
-    return limit->is_summed && strcmp(limit->table, "warnings") == 0;
+    return tally->rows > 0 || (tally->processes > 0 && strcmp(limit->table, "warnings") == 0);
+}
+
+static void judge_sum(struct gate *gate)
+{
+    const struct limit *limit = gate->limit;
+    if (!limit->is_summed || !has_sum(limit, &gate->run)) {
+        return;
+    }
+    if (limit->bound) {
+        compare_with_bound(gate, gate->run.sum, "");
+    } else if (has_sum(limit, &gate->baseline)) {
+        compare_with_baseline(gate, gate->run.sum, gate->baseline.sum, "");
+    }
 }
 
 void gate_conclude(struct gate *gate, GPtrArray *outcomes)
 {
     const struct limit *limit = gate->limit;
-    if (limit->is_optional && gate->baseline.rows == 0) {
+    bool baseline_lost_it = gate->baseline_has_loss && gate->run.rows > 0;
+    if (limit->is_optional && gate->baseline.rows == 0 && !baseline_lost_it) {
         return;
     }
-    bool has_sums = gate->run.rows > 0 && (limit->bound || gate->baseline.rows > 0);
-    if ((limit->is_summed && has_sums) || (counts_warnings(limit) && !gate->binding.absence)) {
-        compare(gate, gate->run.sum, gate->baseline.sum, "");
-    }
+    judge_sum(gate);
     struct outcome *outcome = outcome_add(outcomes, limit->table, limit->text);
-    if (gate->breaches > 0) {
-        describe_breaches(gate, outcome);
+    bool is_complete = !gate->run.doubt && !gate->baseline.doubt;
+    if (gate->worst == VERDICT_BROKEN || (gate->worst == VERDICT_TOO_CLOSE && is_complete)) {
+        describe_worst(gate, outcome);
     } else if (gate->binding.absence) {
         outcome_set(outcome, RESULT_UNPROVEN, "it matches nothing: %s", gate->binding.absence);
     } else if (gate->run.doubt) {

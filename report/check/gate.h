@@ -11,12 +11,13 @@
 struct gate *gate_open(const struct limit *limit, const struct run_set *run);
 void gate_free(void *gate);
 
-/* The name of the table that its processes' profiles must have, besides `warnings`. */
+/* The name of the table that its processes' profiles must have, besides `warnings` and `heap`. */
 const char *gate_table(const struct gate *gate);
 
 /* `profile` is NULL for a process that cannot be read. */
 void gate_see_baseline(struct gate *gate, const struct process *process,
                        const struct profile *profile);
 void gate_see(struct gate *gate, const struct process *process, const struct profile *profile);
+void gate_see_missing_ranks(struct gate *gate, int64_t count, bool in_baseline);
 
 void gate_conclude(struct gate *gate, GPtrArray *outcomes);

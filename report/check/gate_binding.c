@@ -2,6 +2,7 @@
 
 #include "report/check/row_choice.h"
 #include "report/command/cells.h"
+#include "report/command/column_words.h"
 #include "report/core/typed_text.h"
 
 #include <math.h>
@@ -54,18 +55,38 @@ static char *bind_tolerances(struct gate_binding *binding, const struct limit *l
     return NULL;
 }
 
+static bool matches_glob(const void *glob, const char *text)
+{
+    return limit_glob_matches(glob, text);
+}
+
+static char *refuse_words(const struct limit *limit, const struct run_set *run)
+{
+    char *problem = limit->bound ? column_words_refuse(run, limit->table, limit->column,
+                                                       limit->bound, matches_glob, limit->bound)
+                                 : NULL;
+    for (size_t i = 0; !problem && i < limit->filters->len; i++) {
+        const struct row_filter *filter = &g_array_index(limit->filters, struct row_filter, i);
+        problem = column_words_refuse(run, limit->table, filter->column, filter->glob, matches_glob,
+                                      filter->glob);
+    }
+    return problem;
+}
+
 char *gate_bind(struct gate_binding *binding, const struct limit *limit, const struct run_set *run)
 {
     *binding = (struct gate_binding){.unit = ""};
+    char *problem = refuse_words(limit, run);
+    if (problem) {
+        return problem;
+    }
     binding->absence = find_column(binding, limit, run);
     if (!binding->column) {
         return NULL;
     }
     binding->unit = binding->column->unit;
     binding->is_text = column_holds_text(binding->column);
-    bool tests_equality =
-        limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL;
-    if (binding->is_text && (!tests_equality || limit->is_summed || !limit->bound)) {
+    if (binding->is_text && (!limit_tests_equality(limit) || limit->is_summed || !limit->bound)) {
         return g_strdup_printf("%s holds text, so it takes only == or != and a text",
                                limit->column);
     }

@@ -46,15 +46,17 @@ static void put_result(FILE *file, const struct outcome *outcome)
     (void)fprintf(file, "</%s>\n", element);
 }
 
-/* GitLab drops a case whose name repeats. */
-static const char *unique_name(GHashTable *taken, const char *name)
+/* GitLab drops a case whose name repeats. `taken` maps each name to the last number tried on it. */
+static char *unique_name(GHashTable *taken, const char *name)
 {
+    unsigned copy = MAX(GPOINTER_TO_UINT(g_hash_table_lookup(taken, name)), 1);
     char *unique = g_strdup(name);
-    for (int copy = 2; g_hash_table_contains(taken, unique); copy++) {
+    while (g_hash_table_contains(taken, unique)) {
         g_free(unique);
-        unique = g_strdup_printf("%s (%d)", name, copy);
+        unique = g_strdup_printf("%s (%u)", name, ++copy);
     }
-    g_hash_table_add(taken, unique);
+    g_hash_table_insert(taken, g_strdup(unique), NULL);
+    g_hash_table_insert(taken, g_strdup(name), GUINT_TO_POINTER(copy));
     return unique;
 }
 
@@ -71,9 +73,10 @@ int junit_write(FILE *file, void *outcomes)
     for (size_t i = 0; i < list->len; i++) {
         const struct outcome *outcome = list->pdata[i];
         g_autofree char *class_name = g_strconcat("perfshim.", outcome->group, NULL);
+        g_autofree char *name = unique_name(taken, outcome->name);
         (void)fputs("    <testcase", file);
         put_attribute(file, "classname", class_name);
-        put_attribute(file, "name", unique_name(taken, outcome->name));
+        put_attribute(file, "name", name);
         (void)fputs(">\n", file);
         put_result(file, outcome);
         (void)fputs("    </testcase>\n", file);

@@ -105,11 +105,59 @@ static char *fill(struct limit *limit, const GMatchInfo *match)
     return problem ? problem : parse_bound(bound, limit);
 }
 
-/* NFKC turns no-break spaces and full-width signs into the plain ones. */
+/* The end of the brackets or quotes that open at `start`, or else `start`. */
+static char *end_of_enclosure(const char *line, char *start)
+{
+    static const char *const quotes[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
+    bool is_in_word = start > line && g_ascii_isalnum(start[-1]);
+    for (size_t i = 0; !is_in_word && i < G_N_ELEMENTS(quotes); i++) {
+        if (g_str_has_prefix(start, quotes[i][0])) {
+            char *end = strstr(start + 1, quotes[i][1]);
+            return end ? end : start;
+        }
+    }
+    int depth = 0;
+    for (char *end = start; *start == '[' && *end; end++) {
+        depth += (*end == '[') - (*end == ']');
+        if (depth == 0) {
+            return end;
+        }
+    }
+    return start;
+}
+
+static bool starts_comment(const char *line, const char *mark)
+{
+    bool follows_no_break_space = mark - line >= 2 && g_str_has_prefix(mark - 2, "\u00a0");
+    return *mark == '#' && (mark == line || g_ascii_isspace(mark[-1]) || follows_no_break_space ||
+                            g_ascii_isspace(mark[1]));
+}
+
+char *limit_without_comment(char *line)
+{
+    for (char *next = line; *next && next - line <= LIMIT_MAX_BYTES; next++) {
+        if (starts_comment(line, next)) {
+            *next = '\0';
+            break;
+        }
+        next = end_of_enclosure(line, next);
+    }
+    return g_strstrip(line);
+}
+
+/* NFKC turns no-break spaces and full-width signs into the plain ones. A comment may stand outside
+ * the quotes around a limit or inside them, and ends with its line. */
 static char *plainly_typed(const char *text)
 {
     g_autofree char *normal = g_utf8_normalize(text, -1, G_NORMALIZE_NFKC);
-    g_auto(GStrv) words = g_regex_split_simple("\\s+", unquoted(normal), 0, 0);
+    g_auto(GStrv) lines = g_strsplit_set(normal, "\r\n", -1);
+    for (char **line = lines; *line; line++) {
+        limit_without_comment(*line);
+    }
+    g_autofree char *joined = g_strjoinv(" ", lines);
+    g_auto(GStrv) words =
+        g_regex_split_simple("\\s+", limit_without_comment(unquoted(joined)), 0, 0);
     return g_strstrip(g_strjoinv(" ", words));
 }
 
@@ -151,6 +199,11 @@ void limit_free(void *limit)
 bool limit_is_floor(const struct limit *limit)
 {
     return limit->comparison == COMPARE_AT_LEAST || limit->comparison == COMPARE_GREATER;
+}
+
+bool limit_tests_equality(const struct limit *limit)
+{
+    return limit->comparison == COMPARE_EQUAL || limit->comparison == COMPARE_UNEQUAL;
 }
 
 static char *folded(const char *text)

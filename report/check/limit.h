@@ -29,12 +29,19 @@ struct limit {
     bool is_optional;  /* one of the default gates, which is dropped if the baseline lacks it */
 };
 
+/* Cuts a # comment off a line, in place. A # inside a word, brackets or quotes starts none, as in a
+ * lambda's name: {lambda()#1}. */
+char *limit_without_comment(char *line);
+
 /* NULL, with a new message in `*problem`, if `text` is not a limit. */
 struct limit *limit_parse(const char *text, char **problem);
 void limit_free(void *limit);
 
 /* True for >= and >, where less is worse. */
 bool limit_is_floor(const struct limit *limit);
+
+/* True for == and !=. */
+bool limit_tests_equality(const struct limit *limit);
 
 /* Whether `text` matches a glob of * and ?, in any letter case. */
 bool limit_glob_matches(const char *glob, const char *text);

@@ -125,3 +125,13 @@ char *row_choice_keys_of(const struct table *table, const struct row *row, bool 
     }
     return g_string_free(keys, false);
 }
+
+bool row_choice_filters_by(const struct limit *limit, const char *name)
+{
+    for (size_t i = 0; i < limit->filters->len; i++) {
+        if (strcmp(filter_at(limit, i)->column, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}

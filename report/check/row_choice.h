@@ -11,6 +11,8 @@
 const char *row_choice_unknown_filter(const struct limit *limit, const struct run_set *set,
                                       const struct table_declaration *declaration);
 
+bool row_choice_filters_by(const struct limit *limit, const char *name);
+
 bool row_choice_takes_process(const struct limit *limit, const struct process *process,
                               const struct table_declaration *declaration);
 bool row_choice_takes_row(const struct limit *limit, const struct table *table,

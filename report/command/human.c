@@ -99,3 +99,12 @@ const char *human_plural(long double count)
 {
     return count == 1 ? "" : "s";
 }
+
+struct human_text human_bytes_error(long double bytes, long double error)
+{
+    struct human_text result = {""};
+    if (error > 0 && error >= bytes / 20) {
+        (void)snprintf(result.text, sizeof result.text, " (+/- %.32s)", BYTES(error));
+    }
+    return result;
+}

@@ -15,10 +15,14 @@ struct human_text human_count(long double count);       /* 7, 12,345, 1.20M, 0.2
 struct human_text human_rough_count(long double count); /* an estimate: 7, 12,300, 1.20M */
 struct human_text human_percent(long double percent);   /* 0.4%, 37% */
 
+/* " (+/- 1.50 KiB)" if the error is 5% of the size or more, and otherwise "". */
+struct human_text human_bytes_error(long double bytes, long double error);
+
 /* By a column's unit. Any unit other than "bytes", "ns" and "percent" is written as a count. */
 struct human_text human_amount(long double amount, const char *unit);
 
 #define BYTES(bytes) (human_bytes(bytes).text)
+#define BYTES_ERROR(bytes, error) (human_bytes_error(bytes, error).text)
 #define TIME(ns) (human_time(ns).text)
 #define COUNT(count) (human_count(count).text)
 #define ROUGH_COUNT(count) (human_rough_count(count).text)

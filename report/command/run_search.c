@@ -15,13 +15,17 @@ static bool holds_recording(const char *folder)
     return lstat(path, &status) == 0 ? !S_ISDIR(status.st_mode) : errno == EACCES;
 }
 
+bool run_search_is_process_name(const char *name)
+{
+    return !g_str_has_prefix(name, "perfshim.") &&
+           g_regex_match_simple("^[^.].*\\..+\\.[0-9]+$", name, G_REGEX_RAW, 0);
+}
+
 /* Such a folder counts as a process, so that its loss is reported and not passed over. */
 static bool has_lost_its_recording(const char *folder, const char *name)
 {
     g_autofree char *table = g_build_filename(folder, "process.csv", NULL);
-    return !g_str_has_prefix(name, "perfshim.") &&
-           g_regex_match_simple("^[^.].*\\..+\\.[0-9]+$", name, G_REGEX_RAW, 0) &&
-           g_file_test(table, G_FILE_TEST_EXISTS);
+    return run_search_is_process_name(name) && g_file_test(table, G_FILE_TEST_EXISTS);
 }
 
 static char *search_run(const char *path, GPtrArray *recordings)

@@ -9,3 +9,6 @@ long double sampling_allocated(const struct table *table, const struct row *row,
                                const char *column);
 
 long double sampling_variance(const struct table *table, const struct row *row, const char *column);
+
+/* How much one sample adds to `column`, beyond the block itself. */
+long double sampling_weight(const struct table *table, const struct row *row, const char *column);

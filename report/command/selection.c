@@ -1,6 +1,7 @@
 /* Turns the flags into a plan. */
 #include "report/command/selection.h"
 
+#include "report/command/column_words.h"
 #include "report/command/command.h"
 #include "report/core/typed_text.h"
 
@@ -126,7 +127,44 @@ static bool add_filter(struct sheet *sheet, const char *text)
     return !problem;
 }
 
-static bool add_filters(GPtrArray *sheets)
+static bool is_selected_by(const void *condition, const char *text)
+{
+    struct condition positive = *(const struct condition *)condition;
+    positive.comparison =
+        positive.comparison == COMPARE_UNEQUAL ? COMPARE_EQUAL : positive.comparison;
+    return condition_holds_for_text(&positive, text);
+}
+
+/* Tables have columns of one name and different words, so a word need only suit one of them. */
+static bool some_sheet_holds(const struct run_set *set, const GPtrArray *sheets,
+                             const struct condition *condition)
+{
+    if (condition->comparison != COMPARE_EQUAL && condition->comparison != COMPARE_UNEQUAL &&
+        condition->comparison != COMPARE_CONTAINS) {
+        return true;
+    }
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < sheets->len; i++) {
+        const struct sheet *sheet = sheets->pdata[i];
+        int position = sheet_find_column(sheet, condition->subject);
+        if (position < 0) {
+            continue;
+        }
+        char *refusal =
+            column_words_refuse(set, sheet->declaration->name, sheet_column(sheet, position)->name,
+                                condition->operand, is_selected_by, condition);
+        if (!refusal) {
+            return true;
+        }
+        g_ptr_array_add(refusals, refusal);
+    }
+    for (size_t i = 0; i < refusals->len; i++) {
+        command_warn("--where: %s", (const char *)refusals->pdata[i]);
+    }
+    return false;
+}
+
+static bool add_filters(const struct run_set *set, GPtrArray *sheets)
 {
     for (char **text = selection_options.conditions; text && *text; text++) {
         struct condition condition;
@@ -136,7 +174,8 @@ static bool add_filters(GPtrArray *sheets)
                          *text);
             return false;
         }
-        bool is_sound = some_sheet_has(sheets, condition.subject);
+        bool is_sound =
+            some_sheet_has(sheets, condition.subject) && some_sheet_holds(set, sheets, &condition);
         condition_clear(&condition);
         for (size_t i = 0; is_sound && i < sheets->len; i++) {
             is_sound = add_filter(sheets->pdata[i], *text);
@@ -214,7 +253,7 @@ static bool choose_columns(GPtrArray *sheets)
 GPtrArray *selection_plan(struct run_set *set)
 {
     g_autoptr(GPtrArray) sheets = g_ptr_array_new_with_free_func(sheet_free);
-    if (!add_sheets(set, sheets) || !add_filters(sheets) || !add_order(sheets) ||
+    if (!add_sheets(set, sheets) || !add_filters(set, sheets) || !add_order(sheets) ||
         !choose_columns(sheets)) {
         return NULL;
     }

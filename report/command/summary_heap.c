@@ -64,7 +64,7 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     const struct table *stacks = profile_table(profile, "heap_stacks");
     const struct table *mappings = profile_table(profile, "mmap_stacks");
     long double peak_bytes = cells_sum(heap, "peak_bytes");
-    state->sum_of_peaks += fmaxl(peak_bytes, 0);
+    state->sum_of_peaks += fmaxl(cells_add(peak_bytes, cells_sum(heap, "peak_error_bytes")), 0);
     /* A program with its own allocator is large by its mappings, as far as it touched them. */
     long double max_rss_bytes = cells_sum(table, "max_rss_bytes");
     long double allocated = cells_add(peak_bytes, cells_sum(mappings, "at_peak_bytes"));
@@ -127,9 +127,10 @@ static void find_peak(struct summary *summary, const struct state *state)
     const struct site *top = sites->pdata[0];
     bool is_alone = summary->set->count == 1;
     struct finding *finding = finding_add(
-        summary, FINDING_NOTE, "heap_peak", "The heap%s%s peaked at %s, and %s held %s of it",
+        summary, FINDING_NOTE, "heap_peak", "The heap%s%s peaked at %s%s, and %s held %s of it",
         is_alone ? "" : " of ", is_alone ? "" : state->process->program, BYTES(state->peak_bytes),
-        top->function->text, SHARE(sites_total(sites), state->peak_bytes));
+        BYTES_ERROR(state->peak_bytes, state->peak_error_bytes), top->function->text,
+        SHARE(sites_total(sites), state->peak_bytes));
     add_sites(finding, sites, "in");
     if (!is_alone) {
         g_autofree char *command = screen_abridged(state->process->command, MAX_COMMAND_LENGTH);

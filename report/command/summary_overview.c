@@ -11,7 +11,8 @@
 
 struct state {
     const struct process *first;
-    struct process_cost cost; /* of the whole run */
+    struct process_cost cost;       /* of the whole run */
+    long double highest_heap_bytes; /* that any process may have had, given its error */
 };
 
 static char *describe_ending(const struct table *table, const struct row *row)
@@ -51,8 +52,12 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     struct state *state = data;
     struct process_cost cost = timeline_cost(profile);
     if (!state->first || state->first->started_unix_ns == PROCESS_UNKNOWN) {
-        *state = (struct state){process, {NAN, NAN, NAN}};
+        *state = (struct state){process, {NAN, NAN, NAN}, NAN};
     }
+    const struct table *heap = profile_table(profile, "heap");
+    state->highest_heap_bytes =
+        fmaxl(state->highest_heap_bytes,
+              cells_sum(heap, "peak_bytes") + cells_sum(heap, "peak_error_bytes"));
     long double offset_ns = (long double)process->started_unix_ns - state->first->started_unix_ns;
     state->cost.wall_ns = fmaxl(state->cost.wall_ns, offset_ns + cost.wall_ns);
     state->cost.cpu_ns = cells_add(state->cost.cpu_ns, cost.cpu_ns);
@@ -87,7 +92,10 @@ static void print_head(struct summary *summary, void *data, struct screen *scree
     put_fact(screen, summary->set->count > 1 ? summary->set->count : NAN, "", "processes");
     put_fact(screen, strcmp(ending, "running") == 0 ? NAN : state->cost.wall_ns, "ns", "wall");
     put_fact(screen, state->cost.cpu_ns, "ns", "CPU");
-    put_fact(screen, cells_sum(heap, "peak_bytes"), "bytes", "peak heap");
+    long double peak_bytes = cells_sum(heap, "peak_bytes");
+    put_fact(screen, peak_bytes, "bytes", "peak heap");
+    screen_put(screen, STYLE_PLAIN, "%s",
+               BYTES_ERROR(peak_bytes, state->highest_heap_bytes - peak_bytes));
     put_fact(screen, state->cost.max_rss_bytes, "bytes", "peak RSS");
     screen_end_line(screen);
     if (summary->set->count > 1) {
@@ -186,7 +194,7 @@ static struct summary_section head = {
     .order = 0,
     .state_bytes = sizeof(struct state),
     .keeps = (const char *const[]){"process", NULL},
-    .reads = (const char *const[]){"timeline", NULL},
+    .reads = (const char *const[]){"timeline", "heap", NULL},
     .visit = visit,
     .find = find,
     .print = print_head,

@@ -22,6 +22,7 @@ struct branch {
     long double subtree_cpu_ns;
     long double longest_ns;
     long double peak_bytes;
+    long double highest_peak_bytes; /* with its error */
     long double rss_bytes;
     long double allocations;
     bool is_shown;
@@ -114,6 +115,9 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     branch->allocations = cells_add(branch->allocations, cells_sum(heap, "allocations"));
     branch->longest_ns = fmaxl(branch->longest_ns, cost.wall_ns);
     branch->peak_bytes = fmaxl(branch->peak_bytes, cells_sum(heap, "peak_bytes"));
+    branch->highest_peak_bytes =
+        fmaxl(branch->highest_peak_bytes,
+              cells_sum(heap, "peak_bytes") + cells_sum(heap, "peak_error_bytes"));
     branch->rss_bytes = fmaxl(branch->rss_bytes, cost.max_rss_bytes);
     for (; branch; branch = branch->parent) {
         branch->subtree_cpu_ns += fmaxl(cost.cpu_ns, 0);
@@ -140,7 +144,8 @@ static void add_rows(struct grid *grid, const struct branch *parent)
         grid_cell(grid, STYLE_BAD, "%s", branch->failed > 0 ? COUNT(branch->failed) : "");
         grid_cell(grid, STYLE_PLAIN, "%s", TIME(branch->cpu_ns));
         grid_cell(grid, STYLE_PLAIN, "%s", TIME(branch->longest_ns));
-        grid_cell(grid, STYLE_PLAIN, "%s", BYTES(branch->peak_bytes));
+        grid_cell(grid, STYLE_PLAIN, "%s%s", BYTES(branch->peak_bytes),
+                  BYTES_ERROR(branch->peak_bytes, branch->highest_peak_bytes - branch->peak_bytes));
         grid_cell(grid, STYLE_PLAIN, "%s", BYTES(branch->rss_bytes));
         grid_cell(grid, STYLE_PLAIN, "%s", COUNT(branch->allocations));
         grid_cell(grid, STYLE_PLAIN, "%*s%s", 2 * (int)parent->depth, "", branch->program);

@@ -1,1 +1,1 @@
-needs-system-check: hosts-exports
+needs-system-check: hosts-exports hosts-check

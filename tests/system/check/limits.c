@@ -1,17 +1,6 @@
-#include "tests/support/support.h"
+#include "tests/system/check/expect.h"
 
-#include <string.h>
 #include <unistd.h>
-
-#define WORKSHOP(...) (RUN(.argv = LIST(host_path("exports/workshop"), __VA_ARGS__))->folder)
-
-static void expect_status(const struct run *check, int status, const char *words)
-{
-    const char *output = formatted("%s%s", check->out, check->err);
-    cr_expect_eq(check->exit_code, status, "status %d, expecting '%s':\n%s", check->exit_code,
-                 words, output);
-    cr_expect_not_null(strstr(output, words), "'%s' is not in:\n%s", words, output);
-}
 
 static char *budget_file(const char *text)
 {
