@@ -30,6 +30,9 @@ static const struct {
 /* The columns of `process` that are read as it ends. */
 #define PROCESS_USAGE "process.*_ns process.max_rss_bytes process.*_faults process.*_switches"
 
+/* What is brought up to date only as the library sees the process end. */
+#define FINISHED_AT_EXIT "gpu_* *.gpu_* compile* region_resources latency_window_means"
+
 /* `patterns` is a cell of the column warnings.incomplete. */
 static bool is_among(const char *patterns, const char *table, const char *column)
 {
@@ -81,13 +84,19 @@ static char *doubt_of_empty_table(const struct process *process, const char *tab
     return always_has_a_row ? g_strdup_printf("%s has no table %s", process->name, table) : NULL;
 }
 
-static char *doubt_of_ending(const struct process *process)
+static char *doubt_of_ending(const struct process *process, const struct profile *profile,
+                             const char *table, const char *column)
 {
     if (strcmp(process->ended, "running") == 0) {
         return g_strdup_printf("%s is still running", process->name);
     }
     if (strcmp(process->ended, "exit") != 0 && strcmp(process->ended, "exec") != 0) {
         return g_strdup_printf("%s died before its end", process->name);
+    }
+    if (process->ended_unaware && (is_among(FINISHED_AT_EXIT, table, column) ||
+                                   cells_sum(profile_table(profile, table), "unfinished") > 0)) {
+        return g_strdup_printf("%s exited by a direct system call, so %s was not finished",
+                               process->name, table);
     }
     return NULL;
 }
@@ -100,7 +109,7 @@ char *completeness_doubt(const struct process *process, const struct profile *pr
     }
     /* These two tables are how a limit asks about endings and losses. */
     if (!is_among("process warnings", table, column) || is_among(PROCESS_USAGE, table, column)) {
-        char *doubt = doubt_of_ending(process);
+        char *doubt = doubt_of_ending(process, profile, table, column);
         if (doubt) {
             return doubt;
         }

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -38,11 +39,16 @@ static bool is_for_child(const siginfo_t *signal, pid_t child)
 static void wait_for(struct child *child, const sigset_t *signals)
 {
     siginfo_t signal;
-    while (waitpid(child->pid, &child->wait_status, WNOHANG) == 0) {
+    struct rusage usage = {0};
+    while (wait4(child->pid, &child->wait_status, WNOHANG, &usage) == 0) {
         if (sigwaitinfo(signals, &signal) > 0 && is_for_child(&signal, child->pid)) {
             kill(child->pid, signal.si_signo);
         }
     }
+    struct rusage own = {0};
+    getrusage(RUSAGE_SELF, &own);
+    child->max_rss_bytes = usage.ru_maxrss > own.ru_maxrss ? usage.ru_maxrss * 1024 : 0;
+    child->ended_unix_ns = g_get_real_time() * 1000;
     /* A signal to the whole group that ended the child must not also cut the summary short. */
     while (sigtimedwait(signals, &signal, &(struct timespec){0}) > 0) {
     }

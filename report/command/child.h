@@ -2,11 +2,14 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct child {
     pid_t pid;
     int wait_status;
+    int64_t ended_unix_ns;
+    int64_t max_rss_bytes; /* as wait4 gives it; 0 if it may be the command's own */
 };
 
 /* Starts `argv`, passes signals on to it and waits for its end. False, after a message, if it could

@@ -73,6 +73,23 @@ static void trim(const struct process *process)
     close(file);
 }
 
+/* Then the folder tells the whole story, wherever it is copied to. */
+static void save_seen_ending(const struct process *process)
+{
+    int file = open(process->recording, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+    if (file < 0) {
+        return;
+    }
+    struct profile_input input = {0};
+    if (!recording_file_read(process->recording, &input) &&
+        seen_ending_apply(&process->seen_ending, (void *)input.bytes, input.size, file)) {
+        /* Its absence marks the folder's tables as stale. */
+        g_autofree char *table = g_build_filename(process->folder, "process.csv", NULL);
+        unlink(table);
+    }
+    close(file);
+}
+
 void recovery_write_tables(struct run_set *set)
 {
     g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -84,54 +101,17 @@ void recovery_write_tables(struct run_set *set)
         g_autofree char *file = g_path_get_basename(process->recording);
         if (process->is_readable && strcmp(file, RECORDING_FILE_NAME) == 0) {
             progress_show("checking", i, set->count);
+            if (process->seen_ending.is_seen) {
+                save_seen_ending(process);
+            }
             list_present(process, present);
             pass.saves_names = g_hash_table_size(present) == 0 && !process->problem;
             run_set_visit(set, process, &pass);
-            if (strcmp(process->ended, "died") == 0 && !process->problem) {
+            if ((strcmp(process->ended, "died") == 0 || process->ended_unaware) &&
+                !process->problem) {
                 trim(process);
             }
         }
     }
     progress_end();
-}
-
-static bool is_process_table(const char *name, void *context)
-{
-    (void)context;
-    return strcmp(name, "process") == 0;
-}
-
-/* Where the cell is in the file, or 0. */
-static size_t find_signal_cell(const char *recording)
-{
-    struct arena arena = {0};
-    struct name_pool names = {0};
-    struct profile_input input = {
-        .arena = &arena, .names = &names, .wants_table = is_process_table};
-    struct profile profile;
-    size_t offset = 0;
-    if (!recording_file_read(recording, &input) && profile_read(&profile, &input) &&
-        profile.table_count == 1 && profile.first_row_offsets[0] > 0) {
-        int column = table_column(profile.tables[0], "signal");
-        if (column >= 0) {
-            offset = profile.first_row_offsets[0] +
-                     profile.tables[0]->declaration->columns[column].offset;
-        }
-    }
-    arena_release(&arena);
-    name_pool_release(&names);
-    return offset;
-}
-
-void recovery_record_signal(const struct process *process, int signal)
-{
-    size_t offset = strcmp(process->ended, "exec") == 0 ? 0 : find_signal_cell(process->recording);
-    int file = offset > 0 ? open(process->recording, O_WRONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
-    cell number = signal;
-    if (file >= 0 && pwrite(file, &number, sizeof number, (off_t)offset) == sizeof number) {
-        /* Its absence marks the folder's tables as stale. */
-        g_autofree char *table = g_build_filename(process->folder, "process.csv", NULL);
-        unlink(table);
-    }
-    close(file);
 }

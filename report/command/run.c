@@ -4,6 +4,7 @@
 #include "report/command/export_csv.h"
 #include "report/command/preload.h"
 #include "report/command/recovery.h"
+#include "report/command/run_endings.h"
 #include "report/command/run_search.h"
 #include "report/command/summary.h"
 #include "report/core/job.h"
@@ -127,21 +128,39 @@ static void take_note_of_earlier(struct launch *launch)
     }
 }
 
-/* The child's last image, if it did not say goodbye, is the one that the signal killed. */
+/* A signal can come after the library has written an exit. `is_alone` says that no other pid left
+ * a recording. */
+static void note_ending(const struct child *child, const struct run_set *set,
+                        struct process *last_image, bool is_alone)
+{
+    if (strcmp(last_image->ended, "died") == 0 ||
+        (WIFSIGNALED(child->wait_status) && strcmp(last_image->ended, "exec") != 0)) {
+        last_image->seen_ending = (struct seen_ending){
+            .is_seen = true,
+            .wait_status = child->wait_status,
+            .max_rss_bytes =
+                is_alone ? run_endings_own_rss(set, last_image, child->max_rss_bytes) : 0,
+            .wall_ns = child->ended_unix_ns - last_image->started_unix_ns,
+        };
+    }
+}
+
 static void recover_child(const struct launch *launch)
 {
     g_autoptr(GPtrArray) own = recordings_in(launch->folder, launch->earlier, launch->child.pid);
     struct run_set *set = run_set_open_quietly((char **)own->pdata, own->len);
-    for (size_t i = set ? set->count : 0; WIFSIGNALED(launch->child.wait_status) && i-- > 0;) {
-        const struct process *process = &set->processes[i];
+    if (!set) {
+        return;
+    }
+    g_autoptr(GPtrArray) all = recordings_in(launch->folder, launch->earlier, 0);
+    for (size_t i = set->count; i-- > 0;) {
+        struct process *process = &set->processes[i];
         if (process->pid == launch->child.pid && strcmp(process->host, g_get_host_name()) == 0) {
-            recovery_record_signal(process, WTERMSIG(launch->child.wait_status));
+            note_ending(&launch->child, set, process, all->len == own->len);
             break;
         }
     }
-    if (set) {
-        recovery_write_tables(set);
-    }
+    recovery_write_tables(set);
     run_set_close(set);
 }
 

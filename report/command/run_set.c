@@ -5,6 +5,7 @@
 #include "report/command/progress.h"
 #include "report/command/recording_file.h"
 #include "report/command/run_declarations.h"
+#include "report/command/run_endings.h"
 #include "report/command/run_search.h"
 #include "report/core/saved_frames.h"
 #include "report/debuginfo/debuginfo.h"
@@ -82,11 +83,15 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
     struct process *own = &set->processes[process - set->processes];
     struct profile profile;
     const char *problem = recording_file_read(process->recording, &input);
+    if (!problem) {
+        seen_ending_apply(&process->seen_ending, (void *)input.bytes, input.size, -1);
+    }
     own->is_readable =
         !problem && read_profile(&profile, input, process->folder, pass->saves_names);
     note_problem(set, own, problem ? problem : profile.problem);
     if (own->is_readable) {
         own->ended = profile.ended;
+        own->ended_unaware = profile.ended_unaware;
         pass->visit(process, &profile, pass->context);
     }
     arena_release(&arena);
@@ -157,6 +162,7 @@ static void read_identity(const struct process *visited, const struct profile *p
     process->rank = integer_in(table, "rank");
     process->ranks = integer_in(table, "ranks");
     process->started_unix_ns = integer_in(table, "started_unix_ns");
+    process->max_rss_bytes = integer_in(table, "max_rss_bytes");
     read_tags(set, process, profile_table(profile, "tags"));
 }
 
@@ -216,6 +222,7 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
             .rank = PROCESS_UNKNOWN,
             .ranks = PROCESS_UNKNOWN,
             .started_unix_ns = PROCESS_UNKNOWN,
+            .max_rss_bytes = PROCESS_UNKNOWN,
         };
     }
 }
@@ -252,6 +259,7 @@ static bool survey(struct run_set *set)
         command_warn("%zu more recordings are not whole", set->problem_count - MAX_PROBLEMS_SHOWN);
     }
     qsort(set->processes, set->count, sizeof set->processes[0], by_start);
+    run_endings_match(set);
     for (size_t i = 0; i < set->count; i++) {
         if (set->processes[i].is_readable) {
             return true;

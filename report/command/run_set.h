@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/command/naming.h"
+#include "report/command/seen_ending.h"
 #include "report/core/profile.h"
 
 #define PROCESS_UNKNOWN (-1)
@@ -24,11 +25,14 @@ struct process {
     const char *ended;   /* as in `struct profile` */
     const char *problem; /* why it is not whole; NULL if it is */
     bool is_readable;    /* if not, passes leave it out */
+    bool ended_unaware;  /* as in `struct profile` */
     int64_t pid;         /* each of these may be PROCESS_UNKNOWN */
     int64_t ppid;
     int64_t rank;
     int64_t ranks;
     int64_t started_unix_ns; /* times in its tables count from here */
+    int64_t max_rss_bytes;
+    struct seen_ending seen_ending; /* if the file lacks it; passes apply it to their copies */
     const struct process_tag *tags;
     size_t tag_count;
 };

@@ -64,6 +64,7 @@ static bool copy_process(const struct process *process, const char *copy, size_t
         command_warn("%s: %s", process->recording, problem);
         return true;
     }
+    seen_ending_apply(&process->seen_ending, (void *)input.bytes, input.size, -1);
     /* Nobody will hold the lock on the copy, so it has to say for itself that the process lived. */
     struct recording_header *header = (struct recording_header *)input.bytes;
     if (header->state == RECORDING_RUNNING && input.writer_is_alive) {

@@ -13,6 +13,10 @@ struct state {
     const struct process *first;
     struct process_cost cost;       /* of the whole run */
     long double highest_heap_bytes; /* that any process may have had, given its error */
+    /* Some process exited unseen by the library, and has only the timeline's last reading. */
+    bool lacks_wall;
+    bool lacks_cpu;
+    bool lacks_rss;
 };
 
 static char *describe_ending(const struct table *table, const struct row *row)
@@ -52,12 +56,19 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     struct state *state = data;
     struct process_cost cost = timeline_cost(profile);
     if (!state->first || state->first->started_unix_ns == PROCESS_UNKNOWN) {
-        *state = (struct state){process, {NAN, NAN, NAN}, NAN};
+        *state = (struct state){process, {NAN, NAN, NAN}, .highest_heap_bytes = NAN};
     }
     const struct table *heap = profile_table(profile, "heap");
     state->highest_heap_bytes =
         fmaxl(state->highest_heap_bytes,
               cells_sum(heap, "peak_bytes") + cells_sum(heap, "peak_error_bytes"));
+    if (profile->ended_unaware && strcmp(profile->ended, "exit") == 0) {
+        const struct table *table = profile_table(profile, "process");
+        /* A parent that waited for it outlasted it. */
+        state->lacks_wall |= process == state->first && isnan(cells_sum(table, "wall_ns"));
+        state->lacks_cpu = true;
+        state->lacks_rss |= isnan(cells_sum(table, "max_rss_bytes"));
+    }
     long double offset_ns = (long double)process->started_unix_ns - state->first->started_unix_ns;
     state->cost.wall_ns = fmaxl(state->cost.wall_ns, offset_ns + cost.wall_ns);
     state->cost.cpu_ns = cells_add(state->cost.cpu_ns, cost.cpu_ns);
@@ -90,13 +101,15 @@ static void print_head(struct summary *summary, void *data, struct screen *scree
     screen_end_line(screen);
     screen_put(screen, is_well ? STYLE_GOOD : STYLE_BAD, "  %s", ending);
     put_fact(screen, summary->set->count > 1 ? summary->set->count : NAN, "", "processes");
-    put_fact(screen, strcmp(ending, "running") == 0 ? NAN : state->cost.wall_ns, "ns", "wall");
-    put_fact(screen, state->cost.cpu_ns, "ns", "CPU");
+    put_fact(screen, strcmp(ending, "running") == 0 ? NAN : state->cost.wall_ns, "ns",
+             state->lacks_wall ? "wall or more" : "wall");
+    put_fact(screen, state->cost.cpu_ns, "ns", state->lacks_cpu ? "CPU or more" : "CPU");
     long double peak_bytes = cells_sum(heap, "peak_bytes");
     put_fact(screen, peak_bytes, "bytes", "peak heap");
     screen_put(screen, STYLE_PLAIN, "%s",
                BYTES_ERROR(peak_bytes, state->highest_heap_bytes - peak_bytes));
-    put_fact(screen, state->cost.max_rss_bytes, "bytes", "peak RSS");
+    put_fact(screen, state->cost.max_rss_bytes, "bytes",
+             state->lacks_rss ? "peak RSS or more" : "peak RSS");
     screen_end_line(screen);
     if (summary->set->count > 1) {
         screen_line(screen, STYLE_FAINT,
@@ -127,8 +140,9 @@ static void find_deaths(struct summary *summary, const struct table *table)
     for (size_t i = 0; i < MIN(dead->len, MAX_NAMED); i++) {
         g_autofree char *ending = describe_ending(table, dead->pdata[i]);
         finding_evidence(finding, "%s: %s", cells_text(table, dead->pdata[i], "process"),
-                         strcmp(ending, "died") == 0 ? "ended without exiting, as by a signal"
-                                                     : ending);
+                         strcmp(ending, "died") == 0
+                             ? "the cause is not known: a signal, or a direct exit as in Go"
+                             : ending);
     }
 }
 

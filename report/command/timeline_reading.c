@@ -20,18 +20,19 @@ long double timeline_length_ns(const struct table *timeline)
 struct process_cost timeline_cost(const struct profile *profile)
 {
     const struct table *table = profile_table(profile, "process");
-    if (!isnan(cells_sum(table, "wall_ns"))) {
-        return (struct process_cost){
-            .wall_ns = cells_sum(table, "wall_ns"),
-            .cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns"),
-            .max_rss_bytes = cells_sum(table, "max_rss_bytes"),
-        };
+    struct process_cost cost = {
+        .wall_ns = cells_sum(table, "wall_ns"),
+        .cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns"),
+        .max_rss_bytes = cells_sum(table, "max_rss_bytes"),
+    };
+    if (!isnan(cost.wall_ns) && !profile->ended_unaware) {
+        return cost;
     }
     table = profile_table(profile, "timeline");
     return (struct process_cost){
-        .wall_ns = timeline_length_ns(table),
-        .cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns"),
-        .max_rss_bytes = cells_maximum(table, "rss_bytes"),
+        .wall_ns = isnan(cost.wall_ns) ? timeline_length_ns(table) : cost.wall_ns,
+        .cpu_ns = fmaxl(cost.cpu_ns, cells_sum(table, "user_ns") + cells_sum(table, "system_ns")),
+        .max_rss_bytes = fmaxl(cost.max_rss_bytes, cells_maximum(table, "rss_bytes")),
     };
 }
 

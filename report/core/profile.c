@@ -177,6 +177,7 @@ bool profile_read(struct profile *profile, const struct profile_input *input)
         .names = {.scratch = &scratch, .pool = input->names, .namer = input->namer},
     };
     profile->ended = ending_of(header, input->writer_is_alive);
+    profile->ended_unaware = header->flags & RECORDING_ENDED_UNAWARE;
     if (*profile->ended) {
         reading.source.ending = name_pool_string(input->names, profile->ended);
     }

@@ -28,6 +28,7 @@ struct profile {
     size_t table_count;
     const char *ended;   /* "exit", "exec", "running", "died", or "" when it cannot be known */
     const char *problem; /* why it could not be read, or is not whole; NULL if it is whole */
+    bool ended_unaware;  /* see RECORDING_ENDED_UNAWARE */
 };
 
 /* False if nothing could be read. A recording that is cut short or damaged gives true, the rows

@@ -1,0 +1,181 @@
+/* Notes how each child ended, in the run's file of endings. A child that leaves by its own system
+ * call, as Go programs do, cannot say so itself, and neither can one that a signal kills.
+ *
+ * Shells wait from their SIGCHLD handlers, so all of this is async-signal-safe. */
+#include "report/core/format.h"
+#include "shim/aside.h"
+#include "shim/clock.h"
+#include "shim/identity.h"
+#include "shim/libc.h"
+#include "shim/life.h"
+#include "shim/run_folder.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define EACH_FORWARDED(X) \
+    X(wait4)              \
+    X(waitid)             \
+    X(system)             \
+    X(popen)              \
+    X(pclose)
+
+#define DECLARE_NEXT(name) static __typeof__(name) *next_##name;
+EACH_FORWARDED(DECLARE_NEXT)
+
+struct reaped {
+    pid_t child; /* 0 if libc keeps it to itself */
+    int wait_status;
+    int64_t since_unix_ns;
+    int64_t max_rss_bytes;
+};
+
+/* The pipe that this thread opened last. */
+static _Thread_local struct {
+    const FILE *stream;
+    int64_t since_unix_ns;
+} last_pipe;
+
+static _Atomic bool is_file_full;
+
+/* Done at start, because dlsym is not safe after a fork or in a signal handler. */
+__attribute__((constructor)) static void resolve(void)
+{
+    static _Atomic bool resolved;
+    if (!resolved) {
+#define RESOLVE_NEXT(name) next_##name = (__typeof__(next_##name))libc_next(#name);
+        EACH_FORWARDED(RESOLVE_NEXT)
+        resolved = true;
+    }
+}
+
+/* One write to a file that is open for appending is atomic. */
+static void append_ending(void *context)
+{
+    const struct reaped *reaped = context;
+    struct recorded_ending ending = {
+        .seen_unix_ns = clock_read(CLOCK_REALTIME),
+        .since_unix_ns = reaped->since_unix_ns,
+        .max_rss_bytes = reaped->max_rss_bytes,
+        .parent = getpid(),
+        .child = reaped->child,
+        .wait_status = reaped->wait_status,
+    };
+    memcpy(ending.host, identity_get()->host, sizeof ending.host);
+    /* A child starts out with its parent's maximum. */
+    struct rusage own;
+    if (getrusage(RUSAGE_SELF, &own) != 0 || ending.max_rss_bytes <= own.ru_maxrss * 1024) {
+        ending.max_rss_bytes = 0;
+    }
+    char path[PATH_MAX + sizeof "/" RUN_ENDINGS_FILE_NAME];
+    stpcpy(stpcpy(path, run_folder_path()), "/" RUN_ENDINGS_FILE_NAME);
+    int file =
+        open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (file < 0) {
+        return;
+    }
+    struct stat status;
+    is_file_full = fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
+                   status.st_size >= RUN_ENDINGS_MAX_BYTES ||
+                   write(file, &ending, sizeof ending) != sizeof ending;
+    close(file);
+}
+
+static void note_ending(struct reaped reaped)
+{
+    bool has_ended = WIFEXITED(reaped.wait_status) || WIFSIGNALED(reaped.wait_status);
+    if (has_ended && !is_file_full && *run_folder_path() && life_is_recording()) {
+        aside_run(append_ending, &reaped);
+    }
+}
+
+/* libc's own wait, waitpid and wait3 are calls of wait4 too. */
+static pid_t wait_for(pid_t wanted, int *status, int options, struct rusage *usage)
+{
+    int own_status = 0;
+    struct rusage own_usage;
+    status = status ? status : &own_status;
+    usage = usage ? usage : &own_usage;
+    resolve();
+    pid_t child = next_wait4(wanted, status, options, usage);
+    if (child > 0) {
+        note_ending((struct reaped){child, *status, .max_rss_bytes = usage->ru_maxrss * 1024});
+    }
+    return child;
+}
+
+EXPORT pid_t wait(int *status)
+{
+    return wait_for(-1, status, 0, NULL);
+}
+
+EXPORT pid_t waitpid(pid_t wanted, int *status, int options)
+{
+    return wait_for(wanted, status, options, NULL);
+}
+
+EXPORT pid_t wait3(int *status, int options, struct rusage *usage)
+{
+    return wait_for(-1, status, options, usage);
+}
+
+EXPORT pid_t wait4(pid_t wanted, int *status, int options, struct rusage *usage)
+{
+    return wait_for(wanted, status, options, usage);
+}
+
+/* With WNOWAIT the child stays, for a later call. */
+EXPORT int waitid(idtype_t kind, id_t wanted, siginfo_t *info, int options)
+{
+    siginfo_t own_info;
+    info = info ? info : &own_info;
+    resolve();
+    int result = next_waitid(kind, wanted, info, options);
+    if (result != 0 || (options & WNOWAIT) || info->si_pid <= 0) {
+        return result;
+    }
+    if (info->si_code == CLD_EXITED) {
+        note_ending((struct reaped){info->si_pid, .wait_status = W_EXITCODE(info->si_status, 0)});
+    } else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED) {
+        note_ending((struct reaped){info->si_pid, .wait_status = W_EXITCODE(0, info->si_status)});
+    }
+    return result;
+}
+
+EXPORT int system(const char *command)
+{
+    resolve();
+    int64_t since_unix_ns = clock_read(CLOCK_REALTIME);
+    int status = next_system(command);
+    if (command && status != -1) {
+        note_ending((struct reaped){.wait_status = status, .since_unix_ns = since_unix_ns});
+    }
+    return status;
+}
+
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+    resolve();
+    last_pipe.since_unix_ns = clock_read(CLOCK_REALTIME);
+    FILE *stream = next_popen(command, mode);
+    last_pipe.stream = stream;
+    return stream;
+}
+
+EXPORT int pclose(FILE *stream)
+{
+    resolve();
+    int64_t since_unix_ns = stream == last_pipe.stream ? last_pipe.since_unix_ns : 0;
+    int status = next_pclose(stream);
+    if (since_unix_ns != 0 && status != -1) {
+        last_pipe.stream = NULL;
+        note_ending((struct reaped){.wait_status = status, .since_unix_ns = since_unix_ns});
+    }
+    return status;
+}
