@@ -77,6 +77,7 @@ void hook_elf_read(struct hook_elf *elf, const struct link_map *map)
         }
     }
     if (elf->data.entries != NULL && relative_count <= elf->data.count) {
+        elf->relative = (struct hook_elf_relocations){elf->data.entries, relative_count};
         elf->data.entries += relative_count;
         elf->data.count -= relative_count;
     }

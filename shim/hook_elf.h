@@ -21,7 +21,8 @@ struct hook_elf {
     const Elf64_Half *symbol_versions;
     const Elf64_Verdef *defined_versions;
     const Elf64_Verneed *needed_versions;
-    struct hook_elf_relocations data; /* without the leading relative ones, which name no symbol */
+    struct hook_elf_relocations relative; /* the leading ones that name no symbol */
+    struct hook_elf_relocations data;     /* the rest */
     struct hook_elf_relocations plt;
     bool has_init;
 };

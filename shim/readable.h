@@ -7,6 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* What holds for an address holds for the aligned block of this size around it. */
+#define READABLE_PAGE_BYTES ((uintptr_t)4096)
+
 /* One system call: the kernel copies the new signal mask in before it rejects a bad `how`. Keeps
  * errno. */
 static inline bool readable_at(uintptr_t address)

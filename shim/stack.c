@@ -5,8 +5,6 @@
 #include "shim/names.h"
 #include "shim/options.h"
 
-#include <errno.h>
-
 /* Stacks share their outer frames, so on average each adds only a few. */
 #define FRAMES_PER_STACK 32
 
@@ -60,19 +58,15 @@ static uint32_t stack_limit(void)
     return (uint32_t)option_number(&max_stacks);
 }
 
-bool stack_start(void)
+void stack_start(void)
 {
     static _Atomic bool tried;
     if (!tried && !atomic_exchange(&tried, true)) {
-        int saved_errno = errno;
         uint64_t frames = (uint64_t)stack_limit() * FRAMES_PER_STACK + 2ULL * STACK_MAX_DEPTH;
         frame_quota.max_names = (uint32_t)(frames < NAME_MAX_ID / 2 ? frames : NAME_MAX_ID / 2);
-        thread_own_allocations_begin();
-        can_unwind = unwind_start();
-        thread_own_allocations_end();
-        errno = saved_errno;
+        unwind_start();
+        can_unwind = true;
     }
-    return can_unwind;
 }
 
 void stack_set_splicer(stack_splicer *splicer)

@@ -14,13 +14,12 @@
 #define STACK_MAX_DEPTH UNWIND_MAX_DEPTH
 #define STACK_MAX_INSERTS 256
 
-/* Loads the unwinder, if no other collector has. Call it from `start` or a hook, never inside
- * malloc. False, with a warning, if stacks cannot be taken. It keeps errno, and what it allocates
- * is left out of the figures. */
-bool stack_start(void);
+/* Prepares the unwinder, if no other collector has. Call it from `start` or a hook, never inside
+ * malloc. Keeps errno. */
+void stack_start(void);
 
-/* The stack from its root to the host's call, without perfshim's own frames. It is "(no stack)" if
- * there is no unwinder, and NAME_OVERFLOW, with a warning, past PERFSHIM_MAX_STACKS.
+/* The stack from its root to the host's call, without perfshim's own frames. It is "(no stack)"
+ * before stack_start, and NAME_OVERFLOW, with a warning, past PERFSHIM_MAX_STACKS.
  *
  * `thread` comes from thread_enter. It is safe inside malloc, keeps errno, and takes under 3 KiB of
  * stack. A stack that has been seen before costs no lock and no system call. */

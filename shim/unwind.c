@@ -17,10 +17,9 @@
 #define CODE_ADDRESS_MASK UINTPTR_MAX
 #endif
 
-bool unwind_start(void)
+void unwind_start(void)
 {
     modules_start();
-    return unwind_rule_start();
 }
 
 static bool pages_are_readable(uintptr_t first, uintptr_t end)

@@ -57,8 +57,8 @@ struct unwind_state {
     struct unwind_step steps[UNWIND_MAX_DEPTH];
 };
 
-/* False, with a warning, if stacks cannot be walked. Call it once, and never inside malloc. */
-bool unwind_start(void);
+/* Call it once, before the first walk and never inside malloc. */
+void unwind_start(void);
 
 /* `from` was taken by a function that has not yet returned. Keeps errno. */
 void unwind_walk(struct unwind_state *state, const struct unwind_registers *from);

@@ -1,12 +1,11 @@
 #include "shim/unwind_library.h"
 
 #include "report/core/declaration.h"
-#include "shim/hook_dlsym.h"
+#include "shim/compiler.h"
 #include "shim/hook_elf.h"
 #include "shim/memory.h"
-#include "shim/warnings.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,8 +13,18 @@
 #define QUOTED(name) #name
 #define EXPANDED(name) QUOTED(name)
 
-/* This one takes callbacks for memory and unwind tables, which libunwind.so does not. */
-#define FILE_NAME "libunwind-" EXPANDED(UNW_TARGET) ".so.8"
+#if defined(__x86_64__)
+enum {
+    RELATIVE_SLOT = R_X86_64_RELATIVE
+};
+#else
+enum {
+    RELATIVE_SLOT = R_AARCH64_RELATIVE
+};
+#endif
+
+/* The library's segments, each at its address, in perfshim's own code. See unwind_image.S. */
+extern INTERNAL char unwind_image[];
 
 static int do_nothing(void)
 {
@@ -27,92 +36,109 @@ static void *take_array(size_t count, size_t bytes)
     return memory_take(count * bytes);
 }
 
-/* The pipe would take the host's lowest descriptors. The mutexes would hang a forked child, and
- * each comes with two changes of the signal mask. mincore gets a hardened service killed. What it
- * allocates comes from perfshim's memory, and is kept. */
-static const char *const unwanted_imports[] = {
-    "pipe2",
-    "pipe",
-    "pthread_mutex_lock",
-    "pthread_mutex_unlock",
-    "sigprocmask",
-    "pthread_sigmask",
-    "mincore",
-    "free",
-};
-
-/* NULL for an import that can stay as it is. */
-static void *replacement_of(const char *name)
+static void *take_pages(void *address, size_t bytes)
 {
-    for (size_t i = 0; i < COUNT_OF(unwanted_imports); i++) {
-        if (strcmp(name, unwanted_imports[i]) == 0) {
-            return (void *)do_nothing;
-        }
-    }
-    if (strcmp(name, "calloc") == 0) {
-        return (void *)take_array;
-    }
-    return strcmp(name, "malloc") == 0 ? (void *)memory_take : NULL;
+    (void)address;
+    void *pages = memory_map(bytes);
+    return pages ? pages : MAP_FAILED;
 }
 
-static bool replace_imports(const struct hook_elf *elf, struct hook_elf_relocations relocations)
+/* Every other import does nothing. Its pipe would take the host's lowest descriptors, its mutexes
+ * would hang a forked child, and mincore gets a hardened service killed. */
+static const struct {
+    const char *name;
+    void *function;
+} imports[] = {
+    {"malloc", (void *)memory_take},
+    {"calloc", (void *)take_array},
+    {"mmap", (void *)take_pages},
+    {"syscall", (void *)syscall},
+    {"getpagesize", (void *)getpagesize},
+    {"sysconf", (void *)sysconf},
+    {"memcpy", (void *)memcpy},
+    {"__memcpy_chk", (void *)memcpy},
+    {"memmove", (void *)memmove},
+    {"__memmove_chk", (void *)memmove},
+    {"memset", (void *)memset},
+    {"__memset_chk", (void *)memset},
+    {"__errno_location", (void *)__errno_location},
+};
+
+static uintptr_t address_of(const struct hook_elf *elf, const Elf64_Sym *symbol)
 {
-    uintptr_t page_bytes = (uintptr_t)getpagesize();
-    uintptr_t writable_page = 0;
+    if (symbol->st_shndx != SHN_UNDEF) {
+        return elf->base + symbol->st_value;
+    }
+    for (size_t i = 0; i < COUNT_OF(imports); i++) {
+        if (strcmp(elf->strings + symbol->st_name, imports[i].name) == 0) {
+            return (uintptr_t)imports[i].function;
+        }
+    }
+    return (uintptr_t)do_nothing;
+}
+
+/* Slots for thread-local variables get nonsense: only unw_backtrace uses those. */
+static void relocate(const struct hook_elf *elf, struct hook_elf_relocations relocations)
+{
     for (size_t i = 0; i < relocations.count; i++) {
         const Elf64_Rela *entry = &relocations.entries[i];
-        void *replacement =
-            replacement_of(elf->strings + elf->symbols[ELF64_R_SYM(entry->r_info)].st_name);
-        if (!replacement) {
-            continue;
-        }
-        uintptr_t slot = elf->base + entry->r_offset;
-        if (slot - slot % page_bytes != writable_page) {
-            writable_page = slot - slot % page_bytes;
-            if (mprotect((void *)writable_page, page_bytes, PROT_READ | PROT_WRITE) != 0) {
-                return false;
-            }
-        }
-        *(void **)slot = replacement;
+        uintptr_t target = ELF64_R_TYPE(entry->r_info) == RELATIVE_SLOT
+                               ? elf->base
+                               : address_of(elf, &elf->symbols[ELF64_R_SYM(entry->r_info)]);
+        *(uintptr_t *)(elf->base + entry->r_offset) = target + (uintptr_t)entry->r_addend;
     }
+}
+
+/* No page is ever writable and executable at once, which hardened services forbid. */
+static bool make_data_writable(const Elf64_Phdr *segment)
+{
+    uintptr_t start = (uintptr_t)unwind_image + segment->p_vaddr;
+    uintptr_t page = start & ~((uintptr_t)getpagesize() - 1);
+    return mprotect((void *)page, start + segment->p_memsz - page, PROT_READ | PROT_WRITE) == 0;
+}
+
+static bool open_image(struct hook_elf *elf)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)unwind_image;
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)(unwind_image + header->e_phoff);
+    struct link_map map = {.l_addr = (uintptr_t)unwind_image};
+    for (const Elf64_Phdr *segment = segments; segment < segments + header->e_phnum; segment++) {
+        if (segment->p_type == PT_DYNAMIC) {
+            map.l_ld = (Elf64_Dyn *)(unwind_image + segment->p_vaddr);
+        }
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) &&
+            !make_data_writable(segment)) {
+            return false;
+        }
+    }
+    hook_elf_read(elf, &map);
     return true;
 }
 
-static bool find_functions(struct unwind_library *library, void *handle)
+static void *find_function(const struct hook_elf *elf, const char *text)
 {
-    *library = (struct unwind_library){
-        hook_real_dlsym(handle, EXPANDED(unw_create_addr_space)),
-        hook_real_dlsym(handle, EXPANDED(unw_set_caching_policy)),
-        hook_real_dlsym(handle, EXPANDED(unw_init_remote)),
-        hook_real_dlsym(handle, EXPANDED(unw_step)),
-        hook_real_dlsym(handle, EXPANDED(unw_get_reg)),
-        hook_real_dlsym(handle, EXPANDED(UNW_OBJ(dwarf_search_unwind_table))),
-    };
-    return library->create_address_space && library->set_caching_policy && library->start_cursor &&
-           library->step && library->read_register && library->search_table;
+    struct hook_elf_name name = hook_elf_name(text, NULL);
+    const Elf64_Sym *symbol = hook_elf_definition(elf, &name);
+    return symbol ? hook_elf_address(elf, symbol) : NULL;
 }
 
 bool unwind_library_load(struct unwind_library *library)
 {
-    void *handle = dlmopen(LM_ID_NEWLM, FILE_NAME, RTLD_NOW);
-    if (!handle) {
-        warning_add_loss("stacks", "*_stacks",
-                         "no call stacks, because libunwind could not be loaded (%s)", dlerror());
-        /* The second call frees the message. */
-        dlerror();
+    struct hook_elf elf;
+    if (!open_image(&elf)) {
         return false;
     }
-    struct link_map *map = NULL;
-    struct hook_elf elf;
-    bool usable = find_functions(library, handle) && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0;
-    if (usable) {
-        hook_elf_read(&elf, map);
-        usable = replace_imports(&elf, elf.data) && replace_imports(&elf, elf.plt);
-    }
-    if (!usable) {
-        warning_add_loss("stacks", "*_stacks",
-                         "no call stacks, because this " FILE_NAME " cannot be used");
-        dlerror();
-    }
-    return usable;
+    relocate(&elf, elf.relative);
+    relocate(&elf, elf.data);
+    relocate(&elf, elf.plt);
+    *library = (struct unwind_library){
+        find_function(&elf, EXPANDED(unw_create_addr_space)),
+        find_function(&elf, EXPANDED(unw_set_caching_policy)),
+        find_function(&elf, EXPANDED(unw_init_remote)),
+        find_function(&elf, EXPANDED(unw_step)),
+        find_function(&elf, EXPANDED(unw_get_reg)),
+        find_function(&elf, EXPANDED(UNW_OBJ(dwarf_search_unwind_table))),
+    };
+    return library->create_address_space && library->set_caching_policy && library->start_cursor &&
+           library->step && library->read_register && library->search_table;
 }

@@ -1,8 +1,9 @@
 /* A copy of libunwind that only perfshim can see.
  *
- * It is loaded into a linker namespace of its own. Linked or opened in the usual way, its _Unwind_*
- * exports can displace the C++ runtime's, it and liblzma would stand in for the versions that the
- * host ships, and a host that uses it would share its locks and caches. */
+ * The build embeds the shared library that belongs to <libunwind.h>, and this file relocates it in
+ * place. The loader never hears of it, so its _Unwind_* exports cannot displace the C++ runtime's,
+ * a host that uses libunwind shares no lock or cache with it, and the machine needs none. Debian's
+ * static archives are no alternative: they are not position-independent. */
 #pragma once
 
 #include <libunwind.h>
@@ -18,6 +19,7 @@ struct unwind_library {
                         unw_proc_info_t *procedure, int needs_unwind_info, void *argument);
 };
 
-/* False, with a warning, if it cannot be loaded. The copy opens no pipe, takes no lock and leaves
- * the signal mask alone, so only one thread at a time may call it. */
+/* False if the copy cannot be used. It is safe inside malloc, and may change errno. The copy opens
+ * no pipe, takes no lock and leaves the signal mask alone, so only one thread at a time may call
+ * it. */
 bool unwind_library_load(struct unwind_library *library);

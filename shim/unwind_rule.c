@@ -4,9 +4,10 @@
  * take the loader's lock, and remember rules past dlclose. */
 #include "shim/unwind_rule.h"
 
+#include "shim/readable.h"
 #include "shim/unwind_library.h"
+#include "shim/warnings.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #if defined(__x86_64__)
@@ -42,6 +43,7 @@ struct unwind_index {
 struct question {
     const struct module *module;
     uintptr_t address;
+    uintptr_t readable_pages[2]; /* the latest two, since a rule is read from two places in turn */
     size_t load_count;
     unw_word_t loaded_from[MAX_LOADS];
 };
@@ -59,6 +61,22 @@ static uint64_t nearest_symbol(unw_word_t value)
     return (value - FIRST_SYMBOL + (1ULL << (SYMBOL_SHIFT - 1))) >> SYMBOL_SHIFT;
 }
 
+/* A wrong table can lead anywhere, and a module may have gaps between its segments. */
+static bool can_read(struct question *question, uintptr_t address)
+{
+    uintptr_t page = address & ~(READABLE_PAGE_BYTES - 1);
+    uintptr_t *known = question->readable_pages;
+    if (page != 0 && (page == known[0] || page == known[1])) {
+        return true;
+    }
+    if (!readable_at(page)) {
+        return false;
+    }
+    known[1] = known[0];
+    known[0] = page;
+    return true;
+}
+
 static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write,
                        void *argument)
 {
@@ -68,9 +86,7 @@ static int read_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *
         return -UNW_EINVAL;
     }
     if (address < FIRST_SYMBOL / 2) {
-        /* The tables of a program with gaps lie outside the segment that the loader reports. */
-        const struct module *module = question->module;
-        if (!module->permanent && (address < module->start || address >= module->end)) {
+        if (!can_read(question, address) || !can_read(question, address + sizeof *value - 1)) {
             return -UNW_EINVAL;
         }
         memcpy(value, (const void *)address, sizeof *value);
@@ -136,8 +152,7 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_
                   .table_data = (uintptr_t)entry_for(index, address),
                   .table_len = 1},
     };
-    int result =
-        library.search_table(space, address, &table, procedure, needs_unwind_info, argument);
+    int result = library.search_table(space, address, &table, procedure, needs_unwind_info, argument);
     return result < 0 ? -UNW_ESTOPUNWIND : 0;
 }
 
@@ -156,33 +171,28 @@ static int find_registered_code(unw_addr_space_t unused, unw_word_t *list, void 
     return -UNW_ENOINFO;
 }
 
-bool unwind_rule_start(void)
-{
-    return unwind_library_load(&library);
-}
-
 /* It touches twenty pages, which a process that takes no stack is spared. */
 static bool prepare_space(void)
 {
-    /* Later versions of libunwind copy more members than this one's header has. */
-    static struct {
-        unw_accessors_t known;
-        void *later[8];
-    } accessors = {.known = {
-                       .find_proc_info = find_procedure,
-                       .put_unwind_info = release_procedure,
-                       .get_dyn_info_list_addr = find_registered_code,
-                       .access_mem = read_memory,
-                       .access_reg = read_register,
-                   }};
-    if (!space) {
-        int cancel_state;
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-        space = library.create_address_space(&accessors.known, 0);
+    static unw_accessors_t accessors = {
+        .find_proc_info = find_procedure,
+        .put_unwind_info = release_procedure,
+        .get_dyn_info_list_addr = find_registered_code,
+        .access_mem = read_memory,
+        .access_reg = read_register,
+    };
+    static bool has_failed;
+    if (!space && !has_failed) {
+        space = unwind_library_load(&library) ? library.create_address_space(&accessors, 0) : NULL;
+        has_failed = !space;
         if (space) {
             library.set_caching_policy(space, UNW_CACHE_NONE);
         }
-        pthread_setcancelstate(cancel_state, NULL);
+    }
+    if (!space) {
+        static struct warning unusable;
+        warning_repeat_loss(&unusable, 1, "stacks", "*_stacks",
+                            "call stacks are cut short, because libunwind could not be set up");
     }
     return space != NULL;
 }

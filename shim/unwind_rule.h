@@ -35,9 +35,6 @@ struct unwind_rule {
     struct unwind_value frame_pointer;
 };
 
-/* Loads libunwind. False, with a warning, if that fails. */
-bool unwind_rule_start(void);
-
-/* The rule at `address`. One thread calls at a time. It reads no memory but the module's, makes no
+/* The rule at `address`. One thread calls at a time. It reads no memory untested, makes no
  * call to malloc, and takes about 2 KiB of stack. */
 struct unwind_rule unwind_rule_at(const struct module *module, uintptr_t address);

@@ -191,11 +191,12 @@ static bool is_another_collector(const char *name)
 
 static void start(void)
 {
-    if (!heap_collector.selected || !stack_start()) {
+    if (!heap_collector.selected) {
         collector_give_up(&heap_stacks_collector);
         rows_discard_unwanted(is_another_collector);
         return;
     }
+    stack_start();
     sample_seed_start();
     heap_stacks_mean_gap = option_number(&sample_bytes);
     if (heap_stacks_mean_gap == 1 && next_allocator.has_glibc_headers) {

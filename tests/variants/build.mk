@@ -41,6 +41,7 @@ test-aarch64: $(ARM64_ROOT)/unpacked $(addprefix needs-system-,$(AARCH64_AREAS))
 	@scripts/install-packages scripts/packages/slow/aarch64.txt
 	$(MAKE) BUILD=$(AARCH64) CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ WERROR=1 \
 		CPPFLAGS='-isystem $(ARM64_ROOT)/usr/include/aarch64-linux-gnu' \
+		LIBUNWIND=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libunwind-generic.so \
 		LDFLAGS=-L$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu \
 		$(AARCH64)/libperfshim.so $(addprefix hosts-,$(AARCH64_AREAS))
 	cp $(BUILD)/perfshim $(AARCH64)/

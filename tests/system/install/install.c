@@ -74,7 +74,7 @@ Test(install, the_package_holds_a_working_library)
         "dpkg-deb --field $package Depends Maintainer; dpkg-deb --extract $package .;"
         "LD_LIBRARY_PATH=usr/lib LD_PRELOAD=libperfshim.so PERFSHIM_OUT=run ls");
     assert_holds(run->out, "Maintainer: R&D <");
-    assert_holds(run->out, "libunwind8");
+    cr_assert_null(strstr(run->out, "libunwind"), "%s", run->out);
     assert_holds(run->out, "libglib2.0");
     cr_assert(process_has_table(process_folder(run->folder, "ls"), "heap"));
 }
