@@ -4,15 +4,19 @@
  *
  * A collector lists its hooks and registers the table from its `start` callback:
  *
- *     static int wrap_compile(void *program)
+ *     static int wrap_compile(struct hook_site *site, void *program)
  *     {
- *         int (*real)(void *) = hook_site()->real;
+ *         int (*real)(void *) = site->real;
  *         ...
  *         return real(program);
  *     }
  *
  *     static const struct hook hooks[] = {HOOK_TYPED("compile", wrap_compile, NULL)};
- *     static const struct hook_table table = {.hooks = hooks, .count = 1}; */
+ *     static const struct hook_table table = {.hooks = hooks, .count = 1};
+ *
+ * A hooked function takes only integers and pointers. All that a call needs travels in registers
+ * and on its own stack, so a signal handler or another fiber can make hooked calls at any instant.
+ */
 #pragma once
 
 #include <stdatomic.h>
@@ -21,6 +25,7 @@
 #include <stdint.h>
 
 enum {
+    HOOK_IN_REGISTERS = 6, /* so many arguments are in registers on every processor */
     HOOK_MAX_ARGUMENTS = 14
 };
 
@@ -30,28 +35,42 @@ struct hook_call;
 struct hook {
     const char *name;
     void (*entry)(void);
+    void (*wrapper)(void);
     void (*handler)(struct hook_call *call);
     const void *data; /* the collector's own */
+    uint8_t argument_count;
     bool deep_bound_only;
 };
 
-/* `wrapper` has the signature of the real function, which it finds in hook_site(). */
-#define HOOK_TYPED(symbol, wrapper, hook_data)                                    \
-    {                                                                             \
-        .name = (symbol), .entry = (void (*)(void))(wrapper), .data = (hook_data) \
+/* `function` takes the struct hook_site, and then the real function's arguments, of which there are
+ * at most HOOK_IN_REGISTERS. */
+#define HOOK_TYPED(symbol, function, hook_data)                                             \
+    {                                                                                       \
+        .name = (symbol), .entry = hook_typed_entry, .wrapper = (void (*)(void))(function), \
+        .data = (hook_data)                                                                 \
     }
 
-/* `function` takes a struct hook_call, and so serves any signature that is made of integers and
- * pointers. It must call hook_forward. */
-#define HOOK_GENERIC(symbol, function, hook_data)                                                 \
-    {                                                                                             \
-        .name = (symbol), .entry = hook_generic_entry, .handler = (function), .data = (hook_data) \
+/* `function` takes a struct hook_call, and so serves any signature. It must call hook_forward.
+ * `count` is the number of the real function's arguments, with one for a result that is returned in
+ * memory. Above HOOK_IN_REGISTERS it must be exact: what lies past the last may be another stack's
+ * guard page. */
+#define HOOK_GENERIC(symbol, count, function, hook_data)                                           \
+    {                                                                                              \
+        .name = (symbol), .entry = hook_generic_entry, .handler = (function), .data = (hook_data), \
+        .argument_count = (count)                                                                  \
+    }
+
+/* `function` sees the first HOOK_IN_REGISTERS arguments in a struct hook_call. The real function
+ * then runs on the caller's stack just as it was, so it may be variadic, or not return. */
+#define HOOK_BEFORE(symbol, function)                                       \
+    {                                                                       \
+        .name = (symbol), .entry = hook_before_entry, .handler = (function) \
     }
 
 /* A function that returns the address of the function named by its first or second argument, as
  * eglGetProcAddress and vkGetDeviceProcAddr do. Its results are hooked like those of dlsym. */
-#define HOOK_LOOKUP_BY_FIRST(symbol) HOOK_TYPED(symbol, hook_lookup_by_first, NULL)
-#define HOOK_LOOKUP_BY_SECOND(symbol) HOOK_TYPED(symbol, hook_lookup_by_second, NULL)
+#define HOOK_LOOKUP_BY_FIRST(symbol) HOOK_GENERIC(symbol, 1, hook_lookup_by_first, NULL)
+#define HOOK_LOOKUP_BY_SECOND(symbol) HOOK_GENERIC(symbol, 2, hook_lookup_by_second, NULL)
 
 /* For a name that perfshim exports, and that an RTLD_DEEPBIND module would bypass. Such a module's
  * slot is pointed at perfshim's export, provided that the slot led to the very function that the
@@ -88,12 +107,13 @@ struct hook_table {
 struct hook_site {
     void (*entry)(void); /* first, for the thunks */
     void *real;
+    void (*wrapper)(void); /* the hook's, one load nearer */
     const struct hook *hook;
     _Atomic(void *) state; /* the collector's own, at first NULL: a place to cache siblings */
 
-    _Atomic(void **) unbound_slot; /* a lazy import that can only be resolved when it is called */
+    void **unbound_slot; /* a lazy import that can only be resolved when it is called */
     struct hook_site *next;
-    uint64_t padding[2];
+    uint64_t padding;
 };
 
 /* One call through a generic hook. */
@@ -104,6 +124,7 @@ struct hook_call {
     uintptr_t result_address;
     struct hook_site *site;
     uintptr_t result[2]; /* set by hook_forward, and returned to the caller */
+    const void *caller;  /* the return address */
 };
 
 /* The table must be static. Of two hooks with one name, the first stays. */
@@ -135,20 +156,9 @@ void *hook_visible(const void *address, const char *name);
  * same address in advance. */
 void *hook_redirect(const void *address, const char *name, void *replacement);
 
-/* For the macros and the inline function only. */
+/* For the macros only. */
+void hook_typed_entry(void);
 void hook_generic_entry(void);
-void *hook_lookup_by_first(const char *name);
-void *hook_lookup_by_second(void *object, const char *name);
-struct hook_site *hook_bind_late(struct hook_site *site);
-extern _Thread_local struct hook_site *hook_entered;
-
-/* The site through which this wrapper was entered. Read it first: the next hooked call on this
- * thread replaces it. */
-static inline struct hook_site *hook_site(void)
-{
-    struct hook_site *site = hook_entered;
-    if (atomic_load_explicit(&site->unbound_slot, memory_order_relaxed) != NULL) {
-        return hook_bind_late(site);
-    }
-    return site;
-}
+void hook_before_entry(void);
+void hook_lookup_by_first(struct hook_call *call);
+void hook_lookup_by_second(struct hook_call *call);

@@ -40,26 +40,57 @@
     .cfi_restore x30
 .endm
 
-    .text
-
-    .hidden hook_generic_entry
-function hook_generic_entry
-    enter HOOK_CALL_BYTES
+/* Starts a struct hook_call, and leaves its address as the first argument. */
+.macro gather_call
+    enter (HOOK_CALL_BYTES + 8)
     stp x0, x1, [sp, 0]
     stp x2, x3, [sp, 16]
     stp x4, x5, [sp, 32]
     stp x6, x7, [sp, 48]
-.irp offset, 0, 16, 32
-    ldp x9, x10, [x29, 16 + \offset]
-    stp x9, x10, [sp, 64 + \offset]
-.endr
-    str x8, [sp, HOOK_CALL_RESULT_ADDRESS]
+    stp x8, x17, [sp, HOOK_CALL_RESULT_ADDRESS] /* and the site */
     mov x0, sp
+.endm
+
+    .text
+
+    .hidden hook_typed_entry
+function hook_typed_entry
+    landing_pad
+    mov x6, x5
+    mov x5, x4
+    mov x4, x3
+    mov x3, x2
+    mov x2, x1
+    mov x1, x0
+    mov x0, x17
+    ldr x16, [x17, HOOK_SITE_WRAPPER]
+    br x16
+end hook_typed_entry
+
+    .hidden hook_generic_entry
+function hook_generic_entry
+    gather_call
+    str x30, [sp, HOOK_CALL_CALLER]
+    add x1, x29, 16
     bl hook_dispatch
     ldp x0, x1, [sp, HOOK_CALL_RESULT]
     leave
     ret
 end hook_generic_entry
+
+    .hidden hook_before_entry
+function hook_before_entry
+    gather_call
+    bl hook_dispatch_before
+    mov x16, x0
+    ldp x0, x1, [sp, 0]
+    ldp x2, x3, [sp, 16]
+    ldp x4, x5, [sp, 32]
+    ldp x6, x7, [sp, 48]
+    ldp x8, x17, [sp, HOOK_CALL_RESULT_ADDRESS]
+    leave
+    br x16
+end hook_before_entry
 
     .hidden hook_forward
 function hook_forward
@@ -98,7 +129,6 @@ function dlsym
 2:  ret
 end dlsym
 
-/* x9, x16 and x17 carry no argument. */
     .hidden hook_thunks
 function hook_thunks
     .set site_number, 0
@@ -112,10 +142,6 @@ function hook_thunks
 1:  adrp x16, hook_sites
     add x16, x16, :lo12:hook_sites
     add x17, x16, x17, lsl HOOK_SITE_SHIFT
-    adrp x16, :gottprel:hook_entered
-    ldr x16, [x16, :gottprel_lo12:hook_entered]
-    mrs x9, tpidr_el0
-    str x17, [x9, x16]
     ldr x16, [x17]
     br x16
 end hook_thunks

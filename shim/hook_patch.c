@@ -277,8 +277,6 @@ static void bind_slot(const struct hook_module *module, void *data)
     }
 }
 
-/* With no definition in sight, the call goes on to the loader's stub, and fails as it does alone.
- */
 struct hook_site *hook_bind_late(struct hook_site *site)
 {
     int host_errno = errno;

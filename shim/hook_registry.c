@@ -14,7 +14,6 @@ enum {
     PAIR_FILTER_SIZE = 256
 };
 
-_Thread_local struct hook_site *hook_entered;
 struct hook_site hook_sites[HOOK_THUNK_COUNT];
 static atomic_size_t site_count;
 
@@ -112,7 +111,12 @@ static struct hook_site *new_site(const struct hook *hook, void *real, void **un
         return NULL;
     }
     hook_sites[number] = (struct hook_site){
-        .entry = hook->entry, .real = real, .hook = hook, .unbound_slot = unbound_slot};
+        .entry = unbound_slot != NULL ? hook_before_entry : hook->entry,
+        .real = real,
+        .wrapper = hook->wrapper,
+        .hook = hook,
+        .unbound_slot = unbound_slot,
+    };
     return &hook_sites[number];
 }
 
@@ -169,24 +173,6 @@ void *hook_wrap(const char *name, void *real, const void *caller)
         return real;
     }
     return hook_registry_thunk(line, real);
-}
-
-void *hook_lookup_by_first(const char *name)
-{
-    void *(*real)(const char *) = hook_site()->real;
-    return hook_wrap(name, real(name), __builtin_return_address(0));
-}
-
-void *hook_lookup_by_second(void *object, const char *name)
-{
-    void *(*real)(void *, const char *) = hook_site()->real;
-    return hook_wrap(name, real(object, name), __builtin_return_address(0));
-}
-
-void hook_dispatch(struct hook_call *call)
-{
-    call->site = hook_site();
-    call->site->hook->handler(call);
 }
 
 /* A cleanup attribute would need an unwinder linked into this library, and that copy cannot work on

@@ -21,8 +21,7 @@ bool hook_registry_wants(const struct hook_line *line, const void *caller);
 /* The thunk that leads to `real` through the hook, or `real` itself if it must stay as it is. */
 void *hook_registry_thunk(struct hook_line *line, void *real);
 
-/* A thunk for a lazy slot that still holds `stub`, which calls hook_bind_late when it is entered.
- */
+/* A thunk for a lazy slot that still holds `stub`, which calls hook_bind_late first. */
 void *hook_registry_unbound_thunk(struct hook_line *line, void *stub, void **slot);
 
 /* The site of a thunk, or NULL for any other address. */

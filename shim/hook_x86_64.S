@@ -26,29 +26,70 @@
     .cfi_adjust_cfa_offset -\bytes
 .endm
 
-    .text
-
-    .hidden hook_generic_entry
-function hook_generic_entry
-    endbr64
-    grow (HOOK_CALL_BYTES + 8)
+/* Starts a struct hook_call, and leaves its address as the first argument. */
+.macro gather_call
+    grow HOOK_CALL_BYTES
     mov %rdi, 0(%rsp)
     mov %rsi, 8(%rsp)
     mov %rdx, 16(%rsp)
     mov %rcx, 24(%rsp)
     mov %r8, 32(%rsp)
     mov %r9, 40(%rsp)
-.irp offset, 0, 8, 16, 24, 32, 40, 48, 56
-    mov HOOK_CALL_BYTES + 16 + \offset(%rsp), %rax
-    mov %rax, 48 + \offset(%rsp)
-.endr
+    mov %r11, HOOK_CALL_SITE(%rsp)
     mov %rsp, %rdi
+.endm
+
+    .text
+
+    .hidden hook_typed_entry
+function hook_typed_entry
+    endbr64
+    push %r9
+    .cfi_adjust_cfa_offset 8
+    mov %r8, %r9
+    mov %rcx, %r8
+    mov %rdx, %rcx
+    mov %rsi, %rdx
+    mov %rdi, %rsi
+    mov %r11, %rdi
+    call *HOOK_SITE_WRAPPER(%r11)
+    shrink 8
+    ret
+end hook_typed_entry
+
+    .hidden hook_generic_entry
+function hook_generic_entry
+    endbr64
+    mov (%rsp), %rax
+    gather_call
+    mov %rax, HOOK_CALL_CALLER(%rsp)
+    lea HOOK_CALL_BYTES + 8(%rsp), %rsi
     call hook_dispatch
     mov HOOK_CALL_RESULT(%rsp), %rax
     mov HOOK_CALL_RESULT + 8(%rsp), %rdx
-    shrink (HOOK_CALL_BYTES + 8)
+    shrink HOOK_CALL_BYTES
     ret
 end hook_generic_entry
+
+/* A variadic function finds the number of its vector arguments in %al. */
+    .hidden hook_before_entry
+function hook_before_entry
+    endbr64
+    gather_call
+    mov %rax, HOOK_CALL_RESULT(%rsp)
+    call hook_dispatch_before
+    mov %rax, %r10
+    mov HOOK_CALL_RESULT(%rsp), %rax
+    mov HOOK_CALL_SITE(%rsp), %r11
+    mov 0(%rsp), %rdi
+    mov 8(%rsp), %rsi
+    mov 16(%rsp), %rdx
+    mov 24(%rsp), %rcx
+    mov 32(%rsp), %r8
+    mov 40(%rsp), %r9
+    shrink HOOK_CALL_BYTES
+    jmp *%r10
+end hook_before_entry
 
     .hidden hook_forward
 function hook_forward
@@ -92,22 +133,16 @@ function dlsym
 1:  ret
 end dlsym
 
-/* r10 and r11 carry no argument of a C function. */
     .hidden hook_thunks
 function hook_thunks
     .set site_offset, 0
 .rept HOOK_THUNK_COUNT
     endbr64
-    mov $site_offset, %r11d
-    jmp 1f
+    lea hook_sites + site_offset(%rip), %r11
+    jmp *(%r11)
     .balign HOOK_THUNK_BYTES
     .set site_offset, site_offset + (1 << HOOK_SITE_SHIFT)
 .endr
-1:  lea hook_sites(%rip), %r10
-    add %r10, %r11
-    mov hook_entered@gottpoff(%rip), %r10
-    mov %r11, %fs:(%r10)
-    jmp *(%r11)
 end hook_thunks
 
 #endif

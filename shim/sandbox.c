@@ -29,7 +29,6 @@ static void before_seccomp(const uintptr_t *arguments)
 static void on_prctl(struct hook_call *call)
 {
     before_prctl(call->arguments);
-    hook_forward(call);
 }
 
 static void on_syscall(struct hook_call *call)
@@ -39,14 +38,13 @@ static void on_syscall(struct hook_call *call)
     } else if (call->arguments[0] == SYS_seccomp) {
         before_seccomp(call->arguments + 1);
     }
-    hook_forward(call);
 }
 
 void sandbox_watch(void)
 {
     static const struct hook hooks[] = {
-        HOOK_GENERIC("prctl", on_prctl, NULL),
-        HOOK_GENERIC("syscall", on_syscall, NULL),
+        HOOK_BEFORE("prctl", on_prctl),
+        HOOK_BEFORE("syscall", on_syscall),
     };
     static const struct hook_table table = {.hooks = hooks, .count = COUNT_OF(hooks)};
     hook_register(&table);

@@ -80,12 +80,13 @@ static struct looked_up *find_looked_up(const void *real)
     return NULL;
 }
 
-void *gl_look_up(const char *name)
+void gl_look_up(struct hook_call *hook)
 {
-    const void *look_up = hook_site()->real;
-    void *real = find_by_lookup(look_up, name);
+    const void *look_up = hook->site->real;
+    hook_forward(hook);
+    void *real = (void *)hook->result[0];
     int saved_errno = errno;
-    void *wrapped = name ? hook_wrap(name, real, __builtin_return_address(0)) : real;
+    void *wrapped = hook_wrap(entry_pointer(hook, 0), real, hook->caller);
     if (wrapped != real) {
         struct looked_up found = {real, find_queries(find_by_lookup, look_up)};
         if (lock_take(&lock)) {
@@ -95,7 +96,7 @@ void *gl_look_up(const char *name)
         }
     }
     errno = saved_errno;
-    return wrapped;
+    hook->result[0] = (uintptr_t)wrapped;
 }
 
 static bool are_all_there(const struct queries *gl)

@@ -53,7 +53,7 @@ extern const struct entry gl_compile_shader;
 extern const struct entry gl_link_program;
 extern const struct entry gl_create_shader_program;
 extern const struct entry_observer gl_threads_set;
-void *gl_look_up(const char *name);
+void gl_look_up(struct hook_call *hook);
 
 /* api_vulkan.c */
 extern const struct entry vulkan_compute_pipelines;

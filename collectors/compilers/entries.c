@@ -67,10 +67,11 @@ static void on_observed(struct hook_call *hook)
     errno = saved_errno;
 }
 
-#define ENTRY(symbol, entry) HOOK_GENERIC(symbol, on_entry, &(entry))
-#define OBSERVE(symbol, observer) HOOK_GENERIC(symbol, on_observed, &(observer))
+#define LONG_ENTRY(symbol, count, entry) HOOK_GENERIC(symbol, count, on_entry, &(entry))
+#define ENTRY(symbol, entry) LONG_ENTRY(symbol, HOOK_IN_REGISTERS, entry)
+#define OBSERVE(symbol, observer) HOOK_GENERIC(symbol, HOOK_IN_REGISTERS, on_observed, &(observer))
 /* A handle is forgotten before it is destroyed, since another thread may be given it at once. */
-#define DESTROY(symbol, function) HOOK_GENERIC(symbol, function, NULL)
+#define DESTROY(symbol, function) HOOK_GENERIC(symbol, HOOK_IN_REGISTERS, function, NULL)
 
 /* nvJitLink's header adds the toolkit's version to every name. */
 #define NVJITLINK_AS(prefix, suffix)                                  \
@@ -105,7 +106,7 @@ static const struct hook hooks[] = {
     ENTRY("nvvmCompileProgram", nvvm_compile),
     DESTROY("nvvmDestroyProgram", nvvm_destroy),
 
-    ENTRY("oclocInvoke", ocloc_invoke),
+    LONG_ENTRY("oclocInvoke", 14, ocloc_invoke),
 
     ENTRY("LLVMRunPasses", llvm_run_passes),
     ENTRY("LLVMRunPassesOnFunction", llvm_run_on_function),
@@ -128,9 +129,9 @@ static const struct hook hooks[] = {
 
     ENTRY("_ZN5clang25ExecuteCompilerInvocationEPNS_16CompilerInstanceE", clang_invocation),
     ENTRY("_ZN5clang16CompilerInstance13ExecuteActionERNS_14FrontendActionE", clang_action),
-    ENTRY("clang_parseTranslationUnit", libclang_parse),
-    ENTRY("clang_parseTranslationUnit2", libclang_parse_with_code),
-    ENTRY("clang_parseTranslationUnit2FullArgv", libclang_parse_with_code),
+    LONG_ENTRY("clang_parseTranslationUnit", 7, libclang_parse),
+    LONG_ENTRY("clang_parseTranslationUnit2", 8, libclang_parse_with_code),
+    LONG_ENTRY("clang_parseTranslationUnit2FullArgv", 8, libclang_parse_with_code),
     ENTRY("clang_createTranslationUnitFromSourceFile", libclang_parse_file),
     ENTRY("clang_reparseTranslationUnit", libclang_reparse),
 
@@ -140,10 +141,10 @@ static const struct hook hooks[] = {
     ENTRY("gcc_jit_context_compile_to_file", gccjit_compile_to_file),
     DESTROY("gcc_jit_context_release", gccjit_release),
 
-    HOOK_TYPED("eglGetProcAddress", gl_look_up, NULL),
-    HOOK_TYPED("glXGetProcAddress", gl_look_up, NULL),
-    HOOK_TYPED("glXGetProcAddressARB", gl_look_up, NULL),
-    HOOK_TYPED("OSMesaGetProcAddress", gl_look_up, NULL),
+    HOOK_GENERIC("eglGetProcAddress", 1, gl_look_up, NULL),
+    HOOK_GENERIC("glXGetProcAddress", 1, gl_look_up, NULL),
+    HOOK_GENERIC("glXGetProcAddressARB", 1, gl_look_up, NULL),
+    HOOK_GENERIC("OSMesaGetProcAddress", 1, gl_look_up, NULL),
     OBSERVE("glMaxShaderCompilerThreadsKHR", gl_threads_set),
     OBSERVE("glMaxShaderCompilerThreadsARB", gl_threads_set),
     ENTRY("glCompileShader", gl_compile_shader),

@@ -353,10 +353,10 @@ static void on_instrumentation(struct hook_call *call)
 void llvm_scopes_start(void)
 {
     static const struct hook hooks[] = {
-        HOOK_GENERIC(LLVM_START_PROFILER, on_host_starts_profiler, NULL),
-        HOOK_GENERIC(LLVM_START_PROFILER_VERBOSE, on_host_starts_profiler, NULL),
-        HOOK_GENERIC(INSTRUMENTATION("8Function"), on_instrumentation, NULL),
-        HOOK_GENERIC(INSTRUMENTATION("6Module"), on_instrumentation, NULL),
+        HOOK_GENERIC(LLVM_START_PROFILER, HOOK_IN_REGISTERS, on_host_starts_profiler, NULL),
+        HOOK_GENERIC(LLVM_START_PROFILER_VERBOSE, HOOK_IN_REGISTERS, on_host_starts_profiler, NULL),
+        HOOK_GENERIC(INSTRUMENTATION("8Function"), HOOK_IN_REGISTERS, on_instrumentation, NULL),
+        HOOK_GENERIC(INSTRUMENTATION("6Module"), HOOK_IN_REGISTERS, on_instrumentation, NULL),
     };
     static const struct hook_table table = {hooks, .count = COUNT_OF(hooks)};
     hook_register(&table);

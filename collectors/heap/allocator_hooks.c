@@ -33,26 +33,26 @@ static void *counted_once(struct hook_site *site, void *block, size_t size)
     return block;
 }
 
-static void *allocate(uintptr_t size, uintptr_t second, uintptr_t third, uintptr_t fourth)
+static void *allocate(struct hook_site *site, uintptr_t size, uintptr_t second, uintptr_t third,
+                      uintptr_t fourth)
 {
-    struct hook_site *site = hook_site();
     heap_latest.allocated = NULL;
     return counted_once(site, ((any_function *)site->real)(size, second, third, fourth), size);
 }
 
 /* strdup, strndup, and realpath when it is given no buffer. */
-static void *copy_text(uintptr_t text, uintptr_t second, uintptr_t third, uintptr_t fourth)
+static void *copy_text(struct hook_site *site, uintptr_t text, uintptr_t second, uintptr_t third,
+                       uintptr_t fourth)
 {
-    struct hook_site *site = hook_site();
     heap_latest.allocated = NULL;
     char *copy = ((any_function *)site->real)(text, second, third, fourth);
     bool is_callers = site->hook->data && second != 0;
     return copy && !is_callers ? counted_once(site, copy, strlen(copy) + 1) : copy;
 }
 
-static void *release(uintptr_t address, uintptr_t second, uintptr_t third, uintptr_t fourth)
+static void *release(struct hook_site *site, uintptr_t address, uintptr_t second, uintptr_t third,
+                     uintptr_t fourth)
 {
-    struct hook_site *site = hook_site();
     void *block = (void *)address;
     if (block && block != heap_latest.departed && leads_to_allocator(site)) {
         heap_count_release(block);
@@ -63,9 +63,8 @@ static void *release(uintptr_t address, uintptr_t second, uintptr_t third, uintp
     return NULL;
 }
 
-static void *move_block(void *block, size_t size, int flags)
+static void *move_block(struct hook_site *site, void *block, size_t size, int flags)
 {
-    struct hook_site *site = hook_site();
     void *(*real)(void *, size_t, int) = site->real;
     if (!leads_to_allocator(site)) {
         return real(block, size, flags);
@@ -82,9 +81,9 @@ static void *move_block(void *block, size_t size, int flags)
 }
 
 /* It counts as a realloc when the block's size changes. */
-static size_t resize_in_place(void *block, size_t size, size_t extra, int flags)
+static size_t resize_in_place(struct hook_site *site, void *block, size_t size, size_t extra,
+                              int flags)
 {
-    struct hook_site *site = hook_site();
     size_t (*real)(void *, size_t, size_t, int) = site->real;
     if (!leads_to_allocator(site)) {
         return real(block, size, extra, flags);
@@ -101,9 +100,8 @@ static size_t resize_in_place(void *block, size_t size, size_t extra, int flags)
 }
 
 /* Only a product that overflows is left to the allocator's own function, to refuse. */
-static void *reallocate_array(void *block, size_t count, size_t size)
+static void *reallocate_array(struct hook_site *site, void *block, size_t count, size_t size)
 {
-    struct hook_site *site = hook_site();
     size_t bytes;
     if (!leads_to_allocator(site) || __builtin_mul_overflow(count, size, &bytes)) {
         return ((void *(*)(void *, size_t, size_t))site->real)(block, count, size);

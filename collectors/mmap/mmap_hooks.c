@@ -23,10 +23,10 @@ static bool is_page_start(const void *address)
     return end_of(address, 0) == (uintptr_t)address;
 }
 
-static void *wrap_mmap(void *wanted, size_t bytes, int protection, int flags, int file,
-                       off_t offset)
+static void *wrap_mmap(struct hook_site *site, void *wanted, size_t bytes, int protection,
+                       int flags, int file, off_t offset)
 {
-    __typeof__(mmap) *real = hook_site()->real;
+    __typeof__(mmap) *real = site->real;
     void *pages = real(wanted, bytes, protection, flags, file, offset);
     if (pages == MAP_FAILED || !is_the_hosts()) {
         return pages;
@@ -46,9 +46,9 @@ static struct mappings_found remove_early(void *pages, size_t bytes)
                : (struct mappings_found){0};
 }
 
-static int wrap_munmap(void *pages, size_t bytes)
+static int wrap_munmap(struct hook_site *site, void *pages, size_t bytes)
 {
-    __typeof__(munmap) *real = hook_site()->real;
+    __typeof__(munmap) *real = site->real;
     /* A range beyond the address space is refused, and must not take every mapping with it. */
     if (bytes < (size_t)1 << 47) {
         remove_early(pages, bytes);
@@ -58,9 +58,10 @@ static int wrap_munmap(void *pages, size_t bytes)
 
 /* Like realloc, it ends one mapping and makes another. The last argument is there only with
  * MREMAP_FIXED or MREMAP_DONTUNMAP, and is otherwise noise that libc ignores. */
-static void *wrap_mremap(void *old, size_t old_bytes, size_t bytes, int flags, void *wanted)
+static void *wrap_mremap(struct hook_site *site, void *old, size_t old_bytes, size_t bytes,
+                         int flags, void *wanted)
 {
-    __typeof__(mremap) *real = hook_site()->real;
+    __typeof__(mremap) *real = site->real;
     struct mappings_found found = remove_early(old, old_bytes);
     void *pages = real(old, old_bytes, bytes, flags, wanted);
     if (pages == MAP_FAILED || (flags & MREMAP_DONTUNMAP)) {
@@ -74,9 +75,9 @@ static void *wrap_mremap(void *old, size_t old_bytes, size_t bytes, int flags, v
     return pages;
 }
 
-static int wrap_mprotect(void *pages, size_t bytes, int protection)
+static int wrap_mprotect(struct hook_site *site, void *pages, size_t bytes, int protection)
 {
-    __typeof__(mprotect) *real = hook_site()->real;
+    __typeof__(mprotect) *real = site->real;
     int result = real(pages, bytes, protection);
     if (result == 0 && is_the_hosts()) {
         mappings_protect((uintptr_t)pages, end_of(pages, bytes), protection != PROT_NONE);

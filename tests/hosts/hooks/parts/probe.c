@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static int wrap_step(int value)
+static int wrap_step(struct hook_site *site, int value)
 {
-    int (*real)(int) = hook_site()->real;
+    int (*real)(int) = site->real;
     return real(value) + 1000;
 }
 
@@ -48,10 +48,10 @@ static void unwound(void)
 
 static const struct hook hooks[] = {
     HOOK_TYPED("subject_step", wrap_step, NULL),
-    HOOK_GENERIC("subject_weigh", announce, "weigh"),
-    HOOK_GENERIC("subject_record", announce, "record"),
-    HOOK_GENERIC("subject_call_back", announce, "call back"),
-    HOOK_GENERIC("subject_pid", redirect_getpid, NULL),
+    HOOK_GENERIC("subject_weigh", 14, announce, "weigh"),
+    HOOK_GENERIC("subject_record", 2, announce, "record"),
+    HOOK_GENERIC("subject_call_back", 1, announce, "call back"),
+    HOOK_GENERIC("subject_pid", 0, redirect_getpid, NULL),
     HOOK_LOOKUP_BY_FIRST("subject_look_up"),
 };
 
