@@ -2,6 +2,7 @@
 
 #include "shim/memory.h"
 #include "shim/sanitizer.h"
+#include "shim/signals.h"
 #include "shim/thread.h"
 
 #include <errno.h>
@@ -31,18 +32,6 @@ struct excursion {
 /* Kept from one use to the next, since by its exit the host may have used up its address space. */
 static _Atomic(struct excursion *) spare;
 
-static void swallow_if_new(int signal, const sigset_t *pending_before)
-{
-    sigset_t pending;
-    sigpending(&pending);
-    if (sigismember(&pending, signal) && !sigismember(pending_before, signal)) {
-        sigset_t only;
-        sigemptyset(&only);
-        sigaddset(&only, signal);
-        sigtimedwait(&only, NULL, &(struct timespec){0});
-    }
-}
-
 /* The host may trap on floating-point exceptions, or round its own way. The return to its context
  * puts its settings and flags back. */
 static void use_default_arithmetic(void)
@@ -58,29 +47,15 @@ static void use_default_arithmetic(void)
 static void run_excursion(unsigned high, unsigned low)
 {
     struct excursion *excursion = (struct excursion *)((uintptr_t)high << 32 | low);
-    sigset_t pending_before;
-    sigpending(&pending_before);
     use_default_arithmetic();
     thread_own_allocations_begin();
     excursion->work(excursion->context);
     thread_own_allocations_end();
     excursion->done = true;
-    swallow_if_new(SIGPIPE, &pending_before);
-    swallow_if_new(SIGXFSZ, &pending_before);
 }
 
-/* swapcontext unblocks signals before it changes stacks, so the host's context is saved with them
- * blocked: a handler must not run on a stack that is about to be unmapped. */
 static bool switch_to(struct excursion *excursion)
 {
-    sigset_t all;
-    sigset_t host_mask;
-    sigfillset(&all);
-    if (pthread_sigmask(SIG_BLOCK, &all, &host_mask) != 0) {
-        return false;
-    }
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     excursion->done = false;
     if (getcontext(&excursion->aside) == 0) {
         excursion->aside.uc_stack = (stack_t){.ss_sp = excursion->stack, .ss_size = STACK_BYTES};
@@ -89,8 +64,6 @@ static bool switch_to(struct excursion *excursion)
                     (unsigned)((uintptr_t)excursion >> 32), (unsigned)(uintptr_t)excursion);
         swapcontext(&excursion->host, &excursion->aside);
     }
-    pthread_setcancelstate(cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &host_mask, NULL);
     return excursion->done;
 }
 
@@ -106,14 +79,13 @@ static struct excursion *take_excursion(void)
     return excursion;
 }
 
-bool aside_run(void (*work)(void *context), void *context)
+static bool run_on_own_stack(void (*work)(void *context), void *context)
 {
     /* Such a program comes here only as it starts, on its main stack. */
     if (sanitizer_is_present()) {
         work(context);
         return true;
     }
-    int saved_errno = errno;
     struct excursion *excursion = take_excursion();
     if (!excursion) {
         return false;
@@ -125,6 +97,20 @@ bool aside_run(void (*work)(void *context), void *context)
     if (surplus) {
         memory_unmap(surplus, sizeof *surplus);
     }
+    return done;
+}
+
+bool aside_run(void (*work)(void *context), void *context)
+{
+    int saved_errno = errno;
+    struct signal_hold hold = signals_hold();
+    signal_set pending_before = signals_pending();
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    bool done = run_on_own_stack(work, context);
+    signals_discard((SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ)) & ~pending_before);
+    signals_release(hold);
+    pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
     return done;
 }

@@ -135,6 +135,13 @@ void collectors_thread_end(struct thread *thread)
     }
 }
 
+void collectors_flush(const struct write_occasion *occasion)
+{
+    EACH_SELECTED(entry, flush) {
+        (*entry)->flush(occasion);
+    }
+}
+
 void collectors_before_write(const struct write_occasion *occasion)
 {
     EACH_SELECTED(entry, before_write) {

@@ -37,6 +37,9 @@ struct collector {
     void (*after_fork)(struct thread *inherited, struct thread *inherited_newest);
     /* Normally on the ending thread; if that left without running destructors, on another one. */
     void (*thread_end)(struct thread *thread);
+    /* The same as the next, but earlier, for work that needs other threads: at an exit they are
+     * parked after this. */
+    void (*flush)(const struct write_occasion *occasion);
     /* Before each writing of the tables. It may run in a signal handler, with other threads still
      * at work, so it calls no malloc and no library of the host's. */
     void (*before_write)(const struct write_occasion *occasion);
@@ -77,4 +80,5 @@ void collectors_before_file(void);
 void collectors_start(void);
 void collectors_after_fork(struct thread *inherited, struct thread *inherited_newest);
 void collectors_thread_end(struct thread *thread);
+void collectors_flush(const struct write_occasion *occasion);
 void collectors_before_write(const struct write_occasion *occasion);

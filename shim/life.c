@@ -8,6 +8,7 @@
 #include "shim/names.h"
 #include "shim/notice.h"
 #include "shim/options.h"
+#include "shim/parking.h"
 #include "shim/process_files.h"
 #include "shim/recording.h"
 #include "shim/rows.h"
@@ -95,10 +96,15 @@ bool life_is_recording(void)
 /* An earlier library's handler may have called a hook, and so have done this already. */
 static void on_fork_in_child(void)
 {
+    if (phase == PASSING_THROUGH) {
+        return;
+    }
     int saved_errno = errno;
-    if (phase != PASSING_THROUGH && (generation_now() == 0 || pid != getpid())) {
+    struct signal_hold hold = signals_hold();
+    if (generation_now() == 0 || pid != getpid()) {
         begin_recording(0);
     }
+    signals_release(hold);
     errno = saved_errno;
 }
 
@@ -233,39 +239,76 @@ __attribute__((constructor)) static void on_load(void)
 
 struct writing {
     struct write_occasion occasion;
+    bool parks_others;
     bool written;
 };
 
-/* A second thread that exits waits for the first one's tables, rather than cut them short. */
+/* The recording takes the new state last, so that a death during the writing shows as one. */
 static void write_out(void *context)
 {
     struct writing *writing = context;
     if (!lock_take(&lock)) {
         return;
     }
+    if (writing->occasion.state == RECORDING_RUNNING) {
+        recording_set_state(RECORDING_RUNNING);
+    }
+    collectors_flush(&writing->occasion);
+    if (writing->parks_others) {
+        parking_stop_others();
+    }
     settle_locked();
     collectors_before_write(&writing->occasion);
-    recording_set_state(writing->occasion.state);
+    if (writing->parks_others) {
+        parking_stop_stragglers();
+    }
     writing->written = process_files_write(writing->occasion.state);
+    recording_set_state(writing->occasion.state);
     if (writing->written && writing->occasion.state == RECORDING_EXITED) {
         notice_folder(run_folder_path());
     }
     lock_release(&lock);
 }
 
-bool life_write(struct write_occasion occasion)
+/* A process that has stopped profiling still notes how it ends. */
+static bool has_tables_to_write(enum recording_state state)
 {
-    struct writing writing = {occasion, false};
     if (generation_is_current(retired_in)) {
-        recording_set_state(occasion.state);
+        recording_set_state(state);
     }
-    if (phase != STARTED || !life_is_recording() || life_is_vfork_child()) {
-        return false;
-    }
+    return phase == STARTED && life_is_recording() && !life_is_vfork_child();
+}
+
+static bool write_aside(struct writing writing)
+{
     if (!aside_run(write_out, &writing)) {
-        recording_set_state(occasion.state);
+        recording_set_state(writing.occasion.state);
     }
     return writing.written;
+}
+
+bool life_write(struct write_occasion occasion)
+{
+    return has_tables_to_write(occasion.state) &&
+           write_aside((struct writing){.occasion = occasion});
+}
+
+/* Alone, the process would be gone before a signal that comes during the writing, whose handler
+ * would now run after the destructors. */
+void life_end(int exit_code)
+{
+    if (!has_tables_to_write(RECORDING_EXITED)) {
+        return;
+    }
+    int saved_errno = errno;
+    struct signal_hold hold = signals_hold();
+    signal_set pending_before = signals_pending();
+    parking_begin();
+    write_aside((struct writing){{RECORDING_EXITED, exit_code}, .parks_others = true});
+    parking_end();
+    signals_discard(~pending_before);
+    signals_release(hold);
+    errno = saved_errno;
 }
 
 void life_retire(const char *reason)

@@ -40,6 +40,9 @@ bool life_is_vfork_child(void);
  * handler and on a small stack. False if nothing or not everything was written. */
 bool life_write(struct write_occasion occasion);
 
+/* The same for a process that is about to exit, whose other threads are parked meanwhile. */
+void life_end(int exit_code);
+
 /* Writes the tables with a warning, and stops profiling this image and its forks. From then on the
  * library makes no system call of its own, not even at exit. */
 void life_retire(const char *reason);

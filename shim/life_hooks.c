@@ -40,7 +40,7 @@ static void resolve(void)
 
 static void write_at_exit(int code)
 {
-    life_write((struct write_occasion){RECORDING_EXITED, code & EXIT_CODE_MASK});
+    life_end(code & EXIT_CODE_MASK);
 }
 
 static void on_normal_exit(int code, void *context)
@@ -93,7 +93,7 @@ EXPORT int daemon(int keep_folder, int keep_descriptors)
 {
     resolve();
     pid_t caller = getpid();
-    write_at_exit(0);
+    life_write((struct write_occasion){.state = RECORDING_EXITED});
     int result = next_daemon(keep_folder, keep_descriptors);
     if (getpid() == caller) {
         run_on();

@@ -241,6 +241,7 @@ bool process_files_write(enum recording_state state)
     struct recording_header *copy = recording_copy(&arena);
     int error = ENOMEM;
     if (copy) {
+        copy->state = state;
         int copy_error = file_is_whole ? 0 : save_copy(folder, copy);
         error = write_tables(folder, copy, &arena);
         error = error ? error : copy_error;

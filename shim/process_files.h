@@ -10,8 +10,9 @@
  * stays in memory until the tables are written. */
 void process_files_open(void);
 
-/* Writes the tables, and the recording too if the file does not hold all of it. A state other
- * than RECORDING_RUNNING also trims the file. False if something could not be written. */
+/* Writes the tables as of `state`, and the recording too if the file does not hold all of it. A
+ * state other than RECORDING_RUNNING also trims the file. False if something could not be written.
+ */
 bool process_files_write(enum recording_state state);
 
 /* In a forked child, which has no files yet. */

@@ -135,6 +135,8 @@ COLD static name_id add_stack(struct capture *capture, uint64_t hash, bool is_mi
                        stack_limit());
         return NAME_OVERFLOW;
     }
+    /* One hold serves the locks of all the new frames. */
+    struct signal_hold hold = signals_hold();
     name_id stack = name_frames(capture);
     if (stack != NAME_OVERFLOW && lock_take(&lock)) {
         if (find_stack(hash) == NAME_NONE) {
@@ -142,6 +144,7 @@ COLD static name_id add_stack(struct capture *capture, uint64_t hash, bool is_mi
         }
         lock_release(&lock);
     }
+    signals_release(hold);
     return stack;
 }
 
@@ -166,7 +169,7 @@ uint64_t stack_walk(struct thread *thread, const struct unwind_registers *from)
     }
     if (capture->serial != thread->serial) {
         capture->serial = thread->serial;
-        unwind_forget(&capture->walk);
+        unwind_memory_prepare(&capture->walk.memory);
     }
     unwind_walk(&capture->walk, from);
     return splice(thread, capture, capture->walk.hash + capture->walk.truncated);

@@ -22,7 +22,7 @@ void stack_start(void);
  * before stack_start, and NAME_OVERFLOW, with a warning, past PERFSHIM_MAX_STACKS.
  *
  * `thread` comes from thread_enter. It is safe inside malloc, keeps errno, and takes under 3 KiB of
- * stack. A stack that has been seen before costs no lock and no system call. */
+ * stack. A stack that has been seen before costs no lock, and no system call but on a fiber. */
 name_id stack_capture(struct thread *thread);
 
 /* The same in two steps, for a hot caller. The first walks from unwind_registers_here, which saves

@@ -4,6 +4,7 @@
 #include "shim/life.h"
 #include "shim/lock.h"
 #include "shim/memory.h"
+#include "shim/recording.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -26,6 +27,11 @@ static uint32_t threads_seen;
 static _Atomic unsigned slots_used;
 static pthread_key_t end_key;
 static bool watching_ends;
+
+static bool is_of_this_process(const struct thread *thread)
+{
+    return thread && thread->born_in == generation_now();
+}
 
 static void mark_ended(struct thread *thread)
 {
@@ -94,6 +100,17 @@ static struct thread *claim_buffer(void)
     return thread;
 }
 
+/* A signal handler may have come first. */
+static struct thread *adopt_buffer(void)
+{
+    struct signal_hold hold = signals_hold();
+    if (!is_of_this_process(thread_locals.self)) {
+        thread_locals.self = claim_buffer();
+    }
+    signals_release(hold);
+    return thread_locals.self;
+}
+
 /* With many keys in use, the first value that a thread sets is stored on the heap. */
 static void watch_end_of(struct thread *thread)
 {
@@ -111,9 +128,8 @@ struct thread *thread_attach(void)
     }
     int saved_errno = errno;
     struct thread *thread = thread_locals.self;
-    if (!thread || thread->born_in != generation_now()) {
-        thread = claim_buffer();
-        thread_locals.self = thread;
+    if (!is_of_this_process(thread)) {
+        thread = adopt_buffer();
         watch_end_of(thread);
     }
     if (thread && life_is_tentative()) {
@@ -127,16 +143,20 @@ struct thread *thread_attach(void)
 
 void *thread_open_slot(struct thread *thread, struct thread_slot *slot)
 {
-    unsigned index = slot->index;
-    if (index == 0 && lock_take(&lock)) {
+    struct signal_hold hold = signals_hold();
+    if (slot->index == 0 && lock_take(&lock)) {
         if (slot->index == 0 && slots_used + 1 < THREAD_MAX_SLOTS) {
             slot->index = ++slots_used;
         }
-        index = slot->index;
         lock_release(&lock);
     }
+    unsigned index = slot->index;
     if (index != 0 && !thread->slots[index]) {
         thread->slots[index] = memory_take(slot->bytes);
+    }
+    signals_release(hold);
+    if (!thread->slots[index]) {
+        recording_count_loss();
     }
     return thread->slots[index];
 }

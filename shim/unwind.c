@@ -1,14 +1,12 @@
 #include "shim/unwind.h"
 
 #include "report/core/hash.h"
-#include "shim/readable.h"
 #include "shim/unwind_sites.h"
 
-#define PAGE_BYTES ((uintptr_t)4096)
 #define WORD_BYTES sizeof(uintptr_t)
 
-/* A wider gap between two frames is taken for a change of stack. */
-#define MAX_GAP_BYTES (64 * PAGE_BYTES)
+/* A frame pointer that is further above the stack pointer is taken for some other value. */
+#define MAX_FRAME_BYTES (64 * READABLE_PAGE_BYTES)
 
 #if defined(__aarch64__)
 /* Pointer authentication signs return addresses in their upper bits. */
@@ -20,46 +18,7 @@
 void unwind_start(void)
 {
     modules_start();
-}
-
-static bool pages_are_readable(uintptr_t first, uintptr_t end)
-{
-    while (first < end && readable_at(first)) {
-        first += PAGE_BYTES;
-    }
-    return first >= end;
-}
-
-/* Stretches the known range to `address`, or starts a new one there. */
-COLD static bool learn_readable(struct unwind_memory *memory, uintptr_t address)
-{
-    uintptr_t page = address & ~(PAGE_BYTES - 1);
-    if (!readable_at(page)) {
-        return false;
-    }
-    uintptr_t start = memory->readable_start;
-    uintptr_t end = start + memory->readable_bytes;
-    if (page - end <= MAX_GAP_BYTES && pages_are_readable(end, page)) {
-        end = page + PAGE_BYTES;
-    } else if (start - page <= MAX_GAP_BYTES && pages_are_readable(page + PAGE_BYTES, start)) {
-        start = page;
-    } else {
-        start = page;
-        end = page + PAGE_BYTES;
-    }
-    *memory = (struct unwind_memory){start, end - start};
-    return true;
-}
-
-static inline bool read_word(struct unwind_memory *memory, uintptr_t address, uintptr_t *word)
-{
-    address &= ~(WORD_BYTES - 1);
-    if (UNLIKELY(address - memory->readable_start >= memory->readable_bytes) &&
-        !learn_readable(memory, address)) {
-        return false;
-    }
-    *word = *(const uintptr_t *)address;
-    return true;
+    unwind_memory_start();
 }
 
 static inline uintptr_t inside_call(uintptr_t return_address)
@@ -73,9 +32,9 @@ static inline bool step_plain(struct unwind_memory *memory, const struct unwind_
     uintptr_t base = rule->stack_pointer.base == UNWIND_STACK_POINTER ? at->stack : at->frame;
     uintptr_t stack = base + (uintptr_t)rule->stack_pointer.offset;
     uintptr_t returns_to;
-    if (!read_word(memory, stack + (uintptr_t)rule->return_address.offset, &returns_to) ||
+    if (!unwind_memory_read(memory, stack + (uintptr_t)rule->return_address.offset, &returns_to) ||
         (rule->frame_pointer.loaded &&
-         !read_word(memory, stack + (uintptr_t)rule->frame_pointer.offset, &at->frame))) {
+         !unwind_memory_read(memory, stack + (uintptr_t)rule->frame_pointer.offset, &at->frame))) {
         return false;
     }
     at->stack = stack;
@@ -87,7 +46,7 @@ static bool evaluate(struct unwind_memory *memory, const uintptr_t *bases,
                      const struct unwind_value *value, uintptr_t *result)
 {
     *result = bases[value->base] + (uintptr_t)value->offset;
-    return !value->loaded || read_word(memory, *result, result);
+    return !value->loaded || unwind_memory_read(memory, *result, result);
 }
 
 static bool step_general(struct unwind_memory *memory, const struct unwind_rule *rule,
@@ -109,20 +68,17 @@ static bool step_general(struct unwind_memory *memory, const struct unwind_rule 
     return true;
 }
 
-/* The register may hold anything, so what was learnt in earlier walks is not trusted here: it may
- * have been a coroutine's stack. */
-static bool step_by_frame_pointer(struct unwind_registers *at)
+static bool step_by_frame_pointer(struct unwind_memory *memory, struct unwind_registers *at)
 {
-    uintptr_t last = at->frame + WORD_BYTES;
-    if (at->frame - at->stack > MAX_GAP_BYTES || at->frame % WORD_BYTES != 0) {
+    uintptr_t record = at->frame;
+    uintptr_t returns_to;
+    if (record - at->stack > MAX_FRAME_BYTES || record % WORD_BYTES != 0 ||
+        !unwind_memory_read(memory, record, &at->frame) ||
+        !unwind_memory_read(memory, record + WORD_BYTES, &returns_to)) {
         return false;
     }
-    bool on_known_page = (last ^ (at->stack - 1)) < PAGE_BYTES;
-    if (!on_known_page && !(readable_at(at->frame) && readable_at(last))) {
-        return false;
-    }
-    const uintptr_t *record = (const uintptr_t *)at->frame;
-    *at = (struct unwind_registers){inside_call(record[1]), last + WORD_BYTES, record[0]};
+    at->stack = record + 2 * WORD_BYTES;
+    at->address = inside_call(returns_to);
     return true;
 }
 
@@ -133,7 +89,7 @@ step_unusual(struct unwind_memory *memory, const struct unwind_rule *rule,
 {
     bool stepped = rule->kind == UNWIND_GENERAL
                        ? step_general(memory, rule, &at)
-                       : rule->kind == UNWIND_UNKNOWN && step_by_frame_pointer(&at);
+                       : rule->kind == UNWIND_UNKNOWN && step_by_frame_pointer(memory, &at);
     return stepped ? at : (struct unwind_registers){0};
 }
 
@@ -141,10 +97,10 @@ static inline bool step(struct unwind_memory *memory, const struct unwind_rule *
                         struct unwind_registers *at)
 {
     if (LIKELY(rule->kind == UNWIND_PLAIN)) {
-        return step_plain(memory, rule, at) && at->address + 1 > PAGE_BYTES;
+        return step_plain(memory, rule, at) && at->address + 1 > READABLE_PAGE_BYTES;
     }
     *at = step_unusual(memory, rule, *at);
-    return at->address + 1 > PAGE_BYTES;
+    return at->address + 1 > READABLE_PAGE_BYTES;
 }
 
 /* What the frame pointer will be on reaching `record`, from `first` where it is `frame`. */
@@ -241,6 +197,9 @@ static inline const struct unwind_site *site_at(struct unwind_state *state, uint
 void unwind_walk(struct unwind_state *state, const struct unwind_registers *from)
 {
     struct unwind_registers at = *from;
+    if (!unwind_memory_begin(&state->memory, at.stack)) {
+        state->record_count = 0;
+    }
     const struct module *loaded = NULL;
     /* The last walk's records below this one may still be shared. */
     const struct unwind_record *candidates_end = state->records + state->record_count;

@@ -1,9 +1,10 @@
-/* Walks the calling thread's stack. Once an address has been seen, passing it takes no lock and no
- * system call, and the outer frames that the thread's last walk shares are only checked. Wrong
- * unwind tables end the walk early; they cannot fault. */
+/* Walks the calling thread's stack. Once an address has been seen, passing it takes no lock. On
+ * the thread's own stack it takes no system call either, and the outer frames that the last walk
+ * shares are only checked. Wrong unwind tables end the walk early; they cannot fault. */
 #pragma once
 
 #include "shim/modules.h"
+#include "shim/unwind_memory.h"
 
 #define UNWIND_MAX_DEPTH 256
 #define UNWIND_RECENT_SITES 512
@@ -20,12 +21,6 @@ struct unwind_registers {
     uintptr_t frame;
 };
 
-/* The pages around the stack that are known to be readable. */
-struct unwind_memory {
-    uintptr_t readable_start;
-    uintptr_t readable_bytes;
-};
-
 struct unwind_step {
     struct unwind_registers at;
     const struct unwind_site *site;
@@ -40,7 +35,7 @@ struct unwind_record {
     bool needs_care;       /* its return address alone does not prove it unchanged */
 };
 
-/* One thread's. All zeros at first. */
+/* One thread's: zeros at first, and then its `memory` is prepared. */
 struct unwind_state {
     /* The latest walk: innermost first, without perfshim's own frames. */
     const struct unwind_frame *frames;
@@ -62,13 +57,6 @@ void unwind_start(void);
 
 /* `from` was taken by a function that has not yet returned. Keeps errno. */
 void unwind_walk(struct unwind_state *state, const struct unwind_registers *from);
-
-/* For a thread that takes over another's state. */
-static inline void unwind_forget(struct unwind_state *state)
-{
-    state->memory = (struct unwind_memory){0};
-    state->record_count = 0;
-}
 
 static inline __attribute__((always_inline)) struct unwind_registers unwind_registers_here(void)
 {

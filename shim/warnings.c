@@ -1,6 +1,7 @@
 #include "shim/warnings.h"
 
 #include "shim/life.h"
+#include "shim/lock.h"
 #include "shim/names.h"
 #include "shim/recording.h"
 #include "shim/rows.h"
@@ -104,6 +105,9 @@ cell *warning_gauge(struct thread *thread, const char *collector, const char *me
 
 void warnings_prepare(void)
 {
+    lock_count_failures_in(count_of("recording", "*",
+                                    "an event was dropped, because a signal handler or a debugger "
+                                    "had stopped the thread that was recording another"));
     _Atomic cell *losses = count_of(
         "recording", "*",
         "new rows were dropped: the recording reached "

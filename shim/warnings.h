@@ -33,7 +33,8 @@ void warning_repeat_loss(struct warning *warning, int64_t times, const char *col
 #define INCOMPLETE_REGIONS "region* snapshot* benchmarks counters latency*"
 #define INCOMPLETE_GPU_TIMES "gpu_idle gpu_*.*_ns gpu_*.*percent"
 
-/* Sets aside the row that counts what a full recording drops. Called once for each recording. */
+/* Sets aside the rows that count what a full recording or a stuck lock drops. Called once for
+ * each recording. */
 void warnings_prepare(void);
 
 /* A count of this thread's own, which it may raise and lower with plain stores: the warning shows

@@ -153,7 +153,7 @@ static struct llvm_library *find_or_probe(const struct hook_site *site)
 const struct llvm_library *llvm_library_of(struct hook_site *site)
 {
     struct llvm_library *library = atomic_load(&site->state);
-    if (!library && lock_take(&lock)) {
+    if (!library && lock_take_interruptible(&lock)) {
         library = find_or_probe(site);
         atomic_store(&site->state, library);
         lock_release(&lock);

@@ -48,7 +48,7 @@ static void insert(struct spell added)
 
 void spells_begin(int64_t now_ns)
 {
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         if (under_way++ == 0) {
             under_way_since_ns = now_ns;
         }
@@ -58,7 +58,7 @@ void spells_begin(int64_t now_ns)
 
 void spells_end(int64_t now_ns)
 {
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         if (under_way == 1) {
             insert((struct spell){under_way_since_ns, now_ns});
         }
@@ -69,7 +69,7 @@ void spells_end(int64_t now_ns)
 
 void spells_add(int64_t start_ns, int64_t end_ns)
 {
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         insert((struct spell){start_ns, end_ns});
         lock_release(&lock);
     }
@@ -85,7 +85,7 @@ void spells_after_fork(void)
 
 int64_t compile_overlap_ns(int64_t from_ns, int64_t to_ns)
 {
-    if ((under_way == 0 && last_end_ns <= from_ns) || !lock_take(&lock)) {
+    if ((under_way == 0 && last_end_ns <= from_ns) || !lock_take_interruptible(&lock)) {
         return 0;
     }
     if (forgotten_until_ns > larger(from_ns, 0)) {

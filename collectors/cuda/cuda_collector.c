@@ -117,7 +117,7 @@ struct collector cuda_collector = {
     .on = true,
     .start = start,
     .after_fork = after_fork,
-    .before_write = cuda_before_write,
+    .flush = cuda_before_write,
     .reset = reset,
     .switched = switched,
 };

@@ -22,7 +22,8 @@ struct block_table {
 /* A cache line of the filter belongs to one shard, whose lock therefore guards it. */
 static struct shard {
     _Alignas(64) struct lock lock;
-    struct block_table *table;
+    struct block_table *_Atomic table;
+    _Atomic uint32_t moves; /* odd while entries are moving */
 } shards[SHARD_COUNT];
 
 static _Atomic bool uses_map;
@@ -69,6 +70,28 @@ static size_t table_bytes(size_t capacity)
     return sizeof(struct block_table) + capacity * sizeof(struct tracked_block);
 }
 
+static void begin_moves(struct shard *shard)
+{
+    shard->moves |= 1;
+    atomic_thread_fence(memory_order_release);
+}
+
+static void end_moves(struct shard *shard)
+{
+    shard->moves++;
+}
+
+/* Most blocks that pass the filter are not here, and this spares them the lock. */
+static bool is_surely_absent(const struct shard *shard, const void *address)
+{
+    uint32_t moves = shard->moves;
+    struct block_table *table = shard->table;
+    bool is_absent = !table || !slot_for(table, address)->address;
+    atomic_thread_fence(memory_order_acquire);
+    return is_absent && moves % 2 == 0 && moves == shard->moves;
+}
+
+/* The old table turns to zeros and stays mapped, since another thread may be searching it. */
 static bool grow(struct shard *shard)
 {
     struct block_table *old = shard->table;
@@ -85,10 +108,12 @@ static bool grow(struct shard *shard)
             table->count++;
         }
     }
+    begin_moves(shard);
     shard->table = table;
     if (old && table_bytes(old->mask + 1) >= SMALL_TABLE_BYTES) {
-        memory_unmap(old, table_bytes(old->mask + 1));
+        memory_map_over(old, table_bytes(old->mask + 1));
     }
+    end_moves(shard);
     return true;
 }
 
@@ -153,14 +178,17 @@ __attribute__((noinline)) static bool remove_from_shard(const void *address,
                                                         struct tracked_block *removed)
 {
     struct shard *shard = shard_of(address);
-    if (!tracked_blocks_may_hold(address) || !lock_take(&shard->lock)) {
+    if (!tracked_blocks_may_hold(address) || is_surely_absent(shard, address) ||
+        !lock_take(&shard->lock)) {
         return false;
     }
     struct tracked_block *slot = shard->table ? slot_for(shard->table, address) : NULL;
     bool found = slot && slot->address;
     if (found) {
         *removed = *slot;
+        begin_moves(shard);
         close_gap(shard->table, (size_t)(slot - shard->table->slots));
+        end_moves(shard);
         count_in_filter(address, -1);
     }
     lock_release(&shard->lock);

@@ -73,17 +73,11 @@ static struct mappings_found cut_all(uintptr_t start, uintptr_t end)
 
 static bool begin_change(void)
 {
-    static struct warning missed;
     if (!thread_current()) {
         return false;
     }
     held_ranges_survey(&ranges, false);
-    if (!lock_take(&ranges.lock)) {
-        warning_repeat_loss(&missed, 1, "mmap", "mmap_stacks",
-                            "a call that interrupted another was missed");
-        return false;
-    }
-    return true;
+    return lock_take(&ranges.lock);
 }
 
 static void end_change(void)
@@ -127,12 +121,19 @@ static void hold_new(uintptr_t start, uintptr_t end, struct ledger_row *row)
 /* What is still listed there was replaced, or unmapped by a raw system call. */
 void mappings_add(uintptr_t start, uintptr_t end, bool usable)
 {
+    if (!thread_current()) {
+        return;
+    }
+    /* A handler that came in during the walk would get no stack, nor would any later call if the
+     * handler left by longjmp. */
+    struct signal_hold signals = signals_hold();
     struct ledger_row *row = usable ? count_call() : NULL;
     if (begin_change()) {
         cut_all(start, end);
         hold_new(start, end, row);
         end_change();
     }
+    signals_release(signals);
 }
 
 struct mappings_found mappings_remove(uintptr_t start, uintptr_t end)

@@ -23,11 +23,21 @@ static bool is_page_start(const void *address)
     return end_of(address, 0) == (uintptr_t)address;
 }
 
+static void note_protection(int protection)
+{
+    if (!(protection & PROT_READ)) {
+        unwind_memory_note_protection();
+    }
+}
+
 static void *wrap_mmap(struct hook_site *site, void *wanted, size_t bytes, int protection,
                        int flags, int file, off_t offset)
 {
     __typeof__(mmap) *real = site->real;
     void *pages = real(wanted, bytes, protection, flags, file, offset);
+    if (flags & MAP_FIXED) {
+        note_protection(protection);
+    }
     if (pages == MAP_FAILED || !is_the_hosts()) {
         return pages;
     }
@@ -79,6 +89,7 @@ static int wrap_mprotect(struct hook_site *site, void *pages, size_t bytes, int 
 {
     __typeof__(mprotect) *real = site->real;
     int result = real(pages, bytes, protection);
+    note_protection(protection);
     if (result == 0 && is_the_hosts()) {
         mappings_protect((uintptr_t)pages, end_of(pages, bytes), protection != PROT_NONE);
     }

@@ -70,7 +70,7 @@ static void append(struct opencl_lane *lane, struct opencl_flight *flight)
 struct opencl_flight *opencl_flight_reserve(struct opencl_lane *lane)
 {
     struct opencl_flight *flight = NULL;
-    if (lock_take(&flights.lists)) {
+    if (lock_take_interruptible(&flights.lists)) {
         flight = new_flight();
         if (flight) {
             append(lane, flight);
@@ -150,7 +150,7 @@ static bool take_out(struct opencl_lane *lane, struct opencl_flight *before,
                      struct opencl_flight *flight, struct landed *landed)
 {
     bool may_be_last = flight->next == NULL;
-    if (may_be_last && !lock_take(&flights.lists)) {
+    if (may_be_last && !lock_take_interruptible(&flights.lists)) {
         opencl_flight_cancel(flight);
         return false;
     }
@@ -221,7 +221,7 @@ static int64_t watermark(const struct opencl_device *device)
 
 static void retire(struct opencl_lane *lane, struct landed landed)
 {
-    if (!lock_take(&flights.lists)) {
+    if (!lock_take_interruptible(&flights.lists)) {
         return;
     }
     atomic_store_explicit(&landed.last->next, flights.spare, memory_order_relaxed);
@@ -266,7 +266,7 @@ static void collect_lanes(const struct opencl_driver *driver)
 void opencl_flight_collect(const struct opencl_driver *driver)
 {
     for (int round = 0; round < 2 && flights.active; round++) {
-        if (!lock_try(&flights.collecting)) {
+        if (!lock_try_interruptible(&flights.collecting)) {
             flights.collect_again = true;
             return;
         }
@@ -291,7 +291,7 @@ void opencl_flight_collect_if_due(const struct opencl_driver *driver, int64_t no
 /* A new reference to the event three quarters of the way along, or NULL. */
 static cl_event milestone(const struct opencl_lane *lane, int64_t enqueued_by)
 {
-    if (!lock_try(&flights.collecting)) {
+    if (!lock_try_interruptible(&flights.collecting)) {
         return NULL;
     }
     cl_event event = NULL;
@@ -347,7 +347,7 @@ static void visit_flying(opencl_flight_visitor *visit, void *context)
 
 void opencl_flight_sweep(opencl_flight_visitor *visit, void *context)
 {
-    if (flights.active && lock_take(&flights.collecting)) {
+    if (flights.active && lock_take_interruptible(&flights.collecting)) {
         collect_lanes(NULL);
         visit_flying(visit, context);
         lock_release(&flights.collecting);

@@ -43,7 +43,7 @@ void opencl_memory_forget_all(void)
 static struct block block_holding(const void *pointer)
 {
     struct block found = {0};
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         const struct block *block = address_tree_floor(&blocks, (uintptr_t)pointer);
         if (block && (uintptr_t)pointer - block->node.address <
                          (block->is_pointer ? (uint64_t)block->bytes : 1)) {
@@ -68,7 +68,7 @@ bool opencl_memory_is_on_device(const void *pointer)
 
 void opencl_memory_note_mapping(const void *pointer, int64_t bytes)
 {
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         struct mapping *mapping = address_tree_add(&mappings, (uintptr_t)pointer);
         if (mapping) {
             mapping->bytes = bytes;
@@ -84,7 +84,7 @@ void opencl_memory_note_mapping(const void *pointer, int64_t bytes)
 int64_t opencl_memory_end_mapping(const void *pointer)
 {
     int64_t bytes = CELL_UNKNOWN;
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         const struct mapping *mapping = address_tree_find(&mappings, (uintptr_t)pointer);
         bytes = mapping ? mapping->bytes : CELL_UNKNOWN;
         address_tree_remove(&mappings, (uintptr_t)pointer);
@@ -123,7 +123,7 @@ static void add_block(const struct opencl_call *call, struct block fresh, enum g
     const void *handle = opencl_returned(call);
     struct gpu_device *device = call->recording && !fresh.viewed ? device_for(call) : NULL;
     struct gpu_site site = device ? gpu_site_here() : (struct gpu_site){0};
-    if (!lock_take(&lock)) {
+    if (!lock_take_interruptible(&lock)) {
         return;
     }
     /* A block with this address is gone, whether or not its release was seen. */
@@ -185,7 +185,7 @@ void opencl_memory_allocate(struct opencl_call *call)
 
 static void note_references(const void *handle, int64_t change)
 {
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         change_references(handle, change);
         lock_release(&lock);
     }

@@ -53,7 +53,7 @@ struct opencl_queue *opencl_queue_adopt(const struct opencl_call *call, cl_comma
                                         struct opencl_queue *spare)
 {
     struct opencl_queue *queue = opencl_handles_add(&queues, handle);
-    if (!queue || !lock_take(&adopting)) {
+    if (!queue || !lock_take_interruptible(&adopting)) {
         *spare = (struct opencl_queue){.handle = handle};
         describe(call, spare);
         return spare;

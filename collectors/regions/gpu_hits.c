@@ -47,7 +47,7 @@ static void settle(const struct gpu_hit *hit)
 
 uint64_t gpu_hits_open(name_id path, uint64_t parent)
 {
-    if (!lock_take(&lock)) {
+    if (!lock_take_interruptible(&lock)) {
         return 0;
     }
     ring = ring ? ring : memory_map(KEPT_HITS * sizeof *ring);
@@ -73,7 +73,7 @@ static void show_in_history(const struct gpu_hit *hit)
 
 void gpu_hits_close(uint64_t number, struct history_entry *entry)
 {
-    if (number == 0 || !lock_take(&lock)) {
+    if (number == 0 || !lock_take_interruptible(&lock)) {
         return;
     }
     struct gpu_hit *hit = find(number);
@@ -104,7 +104,7 @@ static void add_figures(struct gpu_hit *hit, const cell *amounts)
 
 void gpu_hits_credit(uint64_t number, const struct region_credit *credit)
 {
-    if (number == 0 || !lock_take(&lock)) {
+    if (number == 0 || !lock_take_interruptible(&lock)) {
         return;
     }
     const cell amounts[FIGURES] = {credit->busy_ns, credit->device_bytes, credit->shared_bytes};
@@ -125,7 +125,7 @@ void gpu_hits_credit(uint64_t number, const struct region_credit *credit)
 static void before_write(const struct write_occasion *occasion)
 {
     (void)occasion;
-    if (!ring || !lock_take(&lock)) {
+    if (!ring || !lock_take_interruptible(&lock)) {
         return;
     }
     for (size_t position = 0; position < KEPT_HITS && position <= newest; position++) {
@@ -141,7 +141,7 @@ static void before_write(const struct write_occasion *occasion)
 
 static void reset(void)
 {
-    if (!ring || !lock_take(&lock)) {
+    if (!ring || !lock_take_interruptible(&lock)) {
         return;
     }
     for (size_t position = 0; position < KEPT_HITS && position <= newest; position++) {

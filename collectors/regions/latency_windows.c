@@ -119,7 +119,7 @@ void window_series_set_length(struct window_series *series, uint64_t length)
 
 static bool take(struct window_series *series)
 {
-    if (!lock_take(&series->lock)) {
+    if (!lock_take_interruptible(&series->lock)) {
         return false;
     }
     if (series->generation != generation_now()) {

@@ -138,7 +138,7 @@ void timeline_note_mapped(int64_t bytes)
  * first brought up to the present. */
 static bool begin_late_report(int64_t *time_ns)
 {
-    if (!life_is_recording() || !started || !lock_take(&lock)) {
+    if (!life_is_recording() || !started || !lock_take_interruptible(&lock)) {
         return false;
     }
     if (*time_ns >= current_end_ns) {

@@ -105,7 +105,7 @@ struct gpu_device *cuda_device(uint32_t ordinal)
     struct device *device = device_of(ordinal);
     if (UNLIKELY(!device->handle)) {
         const char *name = names_text_of(cuda_device_name(ordinal));
-        if (lock_take(&lock)) {
+        if (lock_take_interruptible(&lock)) {
             device->handle = device->handle ? device->handle : gpu_device_open(GPU_CUDA, name);
             lock_release(&lock);
         }
@@ -145,7 +145,7 @@ struct gpu_queue *cuda_stream(uint32_t ordinal, uint32_t id)
     if (LIKELY(stream)) {
         return stream->queue;
     }
-    if (!cuda_device(ordinal) || !lock_take(&lock)) {
+    if (!cuda_device(ordinal) || !lock_take_interruptible(&lock)) {
         return NULL;
     }
     struct gpu_queue *queue = add_stream(device, id);

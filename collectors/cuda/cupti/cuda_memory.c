@@ -101,7 +101,7 @@ static void apply_waiting(int64_t until, size_t at_most)
 
 static void add_change(struct change change, uint64_t timestamp)
 {
-    if (!lock_take(&lock)) {
+    if (!lock_take_interruptible(&lock)) {
         return;
     }
     waiting = waiting ? waiting : memory_map(MAX_WAITING * sizeof *waiting);
@@ -189,7 +189,7 @@ void cuda_memory_fold_pool(const CUpti_ActivityMemoryPool2 *record)
 
 void cuda_memory_settle(int64_t time)
 {
-    if (lock_take(&lock)) {
+    if (lock_take_interruptible(&lock)) {
         if (waiting_count > 0) {
             apply_waiting(time, waiting_count);
         }

@@ -1,0 +1,19 @@
+/* Stops the host's other threads while the last tables are written. Alone they would be gone within
+ * microseconds of the destructors; left running, they use what has been destroyed.
+ *
+ * Each is sent the signal that glibc keeps for setuid, which a program cannot block or catch
+ * through libc, and sleeps in its handler. Call these while signals are held. They may change
+ * errno. */
+#pragma once
+
+/* Makes this thread the one that ends the process. If another has done so, this one is parked. */
+void parking_begin(void);
+
+/* Parks every other thread, but for one that holds a lock of perfshim's at that instant. The second
+ * function parks those too, once no such lock is needed. */
+void parking_stop_others(void);
+void parking_stop_stragglers(void);
+
+/* The rest of `exit` may need a lock that a parked thread holds, so they all go on after a while if
+ * the process is still there. */
+void parking_end(void);
