@@ -1,11 +1,14 @@
 /* libFuzzer's target: the input is a recording, read twice over so that merging is tried too. */
+#include "report/check/limit.h"
 #include "report/command/export.h"
 #include "report/command/listing.h"
+#include "report/command/missing.h"
 #include "report/command/selection.h"
 #include "report/command/summary.h"
 #include "tests/support/random.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 REGISTRY_DECLARE(subcommand);
@@ -88,6 +91,39 @@ static void use_in_some_way(struct run_set *set, size_t way)
     }
 }
 
+/* The same bytes stand for each other file that is read in a run's folder, and for a limit. */
+static void read_as_other_files(const uint8_t *bytes, size_t size)
+{
+    static const char *const names[] = {("a.b.1/" RECORDING_FILE_NAME), RUN_ENDINGS_FILE_NAME,
+                                        "process.csv"};
+    g_autofree char *run = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *process = g_build_filename(run, "a.b.1", NULL);
+    g_assert(mkdir(process, 0700) == 0);
+    g_autofree char *text = g_utf8_make_valid((const char *)bytes, (gssize)size);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        g_ptr_array_add(paths, g_build_filename(run, names[i], NULL));
+        g_file_set_contents_full(paths->pdata[i], i < 2 ? (const char *)bytes : text,
+                                 i < 2 ? (gssize)size : -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    }
+    struct run_set *set = run_set_open_quietly(&run, 1);
+    if (set) {
+        g_ptr_array_unref(missing_folders(set));
+    }
+    run_set_close(set);
+    g_autofree void *copy = g_memdup2(bytes, size);
+    seen_ending_apply(&(struct seen_ending){true, (int)size, 1, 1}, copy, size, -1);
+    g_autofree char *line = g_strdup_printf("a[b=c].d != %.200s", text + strlen(text) / 2);
+    g_autofree char *problem = NULL;
+    struct limit *limit = limit_parse(limit_without_comment(line), &problem);
+    g_clear_pointer(&limit, limit_free);
+    for (size_t i = 0; i < paths->len; i++) {
+        unlink(paths->pdata[i]);
+    }
+    rmdir(process);
+    rmdir(run);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     int descriptors[2];
@@ -97,6 +133,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     size_t way = size;
     for (size_t i = 0; i < size; i += 61) {
         way += bytes[i];
+    }
+    if (way % 7 == 0 && size > 0) {
+        read_as_other_files(bytes, size);
     }
     struct run_set *set = run_set_open_quietly(paths, 1 + way % 5 % 2);
     if (set) {
