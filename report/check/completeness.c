@@ -70,18 +70,18 @@ static bool has_any_counter(const struct process *process, const char *counters)
 }
 
 /* A table without rows says that nothing happened only if something was watching. */
-static char *doubt_of_empty_table(const struct process *process, const char *table)
+const char *completeness_counter_off(const struct process *process, const struct profile *profile,
+                                     const char *table)
 {
-    size_t i = 0;
-    while (i < G_N_ELEMENTS(sources) && !g_pattern_match_simple(sources[i].tables, table)) {
-        i++;
+    if (!profile || cells_row(profile_table(profile, table), 0)) {
+        return NULL;
     }
-    if (i < G_N_ELEMENTS(sources) && !has_any_counter(process, sources[i].counters)) {
-        return g_strdup_printf("%s ran without the counter for %s (%s)", process->name, table,
-                               sources[i].counters);
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        if (g_pattern_match_simple(sources[i].tables, table)) {
+            return has_any_counter(process, sources[i].counters) ? NULL : sources[i].counters;
+        }
     }
-    bool always_has_a_row = strcmp(table, "heap") == 0 || strcmp(table, "process") == 0;
-    return always_has_a_row ? g_strdup_printf("%s has no table %s", process->name, table) : NULL;
+    return NULL;
 }
 
 static char *doubt_of_ending(const struct process *process, const struct profile *profile,
@@ -118,8 +118,12 @@ char *completeness_doubt(const struct process *process, const struct profile *pr
             return g_strdup_printf("%s: %s", process->name, loss);
         }
     }
-    return cells_row(profile_table(profile, table), 0) ? NULL
-                                                       : doubt_of_empty_table(process, table);
+    bool has_a_row_in_each_process =
+        strcmp(table, "process") == 0 ||
+        (strcmp(table, "heap") == 0 && has_any_counter(process, "heap"));
+    return has_a_row_in_each_process && !cells_row(profile_table(profile, table), 0)
+               ? g_strdup_printf("%s has no table %s", process->name, table)
+               : NULL;
 }
 
 const char *completeness_row_doubt(const struct table *table, const struct row *row,

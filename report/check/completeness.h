@@ -8,6 +8,10 @@
 char *completeness_doubt(const struct process *process, const struct profile *profile,
                          const char *table, const char *column);
 
+/* NULL, or the counters of which one would have had to be on for the process to fill `table`. */
+const char *completeness_counter_off(const struct process *process, const struct profile *profile,
+                                     const char *table);
+
 /* NULL, or what a row says that its own figure lacks, as words to follow the column's name. */
 const char *completeness_row_doubt(const struct table *table, const struct row *row,
                                    const char *column);

@@ -37,6 +37,9 @@ struct gate {
     /* A GArray of estimates for each row's keys, both with its program in front and with none. */
     GHashTable *baseline_figures;
     GHashTable *baseline_programs;
+    /* What the baseline left unmeasured, the run may leave unmeasured too. */
+    GHashTable *baseline_programs_without_counter;
+    int64_t baseline_missing_ranks;
     bool is_baseline_sorted;
     bool baseline_has_loss; /* of this figure, by damage or by a warning */
     size_t compared;
@@ -54,6 +57,7 @@ struct gate *gate_open(const struct limit *limit, const struct run_set *run)
     gate->baseline_figures =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     gate->baseline_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    gate->baseline_programs_without_counter = g_hash_table_new(g_str_hash, g_str_equal);
     gate->details = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *problem = gate_bind(&gate->binding, limit, run);
     if (problem) {
@@ -73,6 +77,7 @@ void gate_free(void *gate)
     g_free(freed->tightest);
     g_hash_table_unref(freed->baseline_figures);
     g_hash_table_unref(freed->baseline_programs);
+    g_hash_table_unref(freed->baseline_programs_without_counter);
     g_ptr_array_unref(freed->details);
     g_free(freed);
 }
@@ -332,6 +337,18 @@ static char *doubt_of_row(struct gate *gate, const struct tally *tally,
     return lack ? g_strdup_printf("%s %s%s", limit->column, lack, where) : NULL;
 }
 
+static void see_counters(struct gate *gate, struct tally *tally, const struct process *process,
+                         const struct profile *profile)
+{
+    const char *counters = completeness_counter_off(process, profile, gate->limit->table);
+    GHashTable *excused = gate->baseline_programs_without_counter;
+    if (counters && tally == &gate->baseline) {
+        g_hash_table_add(excused, (void *)process->program);
+    } else if (counters && !g_hash_table_contains(excused, process->program)) {
+        note_doubt(tally, g_strdup_printf("%s ran with %s off", process->name, counters));
+    }
+}
+
 static void see(struct gate *gate, struct tally *tally, const struct process *process,
                 const struct profile *profile, row_handler *handle)
 {
@@ -341,6 +358,7 @@ static void see(struct gate *gate, struct tally *tally, const struct process *pr
     }
     tally->processes++;
     note_doubt(tally, completeness_doubt(process, profile, limit->table, limit->column));
+    see_counters(gate, tally, process, profile);
     const struct table *table = profile ? profile_table(profile, limit->table) : NULL;
     if (!table) {
         return;
@@ -388,8 +406,10 @@ void gate_see_missing_ranks(struct gate *gate, int64_t count, bool in_baseline)
     bool names_its_ranks = row_choice_filters_by(limit, "rank") ||
                            row_choice_filters_by(limit, "host") ||
                            row_choice_filters_by(limit, "process");
-    if (!names_its_ranks && !(in_baseline && limit->bound)) {
-        note_doubt(in_baseline ? &gate->baseline : &gate->run,
+    if (in_baseline) {
+        gate->baseline_missing_ranks = limit->bound ? 0 : count;
+    } else if (!names_its_ranks && count > gate->baseline_missing_ranks) {
+        note_doubt(&gate->run,
                    g_strdup_printf("%s of the job's ranks left no recording", COUNT(count)));
     }
 }

@@ -103,8 +103,7 @@ Test(errors, growth_fails_only_beyond_the_tolerance_and_both_errors)
 
 Test(errors, a_run_passes_against_itself)
 {
-    const char *runs[] = {holders("32", "100", "PERFSHIM_SAMPLE_SEED=1")->folder,
-                          formatted("%s/workshop.example.4885", RELEASED_RUN)};
+    const char *runs[] = {holders("32", "100", "PERFSHIM_SAMPLE_SEED=1")->folder, RELEASED_RUN};
     for (size_t i = 0; i < 2; i++) {
         expect_status(PERFSHIM("check", runs[i], "--baseline", runs[i], "--tolerance", "0%"), 0,
                       " 0 failed");

@@ -89,7 +89,9 @@ Test(evidence, an_emptied_or_deleted_folder_fails)
 Test(evidence, a_process_whose_counter_was_off_fails_unless_filtered_out)
 {
     const char *run = run_of_script("PERFSHIM_COUNTERS=process $0 64; true");
-    expect_limit(run, "heap.peak_bytes <= 8MiB", 1, "without the counter for heap");
+    expect_limit(run, "heap.peak_bytes <= 8MiB", 1, "ran with heap off");
+    expect_status(PERFSHIM("check", run, "--baseline", run_of_script("$0 64; true")), 1,
+                  "heap off");
     expect_limit(run, "heap[program=sh].peak_bytes <= 8MiB", 0, "PASS");
 }
 
@@ -97,6 +99,7 @@ Test(evidence, a_missing_rank_fails_unless_ranks_are_named)
 {
     const char *run = run_of_script("for r in 0 2; do RANK=$r WORLD_SIZE=3 $0 1; done");
     expect_limit(run, "heap.peak_bytes <= 8MiB", 1, "1 of the job's ranks");
+    expect_status(PERFSHIM("check", run, "--baseline", run), 0, " 0 failed");
     expect_limit(run, "heap[rank=*].peak_bytes <= 8MiB", 0, "PASS");
 }
 
