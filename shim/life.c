@@ -1,5 +1,6 @@
 #include "shim/life.h"
 
+#include "report/core/numbers.h"
 #include "shim/aside.h"
 #include "shim/clock.h"
 #include "shim/hook.h"
@@ -15,6 +16,7 @@
 #include "shim/run_folder.h"
 #include "shim/sandbox.h"
 #include "shim/sanitizer.h"
+#include "shim/tentative_children.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -67,6 +69,7 @@ static void begin_recording(int64_t age_ns)
     names_begin_recording();
     warnings_prepare();
     if (forked) {
+        tentative_children_note(pid, true);
         collectors_after_fork(inherited, inherited_newest);
     }
 }
@@ -108,10 +111,18 @@ static void on_fork_in_child(void)
     errno = saved_errno;
 }
 
+static void before_fork(void)
+{
+    if (phase == STARTED) {
+        tentative_children_prepare();
+    }
+}
+
 static void settle_locked(void)
 {
     if (tentative) {
         tentative = false;
+        tentative_children_note(pid, false);
         names_record_inherited();
         process_files_open();
     }
@@ -149,6 +160,36 @@ void life_note_work(uint64_t units)
 {
     if (tentative && (atomic_fetch_add(&tentative_work, units) + units >= LIFE_TENTATIVE_WORK ||
                       has_computed_for_long())) {
+        life_settle();
+    }
+}
+
+void life_note_exec(bool is_under_way)
+{
+    if (tentative && !life_is_vfork_child()) {
+        tentative_children_note(pid, !is_under_way);
+    }
+}
+
+static bool shows_work(const struct rusage *usage)
+{
+    struct timeval zero = {0};
+    int64_t cpu_ns =
+        clock_ns_between(zero, usage->ru_utime) + clock_ns_between(zero, usage->ru_stime);
+    /* A huge page is one fault, so the resident size counts too. It starts as the parent's. */
+    struct rusage own = {0};
+    getrusage(RUSAGE_SELF, &own);
+    int64_t bytes =
+        larger(usage->ru_minflt * getpagesize(), (usage->ru_maxrss - own.ru_maxrss) * 1024);
+    return cpu_ns >= LIFE_TENTATIVE_CPU_NS ||
+           bytes / LIFE_BYTES_PER_UNIT_OF_WORK >= LIFE_TENTATIVE_WORK;
+}
+
+void life_note_killed(pid_t child, const struct rusage *usage)
+{
+    if (tentative_children_note(child, false) && life_is_recording() &&
+        (!usage || shows_work(usage))) {
+        warning_add_loss("recording", "*", "a forked child was killed before it had a recording");
         life_settle();
     }
 }
@@ -212,7 +253,7 @@ static void start(void)
     }
     thread_own_allocations_begin();
     thread_watch_ends();
-    pthread_atfork(NULL, NULL, on_fork_in_child);
+    pthread_atfork(before_fork, NULL, on_fork_in_child);
     collectors_start();
     sandbox_watch();
     phase = STARTED;

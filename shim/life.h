@@ -10,6 +10,8 @@
 
 #include "shim/collector.h"
 
+#include <sys/resource.h>
+
 /* A tentative recording gets its folder after this much work. A hooked call is one unit, and so is
  * each KiB allocated or mapped. */
 #define LIFE_TENTATIVE_WORK 2048
@@ -32,6 +34,13 @@ void life_note_work(uint64_t units);
 
 /* Ends the tentative state now. */
 void life_settle(void);
+
+/* With true before an exec, and with false when it has failed. */
+void life_note_exec(bool is_under_way);
+
+/* Writes a loss for a child that was killed while it was tentative, unless `usage`, which may be
+ * NULL, shows that it had done next to nothing. */
+void life_note_killed(pid_t child, const struct rusage *usage);
 
 pid_t life_pid(void);
 bool life_is_vfork_child(void);

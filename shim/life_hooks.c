@@ -107,6 +107,7 @@ static bool before_exec(const char *path)
 {
     resolve();
     if (!life_is_recording() || life_is_tentative() || life_is_vfork_child()) {
+        life_note_exec(true);
         return false;
     }
     int saved_errno = errno;
@@ -120,6 +121,7 @@ static bool before_exec(const char *path)
 
 static int after_failed_exec(bool marked_as_ended, int result)
 {
+    life_note_exec(false);
     if (marked_as_ended) {
         run_on();
     }

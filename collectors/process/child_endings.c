@@ -104,6 +104,9 @@ static pid_t wait_for(pid_t wanted, int *status, int options, struct rusage *usa
     usage = usage ? usage : &own_usage;
     resolve();
     pid_t child = next_wait4(wanted, status, options, usage);
+    if (child > 0 && WIFSIGNALED(*status)) {
+        life_note_killed(child, usage);
+    }
     if (child > 0) {
         note_ending((struct reaped){child, *status, .max_rss_bytes = usage->ru_maxrss * 1024});
     }
@@ -143,6 +146,7 @@ EXPORT int waitid(idtype_t kind, id_t wanted, siginfo_t *info, int options)
     if (info->si_code == CLD_EXITED) {
         note_ending((struct reaped){info->si_pid, .wait_status = W_EXITCODE(info->si_status, 0)});
     } else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED) {
+        life_note_killed(info->si_pid, NULL);
         note_ending((struct reaped){info->si_pid, .wait_status = W_EXITCODE(0, info->si_status)});
     }
     return result;

@@ -38,6 +38,9 @@ static void work(const char *kind)
         compute();
     } else if (strcmp(kind, "brk") == 0) {
         memset(sbrk(BYTES), 1, BYTES);
+    } else if (strcmp(kind, "exec") == 0) {
+        compute();
+        execle("/bin/sh", "sh", "-c", "kill -9 $$", NULL, (char *[]){NULL});
     } else if (strcmp(kind, "touch") == 0) {
         memset(inherited, 1, BYTES);
     } else {

@@ -32,8 +32,22 @@ Test(killed_child, so_has_one_that_computed_and_then_made_a_call)
     cr_assert_eq(csv_integer(heap, 0, "allocations"), 1);
 }
 
-Test(killed_child, one_that_did_next_to_nothing_leaves_nothing)
+Test(killed_child, its_parent_reports_one_that_worked_without_a_call)
 {
-    struct run *run = kill_after("next-to-nothing");
-    cr_assert_not(process_has_table(process_folder(run->folder, NULL), "warnings"));
+    for (const char *const *work = LIST("compute", "brk", "touch"); *work; work++) {
+        struct run *run = kill_after(*work);
+        struct csv *warnings = run_table(run, NULL, "warnings");
+        cr_assert_eq(csv_sum(csv_matching(warnings, "message", "*child was killed*"), "count"), 1);
+        cr_assert_eq(PERFSHIM("check", run->folder, "--limit", "heap.peak_bytes<=1GiB")->exit_code,
+                     1);
+    }
+}
+
+Test(killed_child, one_that_did_next_to_nothing_or_became_another_program_is_no_loss)
+{
+    for (const char *const *work = LIST("next-to-nothing", "exec"); *work; work++) {
+        struct run *run = kill_after(*work);
+        cr_assert_not(process_has_table(process_folder(run->folder, NULL), "warnings"), "%s",
+                      *work);
+    }
 }
