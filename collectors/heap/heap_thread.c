@@ -4,9 +4,9 @@
 #include "shim/names.h"
 #include "shim/proc_file.h"
 #include "shim/recording.h"
+#include "shim/signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -91,12 +91,9 @@ static struct heap_thread *prepare(struct thread *thread)
 /* A signal handler's allocations are counted too, so it must not find the state half made. */
 struct heap_thread *heap_thread_prepare(struct thread *thread)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    struct signal_hold hold = signals_hold();
     struct heap_thread *state = prepare(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_release(hold);
     return state;
 }
 
