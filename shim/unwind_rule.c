@@ -152,7 +152,8 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t address, unw_proc_
                   .table_data = (uintptr_t)entry_for(index, address),
                   .table_len = 1},
     };
-    int result = library.search_table(space, address, &table, procedure, needs_unwind_info, argument);
+    int result =
+        library.search_table(space, address, &table, procedure, needs_unwind_info, argument);
     return result < 0 ? -UNW_ESTOPUNWIND : 0;
 }
 

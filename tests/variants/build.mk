@@ -45,11 +45,13 @@ test-aarch64: $(ARM64_ROOT)/unpacked $(addprefix needs-system-,$(AARCH64_AREAS))
 		LDFLAGS=-L$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu \
 		$(AARCH64)/libperfshim.so $(addprefix hosts-,$(AARCH64_AREAS))
 	cp $(BUILD)/perfshim $(AARCH64)/
-	@TEST_EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=$(ARM64_ROOT) FILTER='!(*valgrind*)' \
+	@TEST_EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=$(ARM64_ROOT) FILTER='!(*valgrind*|single_steps*)' \
 		$(call run_suites_on,$(AARCH64)) $(call system_suites,$(AARCH64_AREAS))
 
 ROUNDS ?= 20
+SOAK_TICKS ?= 1000000
 
-test-soak: needs-system-awkward needs-system-life
+test-soak: needs-system-awkward needs-system-life needs-system-hooks
 	@$(RUN_SUITES) $(foreach round,$(shell seq $(ROUNDS)),$(TESTS)/system/awkward)
 	@KILLS=1000 FILTER='recovery/sigkill*' $(RUN_SUITES) $(TESTS)/system/life
+	@TICKS=$(SOAK_TICKS) FILTER='signals/*' $(RUN_SUITES) $(TESTS)/system/hooks

@@ -122,6 +122,12 @@ static void many_libraries_with_tls(void)
     join_thread(other);
 }
 
+static void plugin_with_static_tls(void)
+{
+    churn(5000);
+    CHECK(find(open_plugin("static_tls_plugin.so", RTLD_NOW), "plugin_finds_state")(NULL) != NULL);
+}
+
 static int allocate_in_walk(struct dl_phdr_info *library, size_t size, void *unused)
 {
     (void)library;
@@ -171,6 +177,7 @@ int main(int argc, char **argv)
         SCENARIO(next_symbol_from_plugin), SCENARIO(probing_for_absent_libraries),
         SCENARIO(many_libraries_with_tls), SCENARIO(allocation_while_walking_libraries),
         SCENARIO(cxx_plugin_in_c_host),    SCENARIO(pending_dlerror),
+        SCENARIO(plugin_with_static_tls),
     };
     return RUN_SCENARIO(argc, argv, scenarios);
 }

@@ -1,4 +1,5 @@
 /* Hosts that use signals, or look at how they are handled. */
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -134,6 +135,68 @@ static void forks_in_handler(void)
     churn_under_timer(fork_and_tick);
 }
 
+static void map_and_unmap(void)
+{
+    munmap(mmap(NULL, 1 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1 << 20);
+}
+
+static sem_t has_stopped;
+static sem_t may_go_on;
+
+static void suspend(int number)
+{
+    (void)number;
+    sem_post(&has_stopped);
+    sem_wait(&may_go_on);
+}
+
+static void *map_until_done(void *unused)
+{
+    free(malloc(1));
+    sem_post(&has_stopped);
+    while (ticks < TICKS) {
+        map_and_unmap();
+    }
+    return unused;
+}
+
+/* As a garbage collector does: it stops the other thread wherever that is, and then maps memory. */
+static void stops_the_world(void)
+{
+    sem_init(&has_stopped, 0, 0);
+    sem_init(&may_go_on, 0, 0);
+    signal(SIGUSR1, suspend);
+    pthread_t other = start_thread(map_until_done, NULL);
+    sem_wait(&has_stopped);
+    for (; ticks < TICKS; ticks++) {
+        usleep(100);
+        pthread_kill(other, SIGUSR1);
+        sem_wait(&has_stopped);
+        map_and_unmap();
+        free(malloc(1 << 20));
+        sem_post(&may_go_on);
+    }
+    join_thread(other);
+}
+
+static void tick_and_leave(int number)
+{
+    tick(number);
+    siglongjmp(recovery, number);
+}
+
+/* As a time limit does. */
+static void leaves_hooks_by_longjmp(void)
+{
+    if (sigsetjmp(recovery, 1) == 0) {
+        set_timer(tick_and_leave);
+    }
+    while (ticks < TICKS) {
+        map_and_unmap();
+    }
+    set_timer(SIG_IGN);
+}
+
 static void allocate_and_exit(int number)
 {
     (void)number;
@@ -165,6 +228,8 @@ int main(int argc, char **argv)
         SCENARIO(takes_timer_inside_malloc),
         SCENARIO(maps_memory_in_handler),
         SCENARIO(forks_in_handler),
+        SCENARIO(stops_the_world),
+        SCENARIO(leaves_hooks_by_longjmp),
         SCENARIO(exits_on_small_signal_stack),
     };
     return RUN_SCENARIO(argc, argv, scenarios);

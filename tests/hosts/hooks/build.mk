@@ -37,8 +37,8 @@ hooks_linked_gprof := -pg
 $(HOOKS_PROGRAMS): $(HOOKS)/linked_%: $(HOOKS_PARTS)/linked.c $(HOOKS)/libcaller_constructor.so
 	$(BUILD_C_HOST) $(hooks_linked_$*) -o $@ $< $(HOOKS_LINK) -lsubject1 -lcaller_constructor
 
-$(HOOKS)/signatures: $(HOOKS_SUBJECTS)
-$(HOOKS)/signatures: private EXTRA_LIBS += $(HOOKS_LINK) -lsubject1
+$(HOOKS)/signatures $(HOOKS)/storm: $(HOOKS_SUBJECTS)
+$(HOOKS)/signatures $(HOOKS)/storm: private EXTRA_LIBS += $(HOOKS_LINK) -lsubject1
 
 $(HOOKS)/probe.so: $(call objects_of,$(LIBRARY_SOURCES) $(HOOKS_PARTS)/probe.c)
 	@mkdir -p $(@D)

@@ -17,6 +17,7 @@ int subject_copy(void);
 
 long subject_weigh(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j,
                    long k, long l, long m, long n);
+long subject_add(long a, long b, long c, long d, long e, long f, long g, long h, long i);
 struct subject_triple subject_record(long first);
 void subject_call_back(void (*function)(void));
 void *subject_look_up(const char *name);

@@ -10,7 +10,7 @@ enum {
     SOFTWARE_TIMEOUT_S = 900
 };
 
-static struct run *run_script(const char *name, bool alone)
+static struct run *run_script(const char *name, bool alone, const char *sampling)
 {
     /* Open to all and sticky, as for any server that drops privileges. */
     char *cwd = scratch_folder();
@@ -23,15 +23,25 @@ static struct run *run_script(const char *name, bool alone)
     char *programs = source_path("tests/slow/software/programs");
     return RUN_OK(.argv = LIST("bash", "-euo", "pipefail", formatted("%s/%s.sh", programs, name)),
                   .env = LIST("PATH=/usr/bin:/bin", formatted("PROGRAMS=%s", programs),
-                              formatted("HOME=%s", cwd), alone ? NULL : preload),
+                              formatted("HOME=%s", cwd), sampling, alone ? NULL : preload),
                   .cwd = cwd, .alone = alone, .timeout_s = SOFTWARE_TIMEOUT_S);
 }
 
-/* `program` must have left at least `processes` profiles, with some allocations among them. */
-static void check_software(const char *name, const char *program, size_t processes)
+static void assert_no_event_dropped(const char *folder)
 {
-    struct run *alone = run_script(name, true);
-    struct run *run = run_script(name, false);
+    if (process_has_table(folder, "warnings")) {
+        struct csv *warnings = process_table(folder, "warnings");
+        cr_assert_eq(csv_matching(warnings, "message", "an event was dropped*")->row_count, 0,
+                     "in %s", folder);
+    }
+}
+
+/* `program` must have left at least `processes` profiles, with some allocations among them. */
+static void check_software(const char *name, const char *program, size_t processes,
+                           const char *sampling)
+{
+    struct run *alone = run_script(name, true, sampling);
+    struct run *run = run_script(name, false, sampling);
     cr_assert_str_not_empty(alone->out);
     cr_assert_str_eq(run->out, alone->out, "alone:\n%s\nprofiled:\n%s", alone->out, run->out);
     cr_assert_str_eq(run->err, alone->err, "alone:\n%s\nprofiled:\n%s", alone->err, run->err);
@@ -45,6 +55,7 @@ static void check_software(const char *name, const char *program, size_t process
         const char *folder = dirname(folders.paths[index]);
         if (strcmp(csv_text(process_table(folder, "process"), 0, "program"), program) == 0) {
             found++;
+            assert_no_event_dropped(folder);
             allocations += csv_integer(process_table(folder, "heap"), 0, "allocations");
         }
     }
@@ -52,11 +63,17 @@ static void check_software(const char *name, const char *program, size_t process
               run->folder);
 }
 
-#define SOFTWARE(name, program, processes)         \
-    Test(software, name)                           \
-    {                                              \
-        check_software(#name, program, processes); \
+#define SAMPLED(name, program, processes, sampling)          \
+    Test(software, name)                                     \
+    {                                                        \
+        check_software(#name, program, processes, sampling); \
     }
+
+#define SOFTWARE(name, program, processes) \
+    SAMPLED(name, program, processes, "PERFSHIM_SAMPLE_BYTES")
+
+/* These change stacks or suspend threads, so a stack is taken at every allocation. */
+#define EVERY_STACK(name, program) SAMPLED(name, program, 1, "PERFSHIM_SAMPLE_BYTES=1")
 
 SOFTWARE(bash, "bash", 5)
 SOFTWARE(git, "git", 20)
@@ -69,3 +86,8 @@ SOFTWARE(go, "workers", 1)
 SOFTWARE(rust, "workers", 2)
 SOFTWARE(postgresql, "postgres", 8)
 SOFTWARE(redis, "redis-server", 3)
+
+EVERY_STACK(boost_context, "fibers")
+EVERY_STACK(greenlet, "python3")
+EVERY_STACK(ruby_fibers, "ruby")
+EVERY_STACK(boehm, "collected")

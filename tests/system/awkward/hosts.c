@@ -86,6 +86,8 @@ AWKWARD(signals, waits_for_signal, .marks = 2)
 AWKWARD(signals, takes_timer_inside_malloc, .marks = 2)
 AWKWARD(signals, maps_memory_in_handler, .marks = 2)
 AWKWARD(signals, forks_in_handler, .marks = 2, .others = 10)
+AWKWARD(signals, stops_the_world, .marks = 2)
+AWKWARD(signals, leaves_hooks_by_longjmp, .marks = 2)
 AWKWARD(signals, exits_on_small_signal_stack, .marks = 2)
 
 AWKWARD(threads, thousands_of_short_threads, .marks = 2002)
@@ -95,6 +97,29 @@ AWKWARD(threads, coroutine_on_small_stack, .marks = 3)
 AWKWARD(threads, cancellation, .marks = 3)
 AWKWARD(threads, allocation_in_tls_destructors, .marks = 42)
 AWKWARD(threads, attributes_as_first_call, .marks = 4)
+
+AWKWARD(fibers, hooked_calls_under_a_guard_page, .marks = 2)
+AWKWARD(fibers, neighbour_is_unmapped, .marks = 2)
+AWKWARD(fibers, neighbour_is_unmapped_under_a_thread_stack, .marks = 2)
+AWKWARD(fibers, guard_page_within_the_thread_stack, .marks = 2)
+AWKWARD(fibers, clone_with_shared_memory, .marks = 2, .may_drop_events = true)
+
+AWKWARD(last_moments, thread_waits_at_exit, .marks = 2)
+AWKWARD(last_moments, thread_waits_at_posix_exit, .marks = 1)
+AWKWARD(last_moments, handled_signal_at_exit, .marks = 2)
+AWKWARD(last_moments, deadly_signal_at_exit, .marks = 2)
+AWKWARD(last_moments, threads_hold_locks_at_exit, .marks = 2)
+AWKWARD(last_moments, last_handler_joins_a_thread, .marks = 2)
+
+Test(last_moments, a_death_during_the_writing_is_no_exit)
+{
+    struct run *run = RUN(.argv = LIST(host_path("awkward/last_moments"), "sigkill_at_exit"));
+    cr_assert_eq(run->signal, SIGKILL);
+    run_succeeded(PERFSHIM("report", run->folder));
+    struct csv *process = run_table(run, NULL, "process");
+    cr_assert_str_eq(csv_text(process, 0, "ended"), "died");
+    cr_assert_str_empty(csv_text(process, 0, "exit_code"));
+}
 
 AWKWARD(cxx, exceptions_across_threads, .marks = 2)
 AWKWARD(cxx, bad_alloc, .marks = 3)
@@ -109,6 +134,7 @@ AWKWARD(loader, reloading_while_threads_allocate, .marks = 2)
 AWKWARD(loader, next_symbol_from_plugin, .marks = 2)
 AWKWARD(loader, probing_for_absent_libraries, .marks = 2)
 AWKWARD(loader, many_libraries_with_tls, .marks = 2)
+AWKWARD(loader, plugin_with_static_tls, .marks = 2)
 AWKWARD(loader, allocation_while_walking_libraries, .marks = 2)
 AWKWARD(loader, cxx_plugin_in_c_host, .marks = 5)
 AWKWARD(loader, pending_dlerror, .marks = 2)

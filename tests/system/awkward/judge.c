@@ -52,6 +52,11 @@ static void judge_profile(const struct run *run, const char *host,
         died += strcmp(ended, "died") == 0;
         execs += strcmp(ended, "exec") == 0;
         cr_assert(strcmp(ended, "running") != 0 && *ended != '\0', "%s ended '%s'", folder, ended);
+        if (!expected->may_drop_events && process_has_table(folder, "warnings")) {
+            struct csv *warnings = process_table(folder, "warnings");
+            cr_assert_eq(csv_matching(warnings, "message", "an event was dropped*")->row_count, 0,
+                         "in %s", folder);
+        }
         if (process_has_table(folder, "heap_sizes")) {
             struct csv *sizes = process_table(folder, "heap_sizes");
             marks += (int)csv_sum(csv_where(sizes, "max_bytes", MARK_CLASS), "allocations");

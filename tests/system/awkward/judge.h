@@ -14,6 +14,7 @@ struct expectation {
     bool needs_report;        /* the process lives to its end, but can no longer write CSV */
     bool stops_early;         /* the profile ends, with a warning, before the process does */
     bool may_complain;        /* one more line on stderr is allowed */
+    bool may_drop_events;     /* a hook may fail to get a lock, and say so */
     const char *sample_bytes; /* instead of 1, for a host that allocates too much for that */
     const char *preload;      /* instead of the library alone */
     const char *preload_alone;

@@ -13,6 +13,12 @@ static int wrap_step(struct hook_site *site, int value)
     return real(value) + 1000;
 }
 
+static void add_thousand(struct hook_call *call)
+{
+    hook_forward(call);
+    call->result[0] += 1000;
+}
+
 static void announce(struct hook_call *call)
 {
     int (*copy)(void) = hook_sibling(call->site->real, "subject_copy");
@@ -48,6 +54,7 @@ static void unwound(void)
 
 static const struct hook hooks[] = {
     HOOK_TYPED("subject_step", wrap_step, NULL),
+    HOOK_GENERIC("subject_add", 9, add_thousand, NULL),
     HOOK_GENERIC("subject_weigh", 14, announce, "weigh"),
     HOOK_GENERIC("subject_record", 2, announce, "record"),
     HOOK_GENERIC("subject_call_back", 1, announce, "call back"),

@@ -34,6 +34,11 @@ long subject_weigh(long a, long b, long c, long d, long e, long f, long g, long 
     return number;
 }
 
+long subject_add(long a, long b, long c, long d, long e, long f, long g, long h, long i)
+{
+    return a + b + c + d + e + f + g + h + i;
+}
+
 struct subject_triple subject_record(long first)
 {
     return (struct subject_triple){first, first + 1, first + 2};

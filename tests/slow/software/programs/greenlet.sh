@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+PYTHONMALLOC=malloc python3 "$PROGRAMS/greenlets.py"

@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+ruby "$PROGRAMS/fibers.rb"
