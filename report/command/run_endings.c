@@ -112,6 +112,13 @@ int64_t run_endings_own_rss(const struct run_set *set, const struct process *pro
     return own_rss(process, others, bytes);
 }
 
+/* Whether the parent knows better than a process that says "died" or "exit" of itself. */
+static bool corrects(const struct recorded_ending *ending, const struct process *process)
+{
+    return WIFSIGNALED(ending->wait_status) ||
+           (WIFEXITED(ending->wait_status) && strcmp(process->ended, "died") == 0);
+}
+
 /* Every ending that can be this process's must say the same. */
 static void match_process(const struct run *run, struct process *process)
 {
@@ -129,17 +136,33 @@ static void match_process(const struct run *run, struct process *process)
             match = match ? match : ending;
         }
     }
-    if (match && (WIFEXITED(match->wait_status) || WIFSIGNALED(match->wait_status))) {
+    if (match && corrects(match, process)) {
         int64_t rss = run->is_whole ? own_rss(process, relatives, match->max_rss_bytes) : 0;
         process->seen_ending = (struct seen_ending){true, match->wait_status, rss, 0};
-        process->ended = WIFEXITED(match->wait_status) ? "exit" : process->ended;
+        process->ended = WIFEXITED(match->wait_status) ? "exit" : "died";
     }
 }
 
-static bool lacks_its_ending(const struct process *process)
+static bool is_open_to_correction(const struct process *process)
 {
-    return strcmp(process->ended, "died") == 0 && !process->ended_unaware &&
-           process->started_unix_ns != PROCESS_UNKNOWN;
+    return (strcmp(process->ended, "died") == 0 || strcmp(process->ended, "exit") == 0) &&
+           !process->ended_unaware && process->started_unix_ns != PROCESS_UNKNOWN;
+}
+
+/* In most runs every process exits and says so, and the matching can be spared. */
+static bool may_correct_any(const GArray *endings, const GPtrArray *processes)
+{
+    for (size_t i = 0; i < endings->len; i++) {
+        if (WIFSIGNALED(g_array_index(endings, struct recorded_ending, i).wait_status)) {
+            return true;
+        }
+    }
+    for (size_t i = 0; endings->len > 0 && i < processes->len; i++) {
+        if (strcmp(((const struct process *)processes->pdata[i])->ended, "died") == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static GArray *read_endings(const char *folder)
@@ -164,7 +187,7 @@ static void match_run(void *folder, void *processes, void *context)
 {
     (void)context;
     g_autoptr(GArray) endings = read_endings(folder);
-    if (endings->len == 0) {
+    if (!may_correct_any(endings, processes)) {
         return;
     }
     g_autoptr(GPtrArray) recordings = g_ptr_array_new_with_free_func(g_free);
@@ -181,7 +204,7 @@ static void match_run(void *folder, void *processes, void *context)
         index_add(run.endings, ending->child != 0 ? ending->child : shell_of(&run, ending), ending);
     }
     for (size_t i = 0; i < run.processes->len; i++) {
-        if (lacks_its_ending(run.processes->pdata[i])) {
+        if (is_open_to_correction(run.processes->pdata[i])) {
             match_process(&run, run.processes->pdata[i]);
         }
     }
@@ -191,13 +214,9 @@ static void match_run(void *folder, void *processes, void *context)
 
 void run_endings_match(struct run_set *set)
 {
-    bool is_needed = false;
-    for (size_t i = 0; i < set->count; i++) {
-        is_needed |= lacks_its_ending(&set->processes[i]);
-    }
     g_autoptr(GHashTable) runs =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    for (size_t i = 0; is_needed && i < set->count; i++) {
+    for (size_t i = 0; i < set->count; i++) {
         g_autofree char *own = g_canonicalize_filename(set->processes[i].folder, NULL);
         g_autofree char *folder = g_path_get_dirname(own);
         if (!g_hash_table_contains(runs, folder)) {

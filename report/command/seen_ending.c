@@ -50,17 +50,18 @@ static bool put_exit(const struct target *target, const struct seen_ending *endi
     return put_cell(target, "exit_code", WEXITSTATUS(ending->wait_status));
 }
 
+/* A signal can still end a process that has written its tables, as SIGPIPE does in the last flush.
+ */
 static bool put_ending(const struct target *target, const struct seen_ending *ending)
 {
     struct recording_header header;
     memcpy(&header, target->bytes, sizeof header);
     bool has_exited = WIFEXITED(ending->wait_status);
-    if (header.state == RECORDING_RUNNING) {
-        header.state = has_exited ? RECORDING_EXITED : RECORDING_RUNNING;
-        header.flags |= RECORDING_ENDED_UNAWARE;
-    }
+    header.state = has_exited ? RECORDING_EXITED : RECORDING_RUNNING;
+    header.flags |= RECORDING_ENDED_UNAWARE;
     return (has_exited ? put_exit(target, ending)
-                       : put_cell(target, "signal", WTERMSIG(ending->wait_status))) &&
+                       : put_cell(target, "exit_code", CELL_UNKNOWN) &&
+                             put_cell(target, "signal", WTERMSIG(ending->wait_status))) &&
            put_bytes(target, 0, &header, sizeof header);
 }
 

@@ -103,6 +103,12 @@ static void sigkill_at_exit(void)
     signal_on_writing(SIGKILL);
 }
 
+static void sigpipe_in_last_flush(void)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0 && close(ends[0]) == 0);
+}
+
 static void *print_and_record(void *unused)
 {
     FILE *sink = fopen("/dev/null", "w");
@@ -168,6 +174,7 @@ int main(int argc, char **argv)
         SCENARIO(sigkill_at_exit),
         SCENARIO(threads_hold_locks_at_exit),
         SCENARIO(last_handler_joins_a_thread),
+        SCENARIO(sigpipe_in_last_flush),
     };
     return RUN_SCENARIO(argc, argv, scenarios);
 }

@@ -111,14 +111,28 @@ AWKWARD(last_moments, deadly_signal_at_exit, .marks = 2)
 AWKWARD(last_moments, threads_hold_locks_at_exit, .marks = 2)
 AWKWARD(last_moments, last_handler_joins_a_thread, .marks = 2)
 
+static void expect_death(const struct run *run, const char *signal)
+{
+    run_succeeded(PERFSHIM("report", run->folder));
+    struct csv *process = run_table(run, "last_moments", "process");
+    cr_assert_str_eq(csv_text(process, 0, "ended"), "died");
+    cr_assert_str_eq(csv_text(process, 0, "signal"), signal);
+    cr_assert(*signal == '\0' || *csv_text(process, 0, "exit_code") == '\0');
+}
+
 Test(last_moments, a_death_during_the_writing_is_no_exit)
 {
-    struct run *run = RUN(.argv = LIST(host_path("awkward/last_moments"), "sigkill_at_exit"));
-    cr_assert_eq(run->signal, SIGKILL);
-    run_succeeded(PERFSHIM("report", run->folder));
-    struct csv *process = run_table(run, NULL, "process");
-    cr_assert_str_eq(csv_text(process, 0, "ended"), "died");
-    cr_assert_str_empty(csv_text(process, 0, "exit_code"));
+    expect_death(RUN(.argv = LIST(host_path("awkward/last_moments"), "sigkill_at_exit")), "");
+}
+
+Test(last_moments, a_death_after_the_writing_is_no_exit_if_a_parent_sees_it)
+{
+    const char *host = host_path("awkward/last_moments");
+    expect_death(RUN_OK(.argv = LIST("sh", "-c", "$0 sigpipe_in_last_flush; true", host)), "13");
+    expect_death(RUN(.argv = LIST(build_path("perfshim"), "run", "-o", "run", "--", host,
+                                  "sigpipe_in_last_flush"),
+                     .alone = true),
+                 "13");
 }
 
 AWKWARD(cxx, exceptions_across_threads, .marks = 2)
