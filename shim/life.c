@@ -189,7 +189,8 @@ void life_note_killed(pid_t child, const struct rusage *usage)
 {
     if (tentative_children_note(child, false) && life_is_recording() &&
         (!usage || shows_work(usage))) {
-        warning_add_loss("recording", "*", "a forked child was killed before it had a recording");
+        warning_add_loss("recording", "* process.ended process.exit_code process.signal",
+                         "a forked child was killed before it had a recording");
         life_settle();
     }
 }

@@ -29,7 +29,7 @@ extern INTERNAL _Thread_local unsigned lock_interruptible_count;
 /* Takes the lock and holds the thread's signals, so that no handler can come back in, or stop the
  * thread while others wait for it. That costs two system calls unless signals are held already, and
  * signals.h says what may not be done meanwhile. False, without the lock, if this thread has it
- * already or if its holder does not let go. */
+ * already or if its holder does not let go; the loss has then been counted. */
 __attribute__((warn_unused_result)) bool lock_take(struct lock *lock);
 
 /* The same, but false at once if anyone holds it. */
@@ -54,8 +54,8 @@ static inline bool lock_claim_if_unused(struct lock *lock)
 }
 
 /* The same two without holding signals: for a hot path, or for one that calls the host's libraries.
- * The holder may be suspended, so others wait for it for only a fraction of a second, and count a
- * loss. Neither malloc nor mmap may depend on such a lock. */
+ * The holder may be suspended, so others wait for it for only a fraction of a second. Neither
+ * malloc nor mmap may depend on such a lock. */
 __attribute__((warn_unused_result)) static inline bool lock_take_interruptible(struct lock *lock)
 {
     return LIKELY(lock_claim_if_unused(lock)) || lock_claim_interruptible(lock, true);

@@ -2,6 +2,7 @@
 
 #include "shim/lock.h"
 #include "shim/memory.h"
+#include "shim/warnings.h"
 
 #include <errno.h>
 
@@ -23,6 +24,10 @@ static const struct unwind_site *create_site(const struct unwind_site *wanted)
         spare_site_count = spare_sites ? SITES_PER_BATCH : 0;
     }
     if (spare_site_count == 0) {
+        static struct warning too_many;
+        warning_repeat_loss(&too_many, 1, "stacks", "*_stacks",
+                            "past the cap of %u call sites, frames count as (generated code)",
+                            MAX_SITES);
         return NULL;
     }
     struct unwind_site *site = &spare_sites[--spare_site_count];

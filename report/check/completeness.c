@@ -46,11 +46,21 @@ static bool is_among(const char *patterns, const char *table, const char *column
     return false;
 }
 
+/* These two tables are how a limit asks about endings and losses. So neither puts them in doubt,
+ * unless a loss names the very column. */
+static bool tells_of_trouble(const char *table, const char *column)
+{
+    return is_among("process warnings", table, column) && !is_among(PROCESS_USAGE, table, column);
+}
+
 const char *completeness_warning(const struct table *warnings, const char *table,
                                  const char *column)
 {
+    g_autofree char *figure = g_strconcat(table, ".", column, NULL);
     EACH_ROW(warnings, row) {
-        if (is_among(cells_text(warnings, row, "incomplete"), table, column)) {
+        const char *incomplete = cells_text(warnings, row, "incomplete");
+        if (is_among(incomplete, table, column) &&
+            (strstr(incomplete, figure) || !tells_of_trouble(table, column))) {
             return cells_text(warnings, row, "message");
         }
     }
@@ -107,16 +117,14 @@ char *completeness_doubt(const struct process *process, const struct profile *pr
     if (process->problem) {
         return g_strdup_printf("%s: %s", process->name, process->problem);
     }
-    /* These two tables are how a limit asks about endings and losses. */
-    if (!is_among("process warnings", table, column) || is_among(PROCESS_USAGE, table, column)) {
-        char *doubt = doubt_of_ending(process, profile, table, column);
-        if (doubt) {
-            return doubt;
-        }
-        const char *loss = completeness_warning(profile_table(profile, "warnings"), table, column);
-        if (loss) {
-            return g_strdup_printf("%s: %s", process->name, loss);
-        }
+    char *doubt =
+        tells_of_trouble(table, column) ? NULL : doubt_of_ending(process, profile, table, column);
+    if (doubt) {
+        return doubt;
+    }
+    const char *loss = completeness_warning(profile_table(profile, "warnings"), table, column);
+    if (loss) {
+        return g_strdup_printf("%s: %s", process->name, loss);
     }
     bool has_a_row_in_each_process =
         strcmp(table, "process") == 0 ||

@@ -40,6 +40,8 @@ Test(killed_child, its_parent_reports_one_that_worked_without_a_call)
         cr_assert_eq(csv_sum(csv_matching(warnings, "message", "*child was killed*"), "count"), 1);
         cr_assert_eq(PERFSHIM("check", run->folder, "--limit", "heap.peak_bytes<=1GiB")->exit_code,
                      1);
+        cr_assert_eq(PERFSHIM("check", run->folder, "--limit", "process.ended != died")->exit_code,
+                     1);
     }
 }
 
