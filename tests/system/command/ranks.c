@@ -12,8 +12,9 @@
 /* Runs `script` with $RANKS as the program, and gives the one folder that it leaves. */
 static char *folder_left_by(const char *script, struct run **run)
 {
-    *run = run_succeeded(
-        shell(formatted("RANKS=%s " WITHOUT_NETWORK, host_path("command/ranks"), script)));
+    /* Open MPI removes its folder in TMPDIR, even as another job is about to use it. */
+    *run = run_succeeded(shell(
+        formatted("TMPDIR=$PWD RANKS=%s " WITHOUT_NETWORK, host_path("command/ranks"), script)));
     struct path_list folders = files_matching(formatted("%s/perfshim.*", (*run)->cwd));
     cr_assert_eq(folders.count, 1);
     cr_assert_eq(process_folders(folders.paths[0], "ranks").count, 4);

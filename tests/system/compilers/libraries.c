@@ -7,6 +7,7 @@
 Test(libraries, a_host_that_probes_for_compilers_finds_none)
 {
     struct run *run = same_as_alone(LIST(host_path("compilers/probe")), LIST(PASSES), NULL);
+    cr_assert_str_not_empty(run->out);
     cr_assert_eq(occurrences(run->out, " 0 0\n"), occurrences(run->out, "\n"));
 }
 
