@@ -11,15 +11,20 @@
 #include "shim/run_folder.h"
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define EACH_FORWARDED(X) \
+    X(wait)               \
+    X(waitpid)            \
+    X(wait3)              \
     X(wait4)              \
     X(waitid)             \
     X(system)             \
@@ -44,6 +49,17 @@ static _Thread_local struct {
 
 static _Atomic bool is_file_full;
 
+/* libc's wait and waitpid are calls of its wait4, which also gives the child's usage. They are
+ * replaced by that unless another library wraps one of the three. */
+static bool are_waits_libcs;
+
+static bool is_in_libc(void *function)
+{
+    struct dl_find_object libc;
+    return _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
+           function >= libc.dlfo_map_start && function < libc.dlfo_map_end;
+}
+
 /* Done at start, because dlsym is not safe after a fork or in a signal handler. */
 __attribute__((constructor)) static void resolve(void)
 {
@@ -51,6 +67,8 @@ __attribute__((constructor)) static void resolve(void)
     if (!resolved) {
 #define RESOLVE_NEXT(name) next_##name = (__typeof__(next_##name))libc_next(#name);
         EACH_FORWARDED(RESOLVE_NEXT)
+        are_waits_libcs =
+            is_in_libc(next_wait) && is_in_libc(next_waitpid) && is_in_libc(next_wait4);
         resolved = true;
     }
 }
@@ -90,20 +108,16 @@ static void append_ending(void *context)
 static void note_ending(struct reaped reaped)
 {
     bool has_ended = WIFEXITED(reaped.wait_status) || WIFSIGNALED(reaped.wait_status);
-    if (has_ended && !is_file_full && *run_folder_path() && life_is_recording()) {
+    if (!has_ended || !life_is_recording()) {
+        return;
+    }
+    if (!is_file_full && *run_folder_path()) {
         aside_run(append_ending, &reaped);
     }
 }
 
-/* libc's own wait, waitpid and wait3 are calls of wait4 too. */
-static pid_t wait_for(pid_t wanted, int *status, int options, struct rusage *usage)
+static pid_t note_waited(pid_t child, const int *status, const struct rusage *usage)
 {
-    int own_status = 0;
-    struct rusage own_usage;
-    status = status ? status : &own_status;
-    usage = usage ? usage : &own_usage;
-    resolve();
-    pid_t child = next_wait4(wanted, status, options, usage);
     if (child > 0 && WIFSIGNALED(*status)) {
         life_note_killed(child, usage);
     }
@@ -113,24 +127,77 @@ static pid_t wait_for(pid_t wanted, int *status, int options, struct rusage *usa
     return child;
 }
 
+static struct rusage usage_of_children(void)
+{
+    struct rusage usage = {0};
+    if (life_is_recording()) {
+        getrusage(RUSAGE_CHILDREN, &usage);
+    }
+    return usage;
+}
+
+/* For a call that gives no usage. The growth in the total of all children stands in for it, and is
+ * too much if another thread has reaped one meanwhile. */
+static pid_t note_waited_since(pid_t child, const int *status, const struct rusage *before)
+{
+    if (child > 0 && WIFSIGNALED(*status)) {
+        struct rusage usage = usage_of_children();
+        timersub(&usage.ru_utime, &before->ru_utime, &usage.ru_utime);
+        timersub(&usage.ru_stime, &before->ru_stime, &usage.ru_stime);
+        usage.ru_minflt -= before->ru_minflt;
+        usage.ru_maxrss = usage.ru_maxrss > before->ru_maxrss ? usage.ru_maxrss : 0;
+        life_note_killed(child, &usage);
+    }
+    if (child > 0) {
+        note_ending((struct reaped){child, .wait_status = *status});
+    }
+    return child;
+}
+
 EXPORT pid_t wait(int *status)
 {
-    return wait_for(-1, status, 0, NULL);
+    int own_status = 0;
+    status = status ? status : &own_status;
+    resolve();
+    if (are_waits_libcs) {
+        struct rusage usage;
+        return note_waited(next_wait4(-1, status, 0, &usage), status, &usage);
+    }
+    struct rusage before = usage_of_children();
+    return note_waited_since(next_wait(status), status, &before);
 }
 
 EXPORT pid_t waitpid(pid_t wanted, int *status, int options)
 {
-    return wait_for(wanted, status, options, NULL);
+    int own_status = 0;
+    status = status ? status : &own_status;
+    resolve();
+    if (are_waits_libcs) {
+        struct rusage usage;
+        return note_waited(next_wait4(wanted, status, options, &usage), status, &usage);
+    }
+    struct rusage before = usage_of_children();
+    return note_waited_since(next_waitpid(wanted, status, options), status, &before);
 }
 
 EXPORT pid_t wait3(int *status, int options, struct rusage *usage)
 {
-    return wait_for(-1, status, options, usage);
+    int own_status = 0;
+    struct rusage own_usage;
+    status = status ? status : &own_status;
+    usage = usage ? usage : &own_usage;
+    resolve();
+    return note_waited(next_wait3(status, options, usage), status, usage);
 }
 
 EXPORT pid_t wait4(pid_t wanted, int *status, int options, struct rusage *usage)
 {
-    return wait_for(wanted, status, options, usage);
+    int own_status = 0;
+    struct rusage own_usage;
+    status = status ? status : &own_status;
+    usage = usage ? usage : &own_usage;
+    resolve();
+    return note_waited(next_wait4(wanted, status, options, usage), status, usage);
 }
 
 /* With WNOWAIT the child stays, for a later call. */
@@ -139,15 +206,15 @@ EXPORT int waitid(idtype_t kind, id_t wanted, siginfo_t *info, int options)
     siginfo_t own_info;
     info = info ? info : &own_info;
     resolve();
+    struct rusage before = usage_of_children();
     int result = next_waitid(kind, wanted, info, options);
-    if (result != 0 || (options & WNOWAIT) || info->si_pid <= 0) {
+    if (result != 0 || (options & WNOWAIT)) {
         return result;
     }
     if (info->si_code == CLD_EXITED) {
-        note_ending((struct reaped){info->si_pid, .wait_status = W_EXITCODE(info->si_status, 0)});
+        note_waited_since(info->si_pid, &(int){W_EXITCODE(info->si_status, 0)}, &before);
     } else if (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED) {
-        life_note_killed(info->si_pid, NULL);
-        note_ending((struct reaped){info->si_pid, .wait_status = W_EXITCODE(0, info->si_status)});
+        note_waited_since(info->si_pid, &(int){W_EXITCODE(0, info->si_status)}, &before);
     }
     return result;
 }

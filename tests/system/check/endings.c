@@ -49,6 +49,18 @@ Test(endings, each_way_of_waiting_records_the_status_and_returns_what_it_does_al
     }
 }
 
+Test(endings, a_later_preload_sees_each_wait_under_its_own_name)
+{
+    const char *preload = formatted("LD_PRELOAD=%s:%s", build_path("libperfshim.so"),
+                                    host_path("check/waits_plugin.so"));
+    for (const char *const *how = LIST("wait", "waitpid", "wait3", "wait4"); *how; how++) {
+        struct run *run = RUN_OK(.argv = LIST(PARENT, *how, formatted("exec %s leave 7", PARENT)),
+                                 .env = LIST(preload));
+        cr_expect_str_eq(run->err, *how);
+        cr_expect_str_eq(csv_text(reported_child(run->folder), 0, "exit_code"), "7", "%s", *how);
+    }
+}
+
 Test(endings, a_wait_is_still_a_cancellation_point)
 {
     RUN_OK(.argv = LIST(PARENT, "cancel"));
