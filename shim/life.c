@@ -181,14 +181,27 @@ static bool shows_work(const struct rusage *usage)
     getrusage(RUSAGE_SELF, &own);
     int64_t bytes =
         larger(usage->ru_minflt * getpagesize(), (usage->ru_maxrss - own.ru_maxrss) * 1024);
-    return cpu_ns >= LIFE_TENTATIVE_CPU_NS ||
-           bytes / LIFE_BYTES_PER_UNIT_OF_WORK >= LIFE_TENTATIVE_WORK;
+    return cpu_ns >= LIFE_TENTATIVE_CPU_NS || bytes >= LIFE_TENTATIVE_TOUCHED_BYTES;
+}
+
+/* The usage that this process's parent gets now includes the child's, and so is no evidence. */
+void life_note_child_reaped(void)
+{
+    if (!tentative || life_is_vfork_child()) {
+        return;
+    }
+    struct rusage own = {0};
+    getrusage(RUSAGE_SELF, &own);
+    if (shows_work(&own)) {
+        life_settle();
+    } else {
+        tentative_children_note(pid, false);
+    }
 }
 
 void life_note_killed(pid_t child, const struct rusage *usage)
 {
-    if (tentative_children_note(child, false) && life_is_recording() &&
-        (!usage || shows_work(usage))) {
+    if (tentative_children_note(child, false) && life_is_recording() && shows_work(usage)) {
         warning_add_loss("recording", "* process.ended process.exit_code process.signal",
                          "a forked child was killed before it had a recording");
         life_settle();

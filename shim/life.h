@@ -20,6 +20,9 @@
 /* It also gets one at its first hooked call after this much CPU time. */
 #define LIFE_TENTATIVE_CPU_NS 50000000
 
+/* Touching this much memory counts as work too. An idle fork of Python touches about 2 MiB. */
+#define LIFE_TENTATIVE_TOUCHED_BYTES (8 << 20)
+
 /* Reads the options, opens the recording's file, starts the collectors and installs the hooks,
  * once. Never call it from inside malloc. True if that is done and this process is profiled; false
  * also while it is under way, or if libc is not ready yet. */
@@ -38,9 +41,12 @@ void life_settle(void);
 /* With true before an exec, and with false when it has failed. */
 void life_note_exec(bool is_under_way);
 
-/* Writes a loss for a child that was killed while it was tentative, unless `usage`, which may be
- * NULL, shows that it had done next to nothing. */
+/* Writes a loss for a child that was killed while it was tentative, unless `usage` shows that it
+ * had done next to nothing. */
 void life_note_killed(pid_t child, const struct rusage *usage);
+
+/* After this process has waited for a child that ended in any way. */
+void life_note_child_reaped(void);
 
 pid_t life_pid(void);
 bool life_is_vfork_child(void);

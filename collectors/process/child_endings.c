@@ -111,6 +111,7 @@ static void note_ending(struct reaped reaped)
     if (!has_ended || !life_is_recording()) {
         return;
     }
+    life_note_child_reaped();
     if (!is_file_full && *run_folder_path()) {
         aside_run(append_ending, &reaped);
     }

@@ -1,5 +1,6 @@
-/* Usage: killed_child WORK
- * Forks a child that does one kind of work and is then killed, and prints the child's pid. */
+/* Usage: killed_child WORK [waitid]
+ * Forks a child that does one kind of work and is then killed, and prints the child's pid. With
+ * waitid, a busy child comes first, whose usage must not be taken for the killed one's. */
 #include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -23,6 +24,17 @@ static void compute(void)
     }
 }
 
+static void wait_for_busy_child(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        compute();
+        memset(inherited, 1, BYTES);
+        _exit(0);
+    }
+    await_success(child);
+}
+
 static void work(const char *kind)
 {
     if (strcmp(kind, "mmap") == 0) {
@@ -43,6 +55,13 @@ static void work(const char *kind)
         execle("/bin/sh", "sh", "-c", "kill -9 $$", NULL, (char *[]){NULL});
     } else if (strcmp(kind, "touch") == 0) {
         memset(inherited, 1, BYTES);
+    } else if (strcmp(kind, "touch-a-little") == 0) {
+        memset(inherited, 1, BYTES / 8);
+    } else if (strcmp(kind, "wait") == 0) {
+        wait_for_busy_child();
+    } else if (strcmp(kind, "touch-and-wait") == 0) {
+        memset(inherited, 1, BYTES);
+        wait_for_busy_child();
     } else {
         CHECK(strcmp(kind, "next-to-nothing") == 0);
         map(4096, PROT_READ | PROT_WRITE);
@@ -52,15 +71,23 @@ static void work(const char *kind)
 
 int main(int argc, char **argv)
 {
-    CHECK(argc == 2);
+    CHECK(argc == 2 || argc == 3);
     inherited = map(BYTES, PROT_READ | PROT_WRITE);
+    if (argc == 3) {
+        wait_for_busy_child();
+    }
     pid_t child = fork();
     if (child == 0) {
         work(argv[1]);
         raise(SIGKILL);
     }
     int status = 0;
-    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+    siginfo_t info;
+    if (argc == 3) {
+        CHECK(waitid(P_PID, (id_t)child, &info, WEXITED) == 0 && info.si_code == CLD_KILLED);
+    } else {
+        CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+    }
     printf("%d", (int)child);
     return 0;
 }

@@ -18,6 +18,11 @@ static char *childs_folder(const struct run *run)
     return found.paths[0];
 }
 
+static bool has_warning(const struct run *run)
+{
+    return files_matching(formatted("%s/*/warnings.csv", run->folder)).count > 0;
+}
+
 Test(killed_child, one_that_mapped_memory_has_a_recording)
 {
     for (const char *const *call = LIST("mmap", "mremap", "mprotect"); *call; call++) {
@@ -47,9 +52,22 @@ Test(killed_child, its_parent_reports_one_that_worked_without_a_call)
 
 Test(killed_child, one_that_did_next_to_nothing_or_became_another_program_is_no_loss)
 {
-    for (const char *const *work = LIST("next-to-nothing", "exec"); *work; work++) {
-        struct run *run = kill_after(*work);
-        cr_assert_not(process_has_table(process_folder(run->folder, NULL), "warnings"), "%s",
-                      *work);
+    for (const char *const *work = LIST("next-to-nothing", "touch-a-little", "exec"); *work;
+         work++) {
+        cr_assert_not(has_warning(kill_after(*work)), "%s", *work);
     }
+}
+
+Test(killed_child, the_work_of_its_own_children_is_not_taken_for_its_own)
+{
+    cr_assert_not(has_warning(kill_after("wait")));
+    childs_folder(kill_after("touch-and-wait"));
+}
+
+Test(killed_child, waitid_tells_an_idle_one_from_one_that_worked)
+{
+    const char *host = host_path("life/killed_child");
+    cr_assert_not(has_warning(RUN_OK(.argv = LIST(host, "next-to-nothing", "waitid"))));
+    cr_assert(has_warning(RUN_OK(.argv = LIST(host, "compute", "waitid"))));
+    cr_assert(has_warning(RUN_OK(.argv = LIST(host, "touch", "waitid"))));
 }
