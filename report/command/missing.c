@@ -63,6 +63,20 @@ GPtrArray *missing_folders(const struct run_set *set)
     return names;
 }
 
+/* Of the job that has `size` ranks. */
+static int64_t missing_of(const struct run_set *set, int64_t size)
+{
+    g_autoptr(GHashTable) ranks = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 0; i < set->count; i++) {
+        struct process *process = &set->processes[i];
+        if (process->ranks == size && process->rank >= 0 && process->rank < size) {
+            g_hash_table_add(ranks, &process->rank);
+        }
+    }
+    return g_hash_table_size(ranks) > 1 ? size - g_hash_table_size(ranks) : 0;
+}
+
+/* A batch script is rank 0 of its whole allocation, and may start a job of another size. */
 int64_t missing_rank_count(const struct run_set *set)
 {
     for (char *const *path = set->paths; *path; path++) {
@@ -70,16 +84,15 @@ int64_t missing_rank_count(const struct run_set *set)
             return 0;
         }
     }
-    g_autoptr(GHashTable) ranks = g_hash_table_new(g_int64_hash, g_int64_equal);
-    int64_t expected = 0;
+    g_autoptr(GHashTable) sizes = g_hash_table_new(g_int64_hash, g_int64_equal);
+    int64_t missing = 0;
     for (size_t i = 0; i < set->count; i++) {
-        struct process *process = &set->processes[i];
-        if (process->rank >= 0 && process->rank < process->ranks) {
-            g_hash_table_add(ranks, &process->rank);
-            expected = MAX(expected, process->ranks);
+        if (g_hash_table_add(sizes, &set->processes[i].ranks)) {
+            int64_t of_this_size = missing_of(set, set->processes[i].ranks);
+            missing = MAX(missing, of_this_size);
         }
     }
-    return g_hash_table_size(ranks) > 1 ? expected - g_hash_table_size(ranks) : 0;
+    return missing;
 }
 
 static void find(struct summary *summary, void *state)

@@ -103,6 +103,15 @@ Test(evidence, a_missing_rank_fails_unless_ranks_are_named)
     expect_limit(run, "heap[rank=*].peak_bytes <= 8MiB", 0, "PASS");
 }
 
+Test(evidence, a_job_may_be_smaller_than_its_batch_allocation)
+{
+    const char *batch = "SLURM_PROCID=0 SLURM_NTASKS=8 sh -c "
+                        "'for r in 0 1; do RANK=$r WORLD_SIZE=$1 $0 1; done' $0";
+    expect_limit(run_of_script(formatted("%s 2", batch)), "heap.peak_bytes <= 8MiB", 0, "PASS");
+    expect_limit(run_of_script(formatted("%s 3", batch)), "heap.peak_bytes <= 8MiB", 1,
+                 "1 of the job's ranks");
+}
+
 Test(evidence, an_empty_text_and_a_filter_that_takes_no_process_fail)
 {
     const char *run = WORKSHOP("1");
