@@ -141,6 +141,9 @@ static void show_what_is_missing(struct checking *checking, const struct run_set
     for (size_t i = 0; ranks > 0 && i < checking->gates->len; i++) {
         gate_see_missing_ranks(checking->gates->pdata[i], ranks, checking->in_baseline);
     }
+    if (ranks > 0 && !checking->in_baseline && !checking->verdict_doubt) {
+        checking->verdict_doubt = g_strdup("some of the job's ranks left no recording here");
+    }
 }
 
 /* Frames are named by function, so that a stack is the same row after a rebuild. */

@@ -410,7 +410,9 @@ void gate_see_missing_ranks(struct gate *gate, int64_t count, bool in_baseline)
         gate->baseline_missing_ranks = limit->bound ? 0 : count;
     } else if (!names_its_ranks && count > gate->baseline_missing_ranks) {
         note_doubt(&gate->run,
-                   g_strdup_printf("%s of the job's ranks left no recording", COUNT(count)));
+                   g_strdup_printf("%s of the job's ranks left no recording here; the filter "
+                                   "[rank=*] checks the others alone",
+                                   COUNT(count)));
     }
 }
 

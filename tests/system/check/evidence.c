@@ -137,6 +137,13 @@ Test(evidence, verdicts_alone_do_not_pass_a_run_in_which_a_process_died)
                   "died before its end");
 }
 
+Test(evidence, verdicts_alone_do_not_pass_a_job_that_lacks_a_rank)
+{
+    const char *run = run_of_script("for r in 0 2; do RANK=$r WORLD_SIZE=3 $0 1 a passed; done");
+    expect_status(PERFSHIM("check", run), 1, "ranks left no recording");
+    expect_limit(run, "benchmarks[rank=*].verdict == passed", 0, "PASS");
+}
+
 Test(junit, cases_of_one_name_are_numbered)
 {
     const char *run = run_of_script("$0 1 a passed; $0 1 a passed; $0 1 a passed; true");
