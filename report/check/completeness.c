@@ -21,8 +21,8 @@ static const struct {
     {"region*", "regions"},
     {"snapshot*", "regions"},
     {"benchmarks", "regions"},
-    {"counters", "regions"},
-    {"latency*", "regions,heap-latency"},
+    {"counters", "regions,passes"},
+    {"latency*", "regions,heap-latency,opencl,cuda"},
     {"timeline", "heap,mmap,opencl,cuda"},
     {"trace", "trace"},
 };

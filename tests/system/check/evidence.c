@@ -1,5 +1,6 @@
 /* Limits that must not pass for want of evidence, or by a slip of the pen. */
 #include "tests/system/check/expect.h"
+#include "tests/system/opencl/pocl.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,6 +94,21 @@ Test(evidence, a_process_whose_counter_was_off_fails_unless_filtered_out)
     expect_status(PERFSHIM("check", run, "--baseline", run_of_script("$0 64; true")), 1,
                   "heap off");
     expect_limit(run, "heap[program=sh].peak_bytes <= 8MiB", 0, "PASS");
+}
+
+Test(evidence, a_table_with_several_sources_needs_only_one_of_them_on)
+{
+    const char *cases[][3] = {
+        {"opencl", "clpeak --kernel-latency", "sum(latency.count) > 0"},
+        {"passes", "echo 'int f(){return 1;}' | /usr/bin/clang -O2 -xc -c -",
+         "counters.value >= 0"},
+    };
+    for (size_t i = 0; i < 2; i++) {
+        struct run *run =
+            RUN_OK(.argv = LIST("sh", "-c", formatted("%s; true", cases[i][1])),
+                   .env = LIST(POCL_SETTINGS, formatted("PERFSHIM_COUNTERS=%s", cases[i][0])));
+        expect_limit(run->folder, cases[i][2], 0, "PASS");
+    }
 }
 
 Test(evidence, a_missing_rank_fails_unless_ranks_are_named)
