@@ -291,8 +291,20 @@ static void judge_row(struct gate *gate, const struct process *process, const st
 typedef void row_handler(struct gate *gate, const struct process *process,
                          const struct table *table, const struct row *row, struct estimate figure);
 
-/* An overflow row keeps a table's sums whole, but hides the rows that went into it. So does the row
- * of a compile's lesser items, from a limit that asks for one by name. */
+/* A compile's lesser items share one row for each kind. Each took less time than any that is named,
+ * so a ceiling on times does not need them. */
+static bool hides_items(const struct limit *limit, const struct table *table, const struct row *row)
+{
+    bool is_ceiling_on_time = !limit->is_summed && !limit_is_floor(limit) &&
+                              !limit_tests_equality(limit) &&
+                              g_str_has_suffix(limit->column, "_ns");
+    return strcmp(limit->table, "compile_items") == 0 && !is_ceiling_on_time &&
+           strcmp(cells_text(table, row, "name"), "(other)") == 0 &&
+           (strcmp(limit->column, "name") == 0 || row_choice_filters_by(limit, "name")) &&
+           row_choice_takes_row(limit, table, row, "name");
+}
+
+/* An overflow row keeps a table's sums whole, but hides the rows that went into it. */
 static bool hides_rows(const struct limit *limit, const struct table *table, const struct row *row)
 {
     if (limit->is_summed && limit->filters->len == 0) {
@@ -301,15 +313,13 @@ static bool hides_rows(const struct limit *limit, const struct table *table, con
     for (size_t i = 0; i < table->declaration->column_count; i++) {
         const struct column *column = &table->declaration->columns[i];
         const char *text = row->values[i].kind == VALUE_NAME ? row->values[i].name->text : "";
-        bool is_overflow = strcmp(text, "(overflow)") == 0;
-        bool is_rest = strcmp(text, "(other)") == 0 && strcmp(limit->table, "compile_items") == 0;
-        if ((is_overflow && column->role == COLUMN_KEY) ||
-            ((is_overflow || is_rest) && (strcmp(column->name, limit->column) == 0 ||
-                                          row_choice_filters_by(limit, column->name)))) {
+        if (strcmp(text, "(overflow)") == 0 &&
+            (column->role == COLUMN_KEY || strcmp(column->name, limit->column) == 0 ||
+             row_choice_filters_by(limit, column->name))) {
             return true;
         }
     }
-    return false;
+    return hides_items(limit, table, row);
 }
 
 /* An empty text counts as known only to a limit that asks whether it is empty. */
@@ -368,7 +378,7 @@ static void see(struct gate *gate, struct tally *tally, const struct process *pr
         if (hides_rows(limit, table, row)) {
             note_doubt(tally, g_strdup_printf("%s has rows past a cap", process->name));
         }
-        if (!row_choice_takes_row(limit, table, row)) {
+        if (!row_choice_takes_row(limit, table, row, "")) {
             continue;
         }
         note_doubt(tally, doubt_of_row(gate, tally, process, table, row));

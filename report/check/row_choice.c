@@ -84,13 +84,13 @@ char *row_choice_text_of(const struct table *table, struct value value)
 }
 
 bool row_choice_takes_row(const struct limit *limit, const struct table *table,
-                          const struct row *row)
+                          const struct row *row, const char *ignored)
 {
     for (size_t i = 0; i < limit->filters->len; i++) {
         const struct row_filter *filter = filter_at(limit, i);
         g_autofree char *text = row_choice_text_of(table, table_value(table, row, filter->column));
         if (has_column(table->declaration, filter->column) &&
-            !limit_glob_matches(filter->glob, text)) {
+            strcmp(filter->column, ignored) != 0 && !limit_glob_matches(filter->glob, text)) {
             return false;
         }
     }

@@ -15,8 +15,9 @@ bool row_choice_filters_by(const struct limit *limit, const char *name);
 
 bool row_choice_takes_process(const struct limit *limit, const struct process *process,
                               const struct table_declaration *declaration);
+/* Filters on the column `ignored` are passed over. */
 bool row_choice_takes_row(const struct limit *limit, const struct table *table,
-                          const struct row *row);
+                          const struct row *row, const char *ignored);
 
 /* A value as CSV shows it, as a new string; "" if it is unknown. */
 char *row_choice_text_of(const struct table *table, struct value value);

@@ -111,6 +111,22 @@ Test(evidence, a_table_with_several_sources_needs_only_one_of_them_on)
     }
 }
 
+Test(evidence, lesser_items_fail_only_the_limits_that_they_could_break)
+{
+    const char *source = "#include <limits.h>\n"
+                         "template <int N> int f() { return N; }\n"
+                         "template <int... N> struct calls { int all[1500] = {f<N>()...}; };\n"
+                         "template <class T, T... N> using list = calls<N...>;\n"
+                         "__make_integer_seq<list, int, 1500> made;\n";
+    const char *run = RUN_OK(.argv = LIST("/usr/bin/clang++", "-xc++", "-c", "-"), .input = source,
+                             .env = LIST("PERFSHIM_COUNTERS=+passes"))
+                          ->folder;
+    expect_limit(run, "sum(compile_items[name=f<*].hits) < 1M", 1, "past a cap");
+    expect_limit(run, "compile_items.name != absent", 1, "past a cap");
+    expect_limit(run, "sum(compile_items[kind=header, name=*limits.h].hits) < 9", 0, "PASS");
+    expect_limit(run, "compile_items[name=*limits.h].total_ns < 60min", 0, "PASS");
+}
+
 Test(evidence, a_missing_rank_fails_unless_ranks_are_named)
 {
     const char *run = run_of_script("for r in 0 2; do RANK=$r WORLD_SIZE=3 $0 1; done");
