@@ -56,7 +56,7 @@ static void complain_of_value(const struct option_entry *option, struct text_spa
 /* The text is copied, because hosts overwrite their environment to set a title. */
 static void set_value(struct option_entry *option, struct text_span value)
 {
-    int64_t number;
+    int64_t number = 0;
     if (option->kind != OPTION_TEXT && !parse_number(option, value, &number)) {
         complain_of_value(option, value);
         return;

@@ -81,7 +81,7 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
         .context = (void *)pass,
     };
     struct process *own = &set->processes[process - set->processes];
-    struct profile profile;
+    struct profile profile = {0};
     const char *problem = recording_file_read(process->recording, &input);
     if (!problem) {
         seen_ending_apply(&process->seen_ending, (void *)input.bytes, input.size, -1);
