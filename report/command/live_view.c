@@ -25,6 +25,7 @@ struct reading {
     long double unix_ns;
     long double live_bytes;
     long double peak_bytes;
+    long double peak_error_bytes;
     long double counts[COUNTED_KINDS];
 };
 
@@ -72,6 +73,7 @@ static void take_reading(const struct process *process, const struct profile *pr
         .unix_ns = g_get_real_time() * 1e3L,
         .live_bytes = cells_sum(heap, "live_bytes"),
         .peak_bytes = cells_sum(heap, "peak_bytes"),
+        .peak_error_bytes = cells_sum(heap, "peak_error_bytes"),
         .counts[ALLOCATIONS] = cells_sum(heap, "allocations"),
         .counts[REQUESTED_BYTES] = cells_sum(heap, "requested_bytes"),
         .counts[LAUNCHES] = cells_sum(profile_table(profile, "gpu_kernels"), "launches"),
@@ -116,7 +118,8 @@ static void add_line(struct grid *grid, const struct reading *now, const struct 
     grid_cell(grid, STYLE_PLAIN, "%s", TIME(now->unix_ns - process->started_unix_ns));
     grid_cell(grid, STYLE_STRONG, "%s", BYTES(now->live_bytes));
     grid_cell(grid, STYLE_PLAIN, "%s", BYTES((now->live_bytes - before->live_bytes) / seconds));
-    grid_cell(grid, STYLE_PLAIN, "%s", BYTES(now->peak_bytes));
+    grid_cell(grid, STYLE_PLAIN, "%s%s", BYTES(now->peak_bytes),
+              BYTES_ERROR(now->peak_bytes, now->peak_error_bytes));
     grid_cell(grid, STYLE_PLAIN, "%s", BYTES(resident_bytes_of(process)));
     grid_cell(grid, STYLE_PLAIN, "%s", COUNT(rates[ALLOCATIONS]));
     grid_cell(grid, STYLE_PLAIN, "%s", BYTES(rates[REQUESTED_BYTES]));

@@ -1,6 +1,7 @@
 #include "report/html/page_data.h"
 
 #include "report/command/cells.h"
+#include "report/command/human.h"
 #include "report/command/summary.h"
 #include "report/command/table_json.h"
 #include "report/html/flame_data.h"
@@ -42,6 +43,7 @@ struct gathering {
     json_t *rows_left_out;     /* by table */
     struct kept_timeline timelines[MOST_TIMELINES]; /* the highest peak first */
     long double figures[G_N_ELEMENTS(headlines)];
+    long double highest_heap_bytes; /* that any process may have had, given its error */
 };
 
 static json_t *safe_string(const char *text)
@@ -101,6 +103,10 @@ static void visit(const struct process *process, const struct profile *profile, 
             *figure = fmaxl(*figure, 0) + sum;
         }
     }
+    const struct table *heap = profile_table(profile, "heap");
+    gathering->highest_heap_bytes =
+        fmaxl(gathering->highest_heap_bytes,
+              cells_sum(heap, "peak_bytes") + cells_sum(heap, "peak_error_bytes"));
     keep_timeline(gathering, process, profile);
 }
 
@@ -113,11 +119,14 @@ static json_t *headlines_of(const struct gathering *gathering, size_t process_co
     }
     for (size_t i = 0; i < G_N_ELEMENTS(headlines); i++) {
         bool of_one = process_count > 1 && g_str_has_prefix(headlines[i].title, "peak");
-        if (isfinite((double)gathering->figures[i])) {
-            json_array_append_new(tiles, json_pack("{ss+ ss sf}", "title", headlines[i].title,
-                                                   of_one ? " of one process" : "", "unit",
-                                                   headlines[i].unit, "value",
-                                                   (double)gathering->figures[i]));
+        long double figure = gathering->figures[i];
+        bool is_heap_peak = strcmp(headlines[i].column, "peak_bytes") == 0;
+        long double error = is_heap_peak ? gathering->highest_heap_bytes - figure : 0;
+        if (isfinite((double)figure)) {
+            json_array_append_new(tiles, json_pack("{ss++ ss sf}", "title", headlines[i].title,
+                                                   of_one ? " of one process" : "",
+                                                   BYTES_ERROR(figure, error), "unit",
+                                                   headlines[i].unit, "value", (double)figure));
         }
     }
     return tiles;

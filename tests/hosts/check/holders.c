@@ -1,7 +1,8 @@
-/* holders THREADS BLOCKS
+/* holders THREADS BLOCKS [COMMAND]
  *
  * Each thread allocates BLOCKS blocks of 1,000 bytes in `hold`, and all are live together. The main
- * thread also allocates 64 MiB in `pass_through`, freeing each block at once. */
+ * thread also allocates 64 MiB in `pass_through`, freeing each block at once. A shell runs
+ * COMMAND at the end. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -32,7 +33,7 @@ __attribute__((noinline)) static void pass_through(void)
 
 int main(int argc, char **argv)
 {
-    long count = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
+    long count = argc >= 3 ? strtol(argv[1], NULL, 10) : 0;
     if (count < 1 || count > MAX_THREADS) {
         return 2;
     }
@@ -46,5 +47,5 @@ int main(int argc, char **argv)
     for (long i = 0; i < count; i++) {
         pthread_join(threads[i], NULL);
     }
-    return 0;
+    return argc > 3 && system(argv[3]) != 0; // NOLINT(cert-env33-c)
 }

@@ -50,6 +50,20 @@ Test(errors, the_summary_gives_a_large_error_beside_the_peak)
     cr_expect_null(strstr(PERFSHIM("report", WORKSHOP("8"))->out, "peak heap (+/- "));
 }
 
+Test(errors, so_do_top_and_the_tile_of_the_page)
+{
+    const char *top = formatted("LD_PRELOAD= %s top --once $PPID", build_path("perfshim"));
+    struct run *run = RUN_OK(.argv = LIST(host_path("check/holders"), "32", "1", top),
+                             .env = LIST("PERFSHIM_ONLY=holders"));
+    char *table = strstr(run->out, "holders\n");
+    cr_assert_not_null(table, "%s", run->out);
+    *table = '\0';
+    cr_expect_not_null(strstr(run->out, " (+/- "), "%s", run->out);
+    const char *page = formatted("%s/page.html", scratch_folder());
+    run_succeeded(PERFSHIM("report", run->folder, "-o", page));
+    cr_expect_not_null(strstr(file_contents(page, NULL), "\"peak heap (+"));
+}
+
 Test(errors, a_sampled_figure_has_three_standard_errors_and_a_sum_adds_variances)
 {
     struct run *run = holders("1", "60000", "PERFSHIM_SAMPLE_SEED=1");
