@@ -38,7 +38,7 @@ struct collector {
     /* Normally on the ending thread; if that left without running destructors, on another one. */
     void (*thread_end)(struct thread *thread);
     /* The same as the next, but earlier, for work that needs other threads: at an exit they are
-     * parked after this. */
+     * parked after this. It runs on the host's stack, and keeps errno. */
     void (*flush)(const struct write_occasion *occasion);
     /* Before each writing of the tables. It may run in a signal handler, with other threads still
      * at work, so it calls no malloc and no library of the host's. */

@@ -4,6 +4,7 @@
 #include "shim/hook_patch.h"
 #include "shim/hook_registry.h"
 #include "shim/hook_thunks.h"
+#include "shim/thread.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,7 +18,7 @@
 
 typedef void *dlsym_function(void *handle, const char *name);
 
-struct lookup {
+struct name_search {
     struct hook_elf_name name;
     struct hook_binding binding;
 };
@@ -52,7 +53,7 @@ static dlsym_function *next_dlsym(void)
 
 static void find_export(const struct hook_module *module, void *data)
 {
-    struct lookup *lookup = data;
+    struct name_search *lookup = data;
     struct hook_elf elf;
     hook_elf_read(&elf, module->map);
     const Elf64_Sym *symbol = hook_elf_definition(&elf, &lookup->name);
@@ -61,14 +62,14 @@ static void find_export(const struct hook_module *module, void *data)
 
 static void find_binding(const struct hook_module *module, void *data)
 {
-    struct lookup *lookup = data;
+    struct name_search *lookup = data;
     lookup->binding = hook_scope_bind(module->map, &lookup->name);
 }
 
 static struct hook_binding look_up(const void *address, const char *name,
                                    void (*find)(const struct hook_module *module, void *data))
 {
-    struct lookup lookup = {.name = hook_elf_name(name, NULL)};
+    struct name_search lookup = {.name = hook_elf_name(name, NULL)};
     hook_scope_visit_at(address, find, &lookup);
     return lookup.binding;
 }
@@ -83,12 +84,30 @@ void *hook_visible(const void *address, const char *name)
     return look_up(address, name, find_binding).address;
 }
 
-/* What RTLD_DEFAULT gives depends on the caller, so libc cannot be asked from here. Returns NULL to
- * leave the answer to libc after all. */
+/* libc's answer is the caller's too, if that searches the global scope first. This spares the lock
+ * of dl_iterate_phdr, which the host may need while this thread is suspended. */
+static void *global_definition(const char *name, const void *caller)
+{
+    struct dl_find_object module;
+    if (_dl_find_object((void *)caller, &module) != 0 ||
+        !hook_scope_starts_globally(module.dlfo_link_map)) {
+        return NULL;
+    }
+    thread_own_allocations_begin();
+    void *address = hook_real_dlsym(RTLD_DEFAULT, name);
+    thread_own_allocations_end();
+    return address;
+}
+
+/* What RTLD_DEFAULT gives depends on the caller. Returns NULL to leave the answer to libc. */
 static void *default_definition(const char *name, const void *caller)
 {
     if (hook_registry_canonical_entry(name) != NULL) {
         return NULL;
+    }
+    void *global = global_definition(name, caller);
+    if (global != NULL) {
+        return global;
     }
     struct hook_binding binding = look_up(caller, name, find_binding);
     if (binding.address != NULL) {

@@ -108,6 +108,11 @@ static struct search_list *global_list(void)
     return search_list_of(hook_scope_program(), 0);
 }
 
+bool hook_scope_starts_globally(const struct link_map *map)
+{
+    return global_list() != NULL && search_list_of(map, 0) == global_list();
+}
+
 bool hook_scope_is_deep_bound(const struct link_map *map)
 {
     /* A module linked with -Bsymbolic has a list of itself alone in front. */

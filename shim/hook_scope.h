@@ -36,6 +36,7 @@ void *hook_scope_after_perfshim(const struct hook_elf_name *name);
 /* Whether this glibc keeps its search order where it is expected. If not, no name is ever bound. */
 bool hook_scope_is_readable(void);
 
+bool hook_scope_starts_globally(const struct link_map *map);
 bool hook_scope_is_deep_bound(const struct link_map *map);
 bool hook_scope_is_from_dlopen(const struct link_map *map);
 

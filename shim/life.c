@@ -294,7 +294,6 @@ __attribute__((constructor)) static void on_load(void)
 
 struct writing {
     struct write_occasion occasion;
-    bool parks_others;
     bool written;
 };
 
@@ -308,13 +307,9 @@ static void write_out(void *context)
     if (writing->occasion.state == RECORDING_RUNNING) {
         recording_set_state(RECORDING_RUNNING);
     }
-    collectors_flush(&writing->occasion);
-    if (writing->parks_others) {
-        parking_stop_others();
-    }
     settle_locked();
     collectors_before_write(&writing->occasion);
-    if (writing->parks_others) {
+    if (writing->occasion.state == RECORDING_EXITED) {
         parking_stop_stragglers();
     }
     writing->written = process_files_write(writing->occasion.state);
@@ -334,18 +329,22 @@ static bool has_tables_to_write(enum recording_state state)
     return phase == STARTED && life_is_recording() && !life_is_vfork_child();
 }
 
-static bool write_aside(struct writing writing)
+static bool write_aside(struct write_occasion occasion)
 {
+    struct writing writing = {occasion, false};
     if (!aside_run(write_out, &writing)) {
-        recording_set_state(writing.occasion.state);
+        recording_set_state(occasion.state);
     }
     return writing.written;
 }
 
 bool life_write(struct write_occasion occasion)
 {
-    return has_tables_to_write(occasion.state) &&
-           write_aside((struct writing){.occasion = occasion});
+    if (!has_tables_to_write(occasion.state)) {
+        return false;
+    }
+    collectors_flush(&occasion);
+    return write_aside(occasion);
 }
 
 /* Alone, the process would be gone before a signal that comes during the writing, whose handler
@@ -358,8 +357,11 @@ void life_end(int exit_code)
     int saved_errno = errno;
     struct signal_hold hold = signals_hold();
     signal_set pending_before = signals_pending();
+    struct write_occasion occasion = {RECORDING_EXITED, exit_code};
     parking_begin();
-    write_aside((struct writing){{RECORDING_EXITED, exit_code}, .parks_others = true});
+    collectors_flush(&occasion);
+    parking_stop_others();
+    write_aside(occasion);
     parking_end();
     signals_discard(~pending_before);
     signals_release(hold);

@@ -1,10 +1,12 @@
 /* The ways in which a process image ends, and the start of a thread. */
 #include "shim/libc.h"
 #include "shim/life.h"
+#include "shim/parking.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <threads.h>
 #include <unistd.h>
@@ -43,9 +45,14 @@ static void write_at_exit(int code)
     life_end(code & EXIT_CODE_MASK);
 }
 
+/* glibc's fcloseall is the very flush with which exit ends. That can block for long or raise
+ * SIGPIPE, so it comes while the other threads and the signals are still as they are alone. */
 static void on_normal_exit(int code, void *context)
 {
     (void)context;
+    if (life_is_recording()) {
+        (void)fcloseall();
+    }
     write_at_exit(code);
 }
 
@@ -214,6 +221,7 @@ static void before_new_thread(void)
     resolve();
     life_start();
     life_settle();
+    parking_note_new_thread();
 }
 
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,

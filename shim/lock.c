@@ -1,17 +1,27 @@
 #include "shim/lock.h"
 
+#include "report/core/numbers.h"
+
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define SPINS 256
-#define NAP_NS 50000
+#define FIRST_NAP_NS 25000
 
-/* Counted in naps of about 0.1 ms, not by the clock, so that a process that was stopped does not
- * give up. A holder whose signals are held is only waiting for a processor, or for a debugger. */
-#define MAX_NAPS 40000
-#define MAX_NAPS_FOR_INTERRUPTIBLE 2000
+/* Naps double up to a length, so that thousands of waiters leave the holder a processor. Patience is
+ * counted in naps, not by the clock, so that a process that was stopped does not give up. */
+struct patience {
+    int64_t longest_nap_ns;
+    int64_t total_ns;
+};
+
+/* A holder whose signals are held is only waiting for a processor or a debugger, and wakes a waiter
+ * as it lets go. An interruptible one may be suspended, and wakes nobody. */
+static const struct patience for_blocking = {200000000, 4000000000};
+static const struct patience for_interruptible = {2000000, 200000000};
 
 _Thread_local unsigned lock_interruptible_count;
 
@@ -29,11 +39,17 @@ static bool claim_now(struct lock *lock, uint64_t self)
     return is_free && atomic_compare_exchange_strong(&lock->holder, &holder, self);
 }
 
-static void nap(void)
+/* True if the holder has stayed throughout. The futex is the low half of `holder`. */
+static bool nap(struct lock *lock, uint64_t holder, int64_t ns)
 {
     int saved_errno = errno;
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    lock->sleepers++;
+    bool has_stayed = syscall(SYS_futex, &lock->holder, FUTEX_WAIT_PRIVATE, (uint32_t)holder,
+                              &(struct timespec){.tv_nsec = ns}) != 0 &&
+                      errno != EINTR && lock->holder == holder;
+    lock->sleepers--;
     errno = saved_errno;
+    return has_stayed;
 }
 
 static bool give_up(void)
@@ -48,24 +64,24 @@ static bool give_up(void)
 /* Once one thread has waited in vain, none waits again until the holder has let go. */
 static bool claim_in_time(struct lock *lock, uint64_t self)
 {
-    uint64_t waited_for = 0;
+    int64_t nap_ns = FIRST_NAP_NS;
+    int64_t waited_ns = 0;
     for (unsigned attempt = 0; !claim_now(lock, self); attempt++) {
         uint64_t holder = atomic_load_explicit(&lock->holder, memory_order_relaxed);
         if ((holder | LOCK_INTERRUPTIBLE) == (self | LOCK_INTERRUPTIBLE) ||
             atomic_load_explicit(&lock->stuck, memory_order_relaxed)) {
             return give_up();
         }
-        if (attempt < SPINS) {
+        if (attempt < SPINS || holder == 0) {
             continue;
         }
-        unsigned max_naps = holder & LOCK_INTERRUPTIBLE ? MAX_NAPS_FOR_INTERRUPTIBLE : MAX_NAPS;
-        if (holder != waited_for) {
-            waited_for = holder;
-            attempt = SPINS;
-        } else if (attempt > SPINS + max_naps) {
+        const struct patience *patience =
+            holder & LOCK_INTERRUPTIBLE ? &for_interruptible : &for_blocking;
+        nap_ns = smaller(2 * nap_ns, patience->longest_nap_ns);
+        waited_ns = nap(lock, holder, nap_ns) ? waited_ns + nap_ns : 0;
+        if (waited_ns >= patience->total_ns) {
             atomic_store(&lock->stuck, true);
         }
-        nap();
     }
     return true;
 }
@@ -100,7 +116,12 @@ void lock_release_and_unblock(struct lock *lock)
 {
     struct signal_hold hold = lock->hold;
     lock->hold.is_outermost = false;
-    atomic_store_explicit(&lock->holder, 0, memory_order_release);
+    lock->holder = 0;
+    if (lock->sleepers > 0) {
+        int saved_errno = errno;
+        syscall(SYS_futex, &lock->holder, FUTEX_WAKE_PRIVATE, 1);
+        errno = saved_errno;
+    }
     signals_release(hold);
 }
 

@@ -17,6 +17,7 @@
 struct lock {
     _Atomic uint64_t holder;
     struct signal_hold hold;
+    _Atomic int sleepers;
     _Atomic bool stuck;
 };
 

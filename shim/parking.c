@@ -1,22 +1,22 @@
 #include "shim/parking.h"
 
+#include "report/core/numbers.h"
 #include "shim/lock.h"
-#include "shim/thread.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #define SETUID_SIGNAL 33
-#define LISTING_BYTES 4096
+
+/* Signals that are sent at the start: one for each thread, within these bounds. */
+#define MIN_FIRST_SIGNALS 8
+#define MAX_FIRST_SIGNALS 1024
 
 /* The writing may depend on a thread of the host's, if that serves the run's filesystem. */
 #define MAX_WRITING_S 60
@@ -39,6 +39,9 @@ static struct kernel_action libc_action;
 /* A futex: the pid while its last tables are being written, so that a forked child is not held. */
 static _Atomic pid_t ending_pid;
 
+static _Atomic pid_t ending_tid;
+static _Atomic int64_t threads_started;
+static _Atomic int unsent;
 static _Atomic bool needs_locks;
 static _Atomic bool has_stragglers;
 
@@ -61,16 +64,40 @@ static bool was_cut_short(const ucontext_t *context)
 #endif
 }
 
-/* glibc sends the signal with tgkill, and perfshim with a queue. */
+/* The kernel gives each to any thread that is not parked, or keeps it for the next that starts. A
+ * thread that is woken often takes its sender's processor, so it takes over the sending too. */
+static void send_signals(int more)
+{
+    siginfo_t info = {.si_signo = SETUID_SIGNAL, .si_code = SI_QUEUE};
+    pid_t pid = getpid();
+    int left = unsent += more;
+    while (left > 0 && ending_pid == pid) {
+        if (atomic_compare_exchange_weak(&unsent, &left, left - 1)) {
+            syscall(SYS_rt_sigqueueinfo, pid, SETUID_SIGNAL, &info);
+            left = unsent;
+        }
+    }
+}
+
+static void park(const ucontext_t *context)
+{
+    if (lock_interruptible_count > 0 && needs_locks) {
+        has_stragglers = true;
+        return;
+    }
+    send_signals(1);
+    stay(was_cut_short(context) ? &long_stay : &short_stay);
+}
+
+/* glibc sends the signal with tgkill, and perfshim with a queue. The ending thread gets it only if a
+ * sandbox has kept it from blocking or discarding signals. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
     if (info->si_code != SI_QUEUE) {
         libc_action.handler(number, info, context);
-    } else if (lock_interruptible_count > 0 && needs_locks) {
-        has_stragglers = true;
-    } else {
-        stay(was_cut_short(context) ? &long_stay : &short_stay);
+    } else if (gettid() != ending_tid) {
+        park(context);
     }
     errno = saved_errno;
 }
@@ -93,47 +120,15 @@ static bool install_handler(void)
     return syscall(SYS_rt_sigaction, SETUID_SIGNAL, &action, NULL, sizeof action.mask) == 0;
 }
 
-static void stop_thread(pid_t pid, pid_t own_tid, pid_t tid)
+void parking_note_new_thread(void)
 {
-    if (tid > 0 && tid != own_tid) {
-        siginfo_t info = {.si_signo = SETUID_SIGNAL, .si_code = SI_QUEUE};
-        syscall(SYS_rt_tgsigqueueinfo, pid, tid, SETUID_SIGNAL, &info);
-    }
+    threads_started++;
 }
 
-static bool stop_listed_threads(pid_t pid, pid_t own_tid)
-{
-    int folder = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) {
-        return false;
-    }
-    _Alignas(struct dirent64) char listing[LISTING_BYTES];
-    bool lists_this_thread = false;
-    for (ssize_t bytes; (bytes = getdents64(folder, listing, sizeof listing)) > 0;) {
-        for (ssize_t at = 0; at < bytes;) {
-            const struct dirent64 *entry = (const struct dirent64 *)(listing + at);
-            pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-            lists_this_thread |= tid == own_tid;
-            stop_thread(pid, own_tid, tid);
-            at += entry->d_reclen;
-        }
-    }
-    close(folder);
-    return lists_this_thread;
-}
-
-/* Without a /proc of this namespace, or a descriptor, those that have made a hooked call remain. */
 void parking_stop_others(void)
 {
-    if (__libc_single_threaded || !install_handler()) {
-        return;
-    }
-    pid_t pid = getpid();
-    pid_t own_tid = gettid();
-    if (!stop_listed_threads(pid, own_tid)) {
-        for (const struct thread *thread = thread_newest(); thread; thread = thread->older) {
-            stop_thread(pid, own_tid, thread->tid);
-        }
+    if (!__libc_single_threaded && install_handler()) {
+        send_signals((int)smaller(MIN_FIRST_SIGNALS + threads_started, MAX_FIRST_SIGNALS));
     }
 }
 
@@ -151,6 +146,7 @@ void parking_begin(void)
     if (atomic_exchange(&ending_pid, pid) == pid) {
         stay(&long_stay);
     }
+    ending_tid = gettid();
     needs_locks = true;
 }
 

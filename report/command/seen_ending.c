@@ -50,8 +50,7 @@ static bool put_exit(const struct target *target, const struct seen_ending *endi
     return put_cell(target, "exit_code", WEXITSTATUS(ending->wait_status));
 }
 
-/* A signal can still end a process that has written its tables, as SIGPIPE does in the last flush.
- */
+/* A signal can still end a process that has written its tables. */
 static bool put_ending(const struct target *target, const struct seen_ending *ending)
 {
     struct recording_header header;

@@ -94,7 +94,6 @@ static void handled_signal_at_exit(void)
 
 static void deadly_signal_at_exit(void)
 {
-    start_churning_threads();
     signal_on_writing(SIGALRM);
 }
 
@@ -103,10 +102,34 @@ static void sigkill_at_exit(void)
     signal_on_writing(SIGKILL);
 }
 
-static void sigpipe_in_last_flush(void)
+static void *cry_when_woken(void *unused)
 {
-    int ends[2];
-    CHECK(pipe(ends) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0 && close(ends[0]) == 0);
+    sem_post(&started);
+    pause();
+    _exit(BROKEN_STATUS);
+    return unused;
+}
+
+/* The last flush goes to a reader that takes its time, and must find the other thread asleep. */
+static ssize_t write_slowly(void *unused, const char *text, size_t bytes)
+{
+    (void)unused;
+    usleep(1200000);
+    return write(STDOUT_FILENO, text, bytes);
+}
+
+static void slow_last_flush(void)
+{
+    start_and_await(cry_when_woken);
+    fputs("late\n", fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_slowly}));
+}
+
+static void many_threads_wait_at_exit(void)
+{
+    thread_waits_at_exit();
+    for (int count = 0; count < 100; count++) {
+        start_and_await(notice_writing);
+    }
 }
 
 static void *print_and_record(void *unused)
@@ -131,6 +154,7 @@ static void threads_hold_locks_at_exit(void)
 
 static pthread_t worker;
 static atomic_bool has_worker;
+static bool dies_last;
 
 static void *work_until_dismissed(void *unused)
 {
@@ -140,7 +164,7 @@ static void *work_until_dismissed(void *unused)
     return unused;
 }
 
-static void dismiss_worker(int status, void *unused)
+static void run_last(int status, void *unused)
 {
     (void)status;
     (void)unused;
@@ -148,12 +172,15 @@ static void dismiss_worker(int status, void *unused)
         CHECK(setgid(getgid()) == 0);
         join_thread(worker);
     }
+    if (dies_last) {
+        raise(SIGTERM);
+    }
 }
 
 /* A handler from this early runs after perfshim's. */
 static void register_early(void)
 {
-    on_exit(dismiss_worker, NULL);
+    on_exit(run_last, NULL);
 }
 
 __attribute__((used, section(".preinit_array"))) static void (*early)(void) = register_early;
@@ -162,6 +189,11 @@ static void last_handler_joins_a_thread(void)
 {
     has_worker = true;
     worker = start_thread(work_until_dismissed, NULL);
+}
+
+static void last_handler_dies(void)
+{
+    dies_last = true;
 }
 
 int main(int argc, char **argv)
@@ -174,7 +206,9 @@ int main(int argc, char **argv)
         SCENARIO(sigkill_at_exit),
         SCENARIO(threads_hold_locks_at_exit),
         SCENARIO(last_handler_joins_a_thread),
-        SCENARIO(sigpipe_in_last_flush),
+        SCENARIO(last_handler_dies),
+        SCENARIO(slow_last_flush),
+        SCENARIO(many_threads_wait_at_exit),
     };
     return RUN_SCENARIO(argc, argv, scenarios);
 }

@@ -1,4 +1,6 @@
 /* Hosts that use signals, or look at how they are handled. */
+#include <dlfcn.h>
+#include <link.h>
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -150,33 +152,61 @@ static void suspend(int number)
     sem_wait(&may_go_on);
 }
 
-static void *map_until_done(void *unused)
+static void *repeat_until_done(void *work)
 {
     free(malloc(1));
     sem_post(&has_stopped);
     while (ticks < TICKS) {
-        map_and_unmap();
+        ((void (*)(void))work)();
     }
-    return unused;
+    return NULL;
 }
 
-/* As a garbage collector does: it stops the other thread wherever that is, and then maps memory. */
-static void stops_the_world(void)
+/* As a garbage collector does: it stops the other thread wherever that is, and works meanwhile. */
+static void stop_the_world(void (*others_work)(void), void (*own_work)(void))
 {
     sem_init(&has_stopped, 0, 0);
     sem_init(&may_go_on, 0, 0);
     signal(SIGUSR1, suspend);
-    pthread_t other = start_thread(map_until_done, NULL);
+    pthread_t other = start_thread(repeat_until_done, (void *)others_work);
     sem_wait(&has_stopped);
     for (; ticks < TICKS; ticks++) {
         usleep(100);
         pthread_kill(other, SIGUSR1);
         sem_wait(&has_stopped);
-        map_and_unmap();
+        own_work();
         free(malloc(1 << 20));
         sem_post(&may_go_on);
     }
     join_thread(other);
+}
+
+static void stops_the_world(void)
+{
+    stop_the_world(map_and_unmap, map_and_unmap);
+}
+
+static void look_up_hooked_name(void)
+{
+    CHECK(dlsym(RTLD_DEFAULT, "mmap") != NULL);
+}
+
+static int skip_library(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)library;
+    (void)size;
+    (void)unused;
+    return 0;
+}
+
+static void list_libraries(void)
+{
+    dl_iterate_phdr(skip_library, NULL);
+}
+
+static void stops_a_thread_inside_dlsym(void)
+{
+    stop_the_world(look_up_hooked_name, list_libraries);
 }
 
 static void tick_and_leave(int number)
@@ -229,6 +259,7 @@ int main(int argc, char **argv)
         SCENARIO(maps_memory_in_handler),
         SCENARIO(forks_in_handler),
         SCENARIO(stops_the_world),
+        SCENARIO(stops_a_thread_inside_dlsym),
         SCENARIO(leaves_hooks_by_longjmp),
         SCENARIO(exits_on_small_signal_stack),
     };

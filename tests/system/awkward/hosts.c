@@ -87,6 +87,7 @@ AWKWARD(signals, takes_timer_inside_malloc, .marks = 2)
 AWKWARD(signals, maps_memory_in_handler, .marks = 2)
 AWKWARD(signals, forks_in_handler, .marks = 2, .others = 10)
 AWKWARD(signals, stops_the_world, .marks = 2)
+AWKWARD(signals, stops_a_thread_inside_dlsym, .marks = 2)
 AWKWARD(signals, leaves_hooks_by_longjmp, .marks = 2)
 AWKWARD(signals, exits_on_small_signal_stack, .marks = 2)
 
@@ -106,6 +107,8 @@ AWKWARD(fibers, clone_with_shared_memory, .marks = 2, .may_drop_events = true)
 
 AWKWARD(last_moments, thread_waits_at_exit, .marks = 2)
 AWKWARD(last_moments, thread_waits_at_posix_exit, .marks = 1)
+AWKWARD(last_moments, many_threads_wait_at_exit, .marks = 2)
+AWKWARD(last_moments, slow_last_flush, .marks = 2)
 AWKWARD(last_moments, handled_signal_at_exit, .marks = 2)
 AWKWARD(last_moments, deadly_signal_at_exit, .marks = 2)
 AWKWARD(last_moments, threads_hold_locks_at_exit, .marks = 2)
@@ -128,11 +131,11 @@ Test(last_moments, a_death_during_the_writing_is_no_exit)
 Test(last_moments, a_death_after_the_writing_is_no_exit_if_a_parent_sees_it)
 {
     const char *host = host_path("awkward/last_moments");
-    expect_death(RUN_OK(.argv = LIST("sh", "-c", "$0 sigpipe_in_last_flush; true", host)), "13");
+    expect_death(RUN_OK(.argv = LIST("sh", "-c", "$0 last_handler_dies; true", host)), "15");
     expect_death(RUN(.argv = LIST(build_path("perfshim"), "run", "-o", "run", "--", host,
-                                  "sigpipe_in_last_flush"),
+                                  "last_handler_dies"),
                      .alone = true),
-                 "13");
+                 "15");
 }
 
 AWKWARD(cxx, exceptions_across_threads, .marks = 2)

@@ -16,6 +16,7 @@ struct call {
     int number;
     int ordinal; /* among all the process's calls of this name, from 1 */
     bool is_ours;
+    bool is_last_flush; /* of the host's stdout, which the library brings forward */
 };
 
 struct trace {
@@ -53,6 +54,7 @@ static struct trace *trace_host(const char *const *host)
             cr_assert_lt(++trace->count, MAX_CALLS);
         } else if (trace->count > 0 && strstr(line, " > ") == line) {
             next[-1].is_ours |= strstr(line, "libperfshim.so") && !is_made_for_host(next[-1].name);
+            next[-1].is_last_flush |= strstr(line, "(_IO_do_write") != NULL;
         }
     }
     return trace;
@@ -78,7 +80,7 @@ Test(failures, each_call_fails_once)
     int tried = 0;
     for (const struct call *call = trace->calls; call < trace->calls + trace->count; call++) {
         /* Only a sandbox can refuse a change of the signal mask, and then it refuses every one. */
-        if (call->is_ours && strcmp(call->name, "rt_sigprocmask") != 0) {
+        if (call->is_ours && !call->is_last_flush && strcmp(call->name, "rt_sigprocmask") != 0) {
             char *failure = formatted("--inject=%s:error=EIO:when=%d", call->name, call->ordinal);
             struct run *run = run_traced(failure, host);
             cr_assert_str_eq(run->out, "after_failed_exec\n", "%s", failure);
