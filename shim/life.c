@@ -184,17 +184,18 @@ static bool shows_work(const struct rusage *usage)
     return cpu_ns >= LIFE_TENTATIVE_CPU_NS || bytes >= LIFE_TENTATIVE_TOUCHED_BYTES;
 }
 
-/* The usage that this process's parent gets now includes the child's, and so is no evidence. */
+/* The usage that this process's parent gets now includes the child's. If that was busy, the sum is
+ * no evidence. */
 void life_note_child_reaped(void)
 {
     if (!tentative || life_is_vfork_child()) {
         return;
     }
-    struct rusage own = {0};
-    getrusage(RUSAGE_SELF, &own);
-    if (shows_work(&own)) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage);
+    if (shows_work(&usage)) {
         life_settle();
-    } else {
+    } else if (getrusage(RUSAGE_CHILDREN, &usage) == 0 && shows_work(&usage)) {
         tentative_children_note(pid, false);
     }
 }

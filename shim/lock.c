@@ -11,8 +11,8 @@
 #define SPINS 256
 #define FIRST_NAP_NS 25000
 
-/* Naps double up to a length, so that thousands of waiters leave the holder a processor. Patience is
- * counted in naps, not by the clock, so that a process that was stopped does not give up. */
+/* Naps double up to a length, so that thousands of waiters leave the holder a processor. Patience
+ * is counted in naps, not by the clock, so that a process that was stopped does not give up. */
 struct patience {
     int64_t longest_nap_ns;
     int64_t total_ns;

@@ -89,8 +89,8 @@ static void park(const ucontext_t *context)
     stay(was_cut_short(context) ? &long_stay : &short_stay);
 }
 
-/* glibc sends the signal with tgkill, and perfshim with a queue. The ending thread gets it only if a
- * sandbox has kept it from blocking or discarding signals. */
+/* glibc sends the signal with tgkill, and perfshim with a queue. The ending thread gets it only if
+ * a sandbox has kept it from blocking or discarding signals. */
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     int saved_errno = errno;

@@ -291,22 +291,27 @@ static void judge_row(struct gate *gate, const struct process *process, const st
 typedef void row_handler(struct gate *gate, const struct process *process,
                          const struct table *table, const struct row *row, struct estimate figure);
 
-/* A compile's lesser items share one row for each kind. Each took less time than any that is named,
- * so a ceiling on times does not need them. */
-static bool hides_items(const struct limit *limit, const struct table *table, const struct row *row)
+/* A compile's lesser items share one row for each kind. None took longer than all of them, so a
+ * ceiling above that does not need them. A baseline compares only the rows that it has. */
+static bool hides_items(const struct gate *gate, const struct table *table, const struct row *row)
 {
+    const struct limit *limit = gate->limit;
     bool is_ceiling_on_time = !limit->is_summed && !limit_is_floor(limit) &&
                               !limit_tests_equality(limit) &&
                               g_str_has_suffix(limit->column, "_ns");
-    return strcmp(limit->table, "compile_items") == 0 && !is_ceiling_on_time &&
+    bool is_beneath =
+        is_ceiling_on_time &&
+        (!limit->bound || cells_number(table, row, limit->column) < gate->binding.bound);
+    return strcmp(limit->table, "compile_items") == 0 && !is_beneath &&
            strcmp(cells_text(table, row, "name"), "(other)") == 0 &&
            (strcmp(limit->column, "name") == 0 || row_choice_filters_by(limit, "name")) &&
            row_choice_takes_row(limit, table, row, "name");
 }
 
 /* An overflow row keeps a table's sums whole, but hides the rows that went into it. */
-static bool hides_rows(const struct limit *limit, const struct table *table, const struct row *row)
+static bool hides_rows(const struct gate *gate, const struct table *table, const struct row *row)
 {
+    const struct limit *limit = gate->limit;
     if (limit->is_summed && limit->filters->len == 0) {
         return false;
     }
@@ -319,7 +324,7 @@ static bool hides_rows(const struct limit *limit, const struct table *table, con
             return true;
         }
     }
-    return hides_items(limit, table, row);
+    return hides_items(gate, table, row);
 }
 
 /* An empty text counts as known only to a limit that asks whether it is empty. */
@@ -375,7 +380,7 @@ static void see(struct gate *gate, struct tally *tally, const struct process *pr
     }
     size_t rows_before = tally->rows;
     EACH_ROW(table, row) {
-        if (hides_rows(limit, table, row)) {
+        if (hides_rows(gate, table, row)) {
             note_doubt(tally, g_strdup_printf("%s has rows past a cap", process->name));
         }
         if (!row_choice_takes_row(limit, table, row, "")) {

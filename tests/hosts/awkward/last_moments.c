@@ -102,6 +102,12 @@ static void sigkill_at_exit(void)
     signal_on_writing(SIGKILL);
 }
 
+static void sigpipe_in_last_flush(void)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0 && dup2(ends[1], STDOUT_FILENO) >= 0 && close(ends[0]) == 0);
+}
+
 static void *cry_when_woken(void *unused)
 {
     sem_post(&started);
@@ -208,6 +214,7 @@ int main(int argc, char **argv)
         SCENARIO(last_handler_joins_a_thread),
         SCENARIO(last_handler_dies),
         SCENARIO(slow_last_flush),
+        SCENARIO(sigpipe_in_last_flush),
         SCENARIO(many_threads_wait_at_exit),
     };
     return RUN_SCENARIO(argc, argv, scenarios);

@@ -59,6 +59,13 @@ static void work(const char *kind)
         memset(inherited, 1, BYTES / 8);
     } else if (strcmp(kind, "wait") == 0) {
         wait_for_busy_child();
+    } else if (strcmp(kind, "wait-and-touch") == 0) {
+        pid_t idle = fork();
+        if (idle == 0) {
+            raise(SIGKILL);
+        }
+        CHECK(waitpid(idle, NULL, 0) == idle);
+        memset(inherited, 1, BYTES);
     } else if (strcmp(kind, "touch-and-wait") == 0) {
         memset(inherited, 1, BYTES);
         wait_for_busy_child();

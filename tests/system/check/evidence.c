@@ -122,6 +122,7 @@ Test(evidence, lesser_items_fail_only_the_limits_that_they_could_break)
                              .env = LIST("PERFSHIM_COUNTERS=+passes"))
                           ->folder;
     expect_limit(run, "sum(compile_items[name=f<*].hits) < 1M", 1, "past a cap");
+    expect_limit(run, "compile_items[name=absent].total_ns < 1ns", 1, "past a cap");
     expect_limit(run, "compile_items.name != absent", 1, "past a cap");
     expect_limit(run, "sum(compile_items[kind=header, name=*limits.h].hits) < 9", 0, "PASS");
     expect_limit(run, "compile_items[name=*limits.h].total_ns < 60min", 0, "PASS");

@@ -39,7 +39,8 @@ Test(killed_child, so_has_one_that_computed_and_then_made_a_call)
 
 Test(killed_child, its_parent_reports_one_that_worked_without_a_call)
 {
-    for (const char *const *work = LIST("compute", "brk", "touch"); *work; work++) {
+    for (const char *const *work = LIST("compute", "brk", "touch", "wait-and-touch"); *work;
+         work++) {
         struct run *run = kill_after(*work);
         struct csv *warnings = run_table(run, NULL, "warnings");
         cr_assert_eq(csv_sum(csv_matching(warnings, "message", "*child was killed*"), "count"), 1);
