@@ -70,7 +70,7 @@ static void send_signals(int more)
 {
     siginfo_t info = {.si_signo = SETUID_SIGNAL, .si_code = SI_QUEUE};
     pid_t pid = getpid();
-    int left = unsent += more;
+    int left = atomic_fetch_add(&unsent, more) + more;
     while (left > 0 && ending_pid == pid) {
         if (atomic_compare_exchange_weak(&unsent, &left, left - 1)) {
             syscall(SYS_rt_sigqueueinfo, pid, SETUID_SIGNAL, &info);
