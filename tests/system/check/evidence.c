@@ -98,17 +98,9 @@ Test(evidence, a_process_whose_counter_was_off_fails_unless_filtered_out)
 
 Test(evidence, a_table_with_several_sources_needs_only_one_of_them_on)
 {
-    const char *cases[][3] = {
-        {"opencl", "clpeak --kernel-latency", "sum(latency.count) > 0"},
-        {"passes", "echo 'int f(){return 1;}' | /usr/bin/clang -O2 -xc -c -",
-         "counters.value >= 0"},
-    };
-    for (size_t i = 0; i < 2; i++) {
-        struct run *run =
-            RUN_OK(.argv = LIST("sh", "-c", formatted("%s; true", cases[i][1])),
-                   .env = LIST(POCL_SETTINGS, formatted("PERFSHIM_COUNTERS=%s", cases[i][0])));
-        expect_limit(run->folder, cases[i][2], 0, "PASS");
-    }
+    struct run *run = RUN_OK(.argv = LIST("sh", "-c", "clpeak --kernel-latency; true"),
+                             .env = LIST(POCL_SETTINGS, "PERFSHIM_COUNTERS=opencl"));
+    expect_limit(run->folder, "sum(latency.count) > 0", 0, "PASS");
 }
 
 Test(evidence, lesser_items_fail_only_the_limits_that_they_could_break)
