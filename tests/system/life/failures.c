@@ -54,7 +54,7 @@ static struct trace *trace_host(const char *const *host)
             cr_assert_lt(++trace->count, MAX_CALLS);
         } else if (trace->count > 0 && strstr(line, " > ") == line) {
             next[-1].is_ours |= strstr(line, "libperfshim.so") && !is_made_for_host(next[-1].name);
-            next[-1].is_last_flush |= strstr(line, "(_IO_do_write") != NULL;
+            next[-1].is_last_flush |= strstr(line, "_IO_do_write") != NULL;
         }
     }
     return trace;
