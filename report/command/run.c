@@ -75,6 +75,9 @@ static void set_environment(const char *folder)
     /* Otherwise the first process would print the folder's name, which the summary gives anyway. */
     setenv("PERFSHIM_INHERITED", "0", true);
     setenv("PERFSHIM_UNDER_RUN", "1", true);
+    /* The first process may be one that cannot be preloaded, and may change its folder. */
+    g_autofree char *start_folder = realpath(".", NULL);
+    setenv("PERFSHIM_START_FOLDER", start_folder ? start_folder : "", true);
     if (sample_bytes) {
         setenv("PERFSHIM_SAMPLE_BYTES", sample_bytes, true);
     }

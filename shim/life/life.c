@@ -149,6 +149,7 @@ static void configure(void *profiled)
     bool any_collector = collectors_select();
     if (any_collector) {
         run_folder_choose();
+        identity_pass_on_start_folder();
     }
     notice_pass_on();
     if (any_collector && identity_is_wanted()) {

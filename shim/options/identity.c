@@ -11,6 +11,7 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct option_entry only = {
@@ -26,6 +27,10 @@ static struct option_entry skip = {
 };
 REGISTER(option_entry, skip);
 
+static struct option_entry inherited_start = {.name = "PERFSHIM_START_FOLDER"};
+REGISTER(option_entry, inherited_start);
+
+static char start_folder[PATH_MAX];
 static struct identity identity = {.job = {.rank = CELL_UNKNOWN, .ranks = CELL_UNKNOWN}};
 
 void identity_read(void)
@@ -41,6 +46,25 @@ void identity_read(void)
 const struct identity *identity_get(void)
 {
     return &identity;
+}
+
+void identity_pass_on_start_folder(void)
+{
+    /* Not option_text: a folder's name may end in a blank. */
+    const char *inherited = environment_get(inherited_start.name);
+    if (inherited && inherited[0] == '/' && strlen(inherited) < sizeof start_folder) {
+        stpcpy(start_folder, inherited);
+    } else if (syscall(SYS_getcwd, start_folder, sizeof start_folder) > 0 &&
+               start_folder[0] == '/') {
+        environment_set(inherited_start.name, start_folder);
+    } else {
+        start_folder[0] = '\0';
+    }
+}
+
+const char *identity_start_folder(void)
+{
+    return start_folder;
 }
 
 /* What realpath gives, which may call malloc. False if there is no such file, or no /proc. */
