@@ -1,0 +1,99 @@
+#include "report/core/base/build_tools.h"
+
+#include "report/core/base/numbers.h"
+
+#include <string.h>
+
+#define NAME_BYTES 64
+
+/* Each name has a space on both sides. */
+static const struct {
+    enum build_tool tool;
+    bool has_targets;
+    const char *names;
+} families[] = {
+    {BUILD_TOOL_DRIVER, true, " gcc g++ cc c++ cpp clang clang++ clang-cpp gfortran gdc gccgo "},
+    {BUILD_TOOL_COMPILER, false,
+     " cc1 cc1plus cc1obj cc1objplus f951 gnat1 d21 go1 lto1 cicc ptxas cudafe++ fatbinary opt "
+     "llc "},
+    {BUILD_TOOL_ASSEMBLER, true, " as nasm yasm "},
+    {BUILD_TOOL_SHELL, false, " sh bash dash ash zsh ksh mksh "},
+    {BUILD_TOOL_LINKER, true,
+     " ld ld.bfd ld.gold ld.lld ld.mold lld mold collect2 lto-wrapper nvlink "},
+    {BUILD_TOOL_ARCHIVER, true, " ar ranlib "},
+    {BUILD_TOOL_RUNNER, false,
+     " make gmake bmake ninja ninja-build samu cargo cmake ctest meson scons waf pip b2 tup "},
+    {BUILD_TOOL_DRIVER, false,
+     " nvcc nvc nvc++ nvfortran hipcc icc icpc icx icpx ifort ifx flang flang-new emcc em++ c89 "
+     "c99 f77 f95 mpicc mpicxx mpic++ mpif77 mpif90 mpifort "},
+    {BUILD_TOOL_RUSTC, false, " rustc clippy-driver "},
+    {BUILD_TOOL_CACHE, false, " ccache sccache "},
+    {BUILD_TOOL_UNFOLLOWED, false,
+     " go javac kotlinc scalac ghc ocamlc ocamlopt swiftc zig dmd ldc2 nim tsc tcc fpc valac mcs "
+     "erlc cython "},
+    {BUILD_TOOL_WRAPPER, false, " env time timeout nice ionice nohup stdbuf taskset flock xargs "},
+    {BUILD_TOOL_UTILITY, false,
+     " mkdir rmdir rm mv cp ln touch chmod cat echo printf sed grep egrep fgrep tr cut sort uniq "
+     "head tail tee wc cmp diff expr test [ true false pwd ls basename dirname readlink realpath "
+     "mktemp uname date awk mawk gawk "},
+};
+
+static bool is_listed(const char *names, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = names; length > 0 && (at = strstr(at + 1, name));) {
+        if (at[-1] == ' ' && at[length] == ' ') {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum build_tool find(const char *name, bool had_target)
+{
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        if ((families[i].has_targets || !had_target) && is_listed(families[i].names, name)) {
+            return families[i].tool;
+        }
+    }
+    return BUILD_TOOL_NONE;
+}
+
+/* A user's gen-as is no assembler, so a target of one word has to be a known one. */
+static enum build_tool find_after_target(char *name)
+{
+    char *dash = strrchr(name, '-');
+    if (!dash) {
+        return BUILD_TOOL_NONE;
+    }
+    *dash = '\0';
+    bool is_target = is_listed(" llvm gcc musl avr afl rust ", name) ||
+                     (strchr(name, '-') &&
+                      (strstr(name, "-linux") || strstr(name, "-elf") || strstr(name, "eabi") ||
+                       strstr(name, "-mingw") || strstr(name, "-unknown") || strstr(name, "-w64")));
+    return is_target ? find(dash + 1, true) : BUILD_TOOL_NONE;
+}
+
+enum build_tool build_tool_of(const char *program)
+{
+    const char *slash = strrchr(program, '/');
+    const char *whole = slash ? slash + 1 : program;
+    size_t length = strlen(whole);
+    enum build_tool tool = find(whole, false);
+    if (tool != BUILD_TOOL_NONE || length >= NAME_BYTES) {
+        return tool;
+    }
+    size_t bare = length;
+    while (bare > 0 && strchr("0123456789.", whole[bare - 1])) {
+        bare--;
+    }
+    char name[NAME_BYTES] = "";
+    if (bare > 0 && bare < length && whole[bare - 1] == '-') {
+        length = bare - 1;
+    } else if (bare == strlen("pip") && strncmp(whole, "pip", bare) == 0) {
+        length = bare;
+    }
+    memcpy(name, whole, length);
+    tool = find(name, false);
+    return tool != BUILD_TOOL_NONE ? tool : find_after_target(name);
+}
