@@ -3,6 +3,7 @@
 #include "report/cli/human.h"
 #include "report/cli/table_view.h"
 #include "report/stacks/frame_text.h"
+#include "report/stacks/own_code.h"
 #include "report/summary/summary.h"
 
 #include <math.h>
@@ -10,6 +11,14 @@
 /* The compiler, a phase and what is directly below it. */
 #define DEEPEST_PHASE 3
 #define LEAST_PERCENT 1
+
+/* For a header to be a finding. */
+#define MIN_HEADER_NS 100e6
+#define MIN_HEADER_SHARE 0.1
+/* Of the costliest header's time, for one of the user's own to be named in its place. */
+#define MIN_OWN_SHARE 0.5
+/* Only part of a header's time can be saved, whereas all of a step's that ran alone can. */
+#define WEIGHT_OF_HEADERS 0.25
 
 /* One value from each compile that had the phase. */
 struct phase {
@@ -111,8 +120,58 @@ static char *brief_name(const char *kind, const char *name)
     if (strcmp(kind, "function") == 0) {
         return frame_text_shorten(name);
     }
-    /* The paths of clang's system headers are full of "..". */
+    /* In older recordings, the paths of clang's system headers are full of "..". */
     return name[0] == '/' ? g_canonicalize_filename(name, NULL) : g_strdup(name);
+}
+
+static bool is_item(const struct table *items, const struct row *row, const char *kind)
+{
+    const char *name = cells_text(items, row, "name");
+    return g_str_equal(cells_text(items, row, "kind"), kind) && !g_str_equal(name, "(other)") &&
+           !g_str_equal(name, "(overflow)");
+}
+
+/* A header's time includes that of those inside it, so the user's own stands for what it brings. */
+static const struct row *header_to_name(const struct table *items, long double least_ns)
+{
+    const struct row *costliest = NULL;
+    EACH_ROW(items, row) {
+        long double total_ns = cells_number(items, row, "total_ns");
+        if (!is_item(items, row, "header") || !(total_ns >= least_ns)) {
+            continue;
+        }
+        if (own_code_has(&(struct frame_place){.file = cells_name(items, row, "name")})) {
+            return row;
+        }
+        costliest = costliest ? costliest : row;
+        least_ns = fmaxl(least_ns, MIN_OWN_SHARE * total_ns);
+    }
+    return costliest;
+}
+
+static void find(struct summary *summary, void *context)
+{
+    (void)context;
+    const struct table *items = summary_table(summary, "compile_items");
+    long double all_ns = cells_sum(summary_table(summary, "compile_totals"), "total_ns");
+    const struct row *header =
+        header_to_name(items, fmaxl(MIN_HEADER_NS, MIN_HEADER_SHARE * all_ns));
+    if (!header || !(all_ns > 0)) {
+        return;
+    }
+    long double total_ns = cells_number(items, header, "total_ns");
+    size_t compiles = (size_t)fmaxl(cells_number(items, header, "compiles"), 0);
+    g_autofree char *name = brief_name("header", cells_text(items, header, "name"));
+    struct finding *finding = finding_add(
+        summary, FINDING_ADVICE, "costly_header",
+        "Including %s took %s in %s compile%s, %s of all compile time", name, TIME(total_ns),
+        COUNT(compiles), human_plural(compiles), SHARE(total_ns, all_ns));
+    finding_evidence(finding, "%s of that went to the headers and templates inside it",
+                     TIME(total_ns - cells_number(items, header, "self_ns")));
+    finding->advice = "Include it in fewer files, have it include less, or precompile it.";
+    long double wall_ns = summary_wall_ns(summary);
+    long double jobs = fmaxl(all_ns / wall_ns, 1);
+    finding->weight = WEIGHT_OF_HEADERS * finding_time_weight(total_ns / jobs, wall_ns);
 }
 
 static void print_items(const struct summary *summary, struct screen *screen, const char *kind)
@@ -122,12 +181,10 @@ static void print_items(const struct summary *summary, struct screen *screen, co
     struct grid *grid = grid_new(headings);
     size_t shown = 0;
     EACH_ROW(table, row) {
-        const char *name = cells_text(table, row, "name");
-        if (shown == summary->limit || strcmp(cells_text(table, row, "kind"), kind) != 0 ||
-            strcmp(name, "(other)") == 0) {
+        if (shown == summary->limit || !is_item(table, row, kind)) {
             continue;
         }
-        g_autofree char *brief = brief_name(kind, name);
+        g_autofree char *brief = brief_name(kind, cells_text(table, row, "name"));
         grid_text(grid, TIME(cells_number(table, row, "total_ns")));
         grid_text(grid, TIME(cells_number(table, row, "self_ns")));
         grid_text(grid, COUNT(cells_number(table, row, "compiles")));
@@ -172,6 +229,7 @@ static struct summary_section phases = {
     .state_bytes = sizeof(struct state),
     .reads = (const char *const[]){"compile_phases", NULL},
     .visit = visit,
+    .find = find,
     .print = print,
     .release = release,
 };

@@ -1,5 +1,6 @@
 #include "shim/base/proc_file.h"
 
+#include "report/core/base/output.h"
 #include "report/core/format.h"
 
 #include <errno.h>
@@ -58,6 +59,23 @@ void proc_file_each_line(const char *path, char *buffer, size_t capacity,
         syscall(SYS_close, file);
     }
     errno = saved_errno;
+}
+
+bool proc_file_real_path(const char *path, char real[PATH_MAX])
+{
+    int saved_errno = errno;
+    ssize_t length = 0;
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
+    if (file >= 0) {
+        char digits[OUTPUT_NUMBER_BYTES];
+        char link[sizeof "/proc/self/fd/" + OUTPUT_NUMBER_BYTES];
+        stpcpy(stpcpy(link, "/proc/self/fd/"), output_format_integer(file, digits));
+        length = readlink(link, real, PATH_MAX - 1);
+        syscall(SYS_close, file);
+        real[length > 0 ? length : 0] = '\0';
+    }
+    errno = saved_errno;
+    return length > 0;
 }
 
 bool proc_file_field(struct text_span line, const char *field, int64_t *bytes)

@@ -4,6 +4,8 @@
 
 #include "report/core/base/typed_text.h"
 
+#include <limits.h>
+
 /* Up to `capacity` - 1 bytes, followed by a NUL. Returns how many; 0 if it cannot be read. */
 size_t proc_file_read(const char *path, char *buffer, size_t capacity);
 
@@ -11,6 +13,9 @@ size_t proc_file_read(const char *path, char *buffer, size_t capacity);
  * any length; a line that does not fit in `buffer` is skipped. */
 void proc_file_each_line(const char *path, char *buffer, size_t capacity,
                          bool (*visit)(struct text_span line, void *context), void *context);
+
+/* What realpath gives, which may call malloc. False if there is no such file, or no /proc. */
+bool proc_file_real_path(const char *path, char real[PATH_MAX]);
 
 /* True, with the size, if the line is this field's, as "Rss: 12 kB" is. */
 bool proc_file_field(struct text_span line, const char *field, int64_t *bytes);

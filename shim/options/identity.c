@@ -1,13 +1,12 @@
 #include "shim/options/identity.h"
 
-#include "report/core/base/output.h"
 #include "report/core/base/typed_text.h"
 #include "report/core/format.h"
 #include "shim/base/environment.h"
+#include "shim/base/proc_file.h"
 #include "shim/options/options.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -67,22 +66,6 @@ const char *identity_start_folder(void)
     return start_folder;
 }
 
-/* What realpath gives, which may call malloc. False if there is no such file, or no /proc. */
-static bool resolve(const char *path, char real[PATH_MAX])
-{
-    int file = open(path, O_PATH | O_CLOEXEC);
-    if (file < 0) {
-        return false;
-    }
-    char digits[OUTPUT_NUMBER_BYTES];
-    char link[sizeof "/proc/self/fd/" + OUTPUT_NUMBER_BYTES];
-    stpcpy(stpcpy(link, "/proc/self/fd/"), output_format_integer(file, digits));
-    ssize_t length = readlink(link, real, PATH_MAX - 1);
-    close(file);
-    real[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}
-
 /* Resolves the folders among the first `length` bytes of `path`, and keeps the rest as it is. */
 static void resolve_folders(const char *path, size_t length, char result[PATH_MAX])
 {
@@ -92,7 +75,8 @@ static void resolve_folders(const char *path, size_t length, char result[PATH_MA
     if (slash) {
         *(char *)mempcpy(folder, path, (size_t)(rest - path)) = '\0';
     }
-    if (resolve(folder, result) && strlen(result) + strlen(rest) + sizeof "/" <= PATH_MAX) {
+    if (proc_file_real_path(folder, result) &&
+        strlen(result) + strlen(rest) + sizeof "/" <= PATH_MAX) {
         stpcpy(stpcpy(strchr(result, '\0'), strcmp(result, "/") == 0 ? "" : "/"), rest);
     } else {
         stpcpy(result, path);
@@ -122,10 +106,10 @@ static bool matches_path(const char *glob)
     resolve_folders(glob, strcspn(glob, "*?["), real_glob);
     resolve_folders(started, strlen(started), placed);
     if (matches(glob, started) || matches(glob, placed) || matches(real_glob, placed) ||
-        (resolve(started, file) && (matches(glob, file) || matches(real_glob, file)))) {
+        (proc_file_real_path(started, file) && (matches(glob, file) || matches(real_glob, file)))) {
         return true;
     }
-    return resolve(glob, named_file) && strcmp(named_file, file) == 0 &&
+    return proc_file_real_path(glob, named_file) && strcmp(named_file, file) == 0 &&
            (strcmp(placed, file) == 0 || strcmp(basename(glob), basename(started)) == 0);
 }
 

@@ -76,6 +76,7 @@ static void describe_parse(struct compiler_call *call, unsigned words_at, unsign
         source_hash_add(is_unit ? &request->source : &others, file->contents, file->length);
     }
     request->variant = others.value;
+    arguments_name_unit(&call->arguments, request);
 }
 
 /* (index, path, arguments, count, unsaved files, count) */

@@ -2,6 +2,7 @@
  * addresses, so the same steps serve both. A module's source is not hashed: that would mean
  * printing it. */
 #include "collectors/compilers/apis/compiler_call.h"
+#include "collectors/compilers/apis/programs.h"
 #include "collectors/compilers/passes/llvm_scopes.h"
 
 /* For the functions that return their result in memory. */
@@ -20,7 +21,10 @@ static void name_unit(struct compiler_call *call, const char *getter)
     size_t length = 0;
     const char *name = get_name && object ? get_name(object, &length) : NULL;
     text_builder_add(&call->unit, name, length);
-    call->request.unit = call->unit.text;
+    /* rustc names its modules by hashes. */
+    const char *crate = programs_crate();
+    call->request.unit = crate ? crate : call->unit.text;
+    call->request.stage = crate ? call->unit.text : NULL;
 }
 
 static void describe_module(struct compiler_call *call)
@@ -55,6 +59,7 @@ static void describe_link(struct compiler_call *call)
 {
     arguments_add_own(&call->arguments);
     call->request.unit = arguments_value(&call->arguments, "-o");
+    arguments_name_unit(&call->arguments, &call->request);
 }
 
 /* An llvm::Error is a pointer, with a flag in its lowest bit. */

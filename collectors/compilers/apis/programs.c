@@ -1,5 +1,6 @@
 #include "collectors/compilers/apis/programs.h"
 
+#include "collectors/compilers/inputs/command_unit.h"
 #include "collectors/compilers/inputs/file_copy.h"
 #include "collectors/compilers/inputs/opened_files.h"
 #include "collectors/compilers/passes/gcc_plugin.h"
@@ -44,6 +45,7 @@ static const struct program programs[] = {
     {"opt", "opt", COMPILE_LLVM, NO_OTHERS},
     {"llc", "llc", COMPILE_LLVM, NO_OTHERS},
     {"rustc", "rustc", COMPILE_ANY, UNSEEN},
+    {"cudafe++", "cudafe++", COMPILE_OPAQUE, NO_OTHERS},
     {"cicc", "cicc", COMPILE_OPAQUE, NO_OTHERS},
     {"ptxas", "ptxas", COMPILE_OPAQUE, NO_OTHERS},
 };
@@ -113,6 +115,12 @@ void programs_describe(struct arguments *own, struct compile_request *request)
     request->is_command = true;
     arguments_add_own(own);
     arguments_describe(own, request);
+    command_unit_describe(own, request);
+}
+
+const char *programs_crate(void)
+{
+    return this_program && strcmp(this_program->name, "rustc") == 0 ? arguments.unit.text : NULL;
 }
 
 /* It runs once every collector has started, since only then is it known if the heap is counted. */

@@ -10,3 +10,6 @@ bool programs_is_clang(void);
 
 /* Describes the compile that this process was run for, with its arguments in `own`. */
 void programs_describe(struct arguments *own, struct compile_request *request);
+
+/* In rustc, the unit of the process; otherwise NULL. */
+const char *programs_crate(void);

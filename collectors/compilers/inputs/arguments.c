@@ -1,12 +1,14 @@
 #include "collectors/compilers/inputs/arguments.h"
 
 #include "collectors/compilers/inputs/file_copy.h"
+#include "collectors/compilers/tables/source_path.h"
 #include "shim/base/memory.h"
 #include "shim/base/proc_file.h"
 #include "shim/record/warnings.h"
 
 #include <ctype.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -74,13 +76,13 @@ void arguments_add(struct arguments *arguments, const char *word)
     }
 }
 
-void arguments_add_own(struct arguments *arguments)
+static void add_command_line(struct arguments *arguments, const char *path)
 {
     char *line = memory_map(COMMAND_LINE_BYTES);
     if (!line) {
         return;
     }
-    size_t length = proc_file_read("/proc/self/cmdline", line, COMMAND_LINE_BYTES);
+    size_t length = proc_file_read(path, line, COMMAND_LINE_BYTES);
     if (length == COMMAND_LINE_BYTES - 1) {
         warning_add_loss("compile", "compiles", "the end of a very long command line was not read");
     }
@@ -88,6 +90,18 @@ void arguments_add_own(struct arguments *arguments)
         arguments_add(arguments, line + at);
     }
     memory_unmap(line, COMMAND_LINE_BYTES);
+}
+
+void arguments_add_own(struct arguments *arguments)
+{
+    add_command_line(arguments, "/proc/self/cmdline");
+}
+
+void arguments_add_of_process(struct arguments *arguments, long pid)
+{
+    char path[sizeof "/proc/-9223372036854775808/cmdline"];
+    snprintf(path, sizeof path, "/proc/%ld/cmdline", pid);
+    add_command_line(arguments, path);
 }
 
 bool arguments_have(const struct arguments *arguments, const char *option)
@@ -146,6 +160,11 @@ static enum input_rank rank_of(const char *previous, const char *word)
     return extension && is_listed(linker_inputs, extension) ? LINKER_INPUT : SOURCE_INPUT;
 }
 
+bool arguments_is_source(const char *previous, const char *word)
+{
+    return rank_of(previous, word) == SOURCE_INPUT;
+}
+
 static enum input_rank best_rank(const struct arguments *arguments)
 {
     enum input_rank best = NO_INPUT;
@@ -202,9 +221,20 @@ void arguments_describe(struct arguments *arguments, struct compile_request *req
     request->significant_options = arguments->significant_options.text;
 }
 
+void arguments_name_unit(struct arguments *arguments, struct compile_request *request)
+{
+    if (request->unit) {
+        char name[PATH_MAX];
+        source_path_of_unit(request->unit, name);
+        text_builder_add_word(&arguments->unit, name);
+        request->unit = arguments->unit.text;
+    }
+}
+
 void arguments_release(struct arguments *arguments)
 {
     text_builder_release(&arguments->words);
     text_builder_release(&arguments->options);
+    text_builder_release(&arguments->unit);
     text_builder_release(&arguments->significant_options);
 }

@@ -36,11 +36,18 @@ enum compile_family {
     COMPILE_VULKAN,
 };
 
+/* What a command is run for. */
+enum compile_purpose {
+    COMPILE_BUILDS,
+    COMPILE_PREPROCESSES, /* and does no more */
+    COMPILE_PROBES,       /* a build system finds out what the compiler can do */
+};
+
 struct compile_request {
     const char *compiler; /* a few lower-case words in all: "opencl", "nvrtc" */
     const char *entry;    /* the function that was called */
     const char *unit;
-    const char *stage; /* of a shader */
+    const char *stage; /* of a shader; or the codegen unit of a crate */
     const char *options;
     struct source_hash source; /* without one, a compile is never taken for a repeat */
     /* A hash of anything else that distinguishes two compiles of one source, such as the target. */
@@ -51,6 +58,7 @@ struct compile_request {
     bool is_command;          /* the whole process is this compile, so no stack is taken */
     bool is_on_other_threads; /* so the calling thread's CPU time and heap are left empty */
     enum compile_family family;
+    enum compile_purpose purpose;
 };
 
 /* A local variable of the function that calls the compiler: its address tells a later compile

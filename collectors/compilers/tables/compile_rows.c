@@ -3,6 +3,7 @@
 #include "collectors/compilers/tables/repeats.h"
 #include "report/core/base/assertion.h"
 #include "report/core/base/hash.h"
+#include "shim/base/proc_file.h"
 #include "shim/record/distribution.h"
 #include "shim/record/names.h"
 #include "shim/record/rows.h"
@@ -19,7 +20,10 @@
 static const struct column compile_columns[] = {
     COMPILE_KEY_COLUMNS(struct compile_row),
     {"entry", "", "The function that was called.", TEXT(entry)},
-    {"unit", "", "The file, program, module or function, if it has a name.", TEXT(unit)},
+    {"unit", "",
+     "The file, crate, program, module or function, if it has a name. A file is relative to the "
+     "folder in which the run began.",
+     TEXT(unit)},
     {"source_hash", "", "64-bit FNV-1a of the source, without the files that it includes.",
      TEXT(source_hash)},
     {"options", "", "The options that it was given, or the signature that a JIT compiled for.",
@@ -50,7 +54,9 @@ static const struct column compile_columns[] = {
      FIGURE(repeat_of)},
     {"wasted_ns", "ns", "Its time, if it is a repeat.",
      INTEGER_FORMULA("if(repeat_of, wall_ns, 0)")},
-    {"stage", "", "A shader's stage, or the stages of a program or pipeline.", TEXT(stage)},
+    {"stage", "",
+     "A shader's stage, the stages of a program or pipeline, or a crate's codegen unit.",
+     TEXT(stage)},
     {"result", "", "The code that the compiler returned.", FIGURE(result)},
     {"source_bytes", "bytes", "The size of the source.", FIGURE(source_bytes)},
     {"start_ns", "ns", "When it began.", FIGURE(start_ns)},
@@ -59,6 +65,26 @@ static const struct column compile_columns[] = {
     {"fingerprint", "",
      "Equal for repeats, in any process of the run. Empty if not all of its inputs were seen.",
      TEXT(fingerprint)},
+    {"purpose", "",
+     "Of a command: compile, preprocess (and no more) or probe (a build system tries the "
+     "compiler).",
+     TEXT(purpose)},
+    {"max_rss_bytes", "bytes", "Of a command: the peak RSS of its process.", FIGURE(max_rss_bytes)},
+};
+
+static const struct column unit_columns[] = {
+    {"unit", "", "As in compiles.", KEY_NAME(struct compile_row, unit)},
+    {"compiles", "",
+     "Its compiles that ended, such as each of nvcc's tools. Preprocessing is none.",
+     SUM_OF(struct compile_row, share.compiles), .optional = true},
+    {"total_ns", "ns", "Their wall time, with that of its preprocessing.",
+     SUM_OF(struct compile_row, share.wall_ns), .optional = true},
+    {"cpu_ns", "ns", "CPU time, likewise.", SUM_OF(struct compile_row, share.cpu_ns),
+     .optional = true},
+    {"preprocess_ns", "ns", "Wall time of the commands that only preprocessed it.",
+     SUM_OF(struct compile_row, share.preprocess_ns), .optional = true},
+    {"max_rss_bytes", "bytes", "The highest peak RSS among its commands.",
+     MAX_OF(struct compile_row, share.max_rss_bytes)},
 };
 
 static const struct table_declaration compile_tables[] = {
@@ -66,7 +92,13 @@ static const struct table_declaration compile_tables[] = {
      .per_process = true, .keep = "either(start_ns * 0 + 1, 0)",
      .hints = "counters compile; at-exit *; diff-if-asked wall_ns; diff-keys compiler unit; "
               "words status ok failed cached abandoned unfinished; rank 100; "
+              "words purpose compile preprocess probe; varies max_rss_bytes; "
               "lines compile_ns self_ns; headline wall_ns in the longest compile"},
+    {"compile_units",
+     "A row for each unit, over all its compilers. A child counts only as part of its parent, and "
+     "probes are left out.",
+     COLUMNS(unit_columns), .order = "-total_ns", .keep = "either(total_ns, 0)",
+     .hints = "counters compile; at-exit *; diff-if-asked total_ns; varies max_rss_bytes"},
 };
 
 static struct row_store compile_store = {
@@ -132,10 +164,20 @@ static name_id hexadecimal(uint64_t value)
 
 static void describe(struct compile_row *row, const struct compile_request *request)
 {
+    row->command_purpose = CELL_UNKNOWN;
     row->entry = compile_rows_text(request->entry);
     row->unit = compile_rows_text(request->unit);
     row->stage = compile_rows_text(request->stage);
     row->options = compile_rows_text(request->options);
+    if (request->is_command) {
+        static const char *const purposes[] = {
+            [COMPILE_BUILDS] = "compile",
+            [COMPILE_PREPROCESSES] = "preprocess",
+            [COMPILE_PROBES] = "probe",
+        };
+        row->purpose = names_string(NULL, purposes[request->purpose]);
+        row->command_purpose = request->purpose;
+    }
     if (request->source.known) {
         row->source_hash = hexadecimal(request->source.value);
         row->source_bytes = request->source.bytes;
@@ -189,6 +231,19 @@ static void add_to_totals(const struct compile_row *row, bool failed)
     thread_leave(thread);
 }
 
+static void add_to_unit(struct compile_row *row)
+{
+    if (row->unit == NAME_NONE || row->command_purpose == COMPILE_PROBES) {
+        return;
+    }
+    bool only_preprocessed = row->command_purpose == COMPILE_PREPROCESSES;
+    row->share.compiles = !only_preprocessed;
+    row->share.wall_ns = row->wall_ns;
+    row->share.cpu_ns = row->cpu_ns;
+    row->share.preprocess_ns = only_preprocessed ? row->wall_ns : 0;
+    row->share.max_rss_bytes = row->max_rss_bytes;
+}
+
 void compile_rows_close(struct compile_row *row, enum compile_status status)
 {
     static const char *const words[] = {
@@ -203,7 +258,11 @@ void compile_rows_close(struct compile_row *row, enum compile_status status)
         row->fingerprint = hexadecimal((uint64_t)row->inputs);
         row->repeat_of = repeats_note((uint64_t)row->inputs, row->compile_id);
     }
+    if (row->command_purpose != CELL_UNKNOWN) {
+        row->max_rss_bytes = proc_file_status_bytes("VmHWM");
+    }
     if (row->parent_id == CELL_UNKNOWN && row->wall_ns != CELL_UNKNOWN) {
+        add_to_unit(row);
         add_to_totals(row, status == COMPILE_FAILED || status == COMPILE_ABANDONED);
     }
 }

@@ -32,6 +32,17 @@ struct compile_row {
     /* No column: a hash of the inputs seen so far, which becomes the fingerprint at the end.
      * CELL_UNKNOWN if an input could not be read. */
     cell inputs;
+    cell purpose;
+    cell max_rss_bytes;
+    cell command_purpose; /* no column: an enum compile_purpose, or CELL_UNKNOWN for a call */
+    /* What it adds to `compile_units`. A child, a probe or a compile with no unit adds nothing. */
+    struct {
+        cell compiles;
+        cell wall_ns;
+        cell cpu_ns;
+        cell preprocess_ns;
+        cell max_rss_bytes;
+    } share;
 };
 
 /* The keys of every table whose rows belong to one compile. */

@@ -1,5 +1,6 @@
 #include "collectors/compilers/tables/items.h"
 
+#include "collectors/compilers/tables/source_path.h"
 #include "report/core/base/assertion.h"
 #include "report/core/base/hash.h"
 #include "report/core/symbols/demangle.h"
@@ -34,13 +35,15 @@ struct item_row {
     cell total_ns;
     cell self_ns;
     cell compiles;
+    cell last_compile; /* no column: one compile can spell a header in two ways */
 };
 
 static const struct column columns[] = {
     {"compiler", "", "The compiler.", KEY_NAME(struct item_row, compiler)},
     {"kind", "", "header, template or function.", KEY_NAME(struct item_row, kind)},
     {"name", "",
-     "Its name. \"(other)\" sums those outside each compile's costliest 1000 of a kind.",
+     "Its name; a header's path is relative to the folder in which the run began. "
+     "\"(other)\" sums those outside each compile's costliest 1000 of a kind.",
      KEY_NAME(struct item_row, name)},
     {"hits", "", "Times that it was included, instantiated or given to a run of passes.",
      SUM_OF(struct item_row, hits)},
@@ -68,8 +71,9 @@ REGISTER(row_store, item_store);
 static struct name_quota item_names = {"passes", "names of headers, templates and functions",
                                        .max_names = MAX_ROWS};
 
-/* Guards the rows' values. */
+/* Guards the rows' values, and the count. */
 static struct lock lock;
+static cell compiles_recorded;
 
 static struct item *find(struct items *items, enum item_kind kind, struct text_span name)
 {
@@ -160,19 +164,28 @@ static int64_t least_named_ns(const struct items *items, enum item_kind kind)
     }
 }
 
+static const char *shown_name(const struct item *item, char buffer[PATH_MAX])
+{
+    if (item->kind == ITEM_HEADER) {
+        source_path_of_header(item->name, buffer);
+        return buffer;
+    }
+    bool is_mangled =
+        item->kind == ITEM_FUNCTION && demangle(item->name, buffer, 2 * (size_t)MAX_NAME_BYTES);
+    return is_mangled ? buffer : item->name;
+}
+
 static void add_row(cell compiler, const struct item *item, const char *name)
 {
     static const char *const kinds[ITEM_KINDS] = {"header", "template", "function"};
-    char readable[2 * MAX_NAME_BYTES];
-    bool is_mangled = item->kind == ITEM_FUNCTION && demangle(name, readable, sizeof readable);
-    cell key[] = {compiler, names_string(NULL, kinds[item->kind]),
-                  names_string(&item_names, is_mangled ? readable : name)};
+    cell key[] = {compiler, names_string(NULL, kinds[item->kind]), names_string(&item_names, name)};
     struct item_row *row = rows_find_shared(&item_store, key);
     if (row) {
         row->hits += item->hits;
         row->total_ns += item->total_ns;
         row->self_ns += item->self_ns;
-        row->compiles++;
+        row->compiles += row->last_compile != compiles_recorded;
+        row->last_compile = compiles_recorded;
     }
 }
 
@@ -182,7 +195,8 @@ static void record_kind(const struct items *items, cell compiler, enum item_kind
     struct item others = {.kind = kind};
     for (const struct item *item = items->newest; item; item = item->older) {
         if (item->kind == kind && item->total_ns >= least_ns) {
-            add_row(compiler, item, item->name);
+            char buffer[PATH_MAX];
+            add_row(compiler, item, shown_name(item, buffer));
         } else if (item->kind == kind) {
             /* They may lie inside each other, so only their own times add up. */
             others.hits += item->hits;
@@ -204,6 +218,7 @@ static void record_job(void *context)
 {
     const struct recording_job *job = context;
     if (lock_take(&lock, LOCK_COLLECTOR)) {
+        compiles_recorded++;
         for (enum item_kind kind = 0; kind < ITEM_KINDS; kind++) {
             record_kind(job->items, job->compiler, kind);
         }

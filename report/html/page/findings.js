@@ -6,6 +6,7 @@ const AT_PEAK = ["heap_stacks.at_peak_bytes", "mmap_stacks.resident_bytes", "mma
 const EVIDENCE = {
   allocation_churn: { measures: ["heap_stacks.allocations", "heap_stacks.requested_bytes"], tables: ["heap_sizes"] },
   benchmark_failed: { tables: ["benchmarks"] },
+  costly_header: { tables: ["compile_items"] },
   died: { chart: "memory", tables: ["process", "open_waits"] },
   died_compiling: { tables: ["compiles"] },
   gpu_busy: { measures: ["gpu_launch_stacks.total_ns"], chart: "device", tables: ["gpu_kernels"] },

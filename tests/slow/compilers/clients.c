@@ -43,10 +43,33 @@ Test(clients, rustc)
     expect_text(compiles, 0, "source_hash", fnv1a_of_file(path));
     expect_text(compiles, 0, "fingerprint", "");
     cr_assert_eq(csv_where(compiles, "parent_id", "1")->row_count, compiles->row_count - 1);
+    expect_text(compiles, 1, "unit", path);
     cr_assert_str_neq(csv_text(compiles, 1, "allocations"), "0");
     struct csv *passes = only_table(run, "compile_passes");
     cr_assert_gt(csv_sum(csv_where(passes, "pass", "LoopVectorizePass"), "hits"), 0);
     cr_assert_gt(csv_matching(passes, "pass", "*Assembly Printer")->row_count, 0);
+}
+
+Test(clients, cargo_names_a_dependency_by_its_crate)
+{
+    const char *script =
+        "mkdir -p src $DEP/src; echo 'fn main() { dep::f() }' > src/main.rs\n"
+        "echo 'pub fn f() {}' > $DEP/src/lib.rs; echo 'pub fn g() {}' > $DEP/try.rs\n"
+        "echo 'fn main() { std::process::Command::new(\"rustc\")"
+        ".args([\"--crate-type=lib\", \"try.rs\"]).status().unwrap(); }' > $DEP/build.rs\n"
+        "package='[package]\\nname = \"%s\"\\nversion = \"1.0.0\"\\nedition = \"2021\"\\n'\n"
+        "printf \"$package\" dep > $DEP/Cargo.toml\n"
+        "printf \"$package[dependencies]\\ndep.path = '$DEP'\" app > Cargo.toml\n"
+        "cargo build --offline";
+    struct run *run = RUN_OK(.argv = LIST("sh", "-ec", script),
+                             .env = LIST(formatted("DEP=%s", scratch_folder())));
+    struct csv *units = csv_parse(
+        PERFSHIM("report", run->folder, "-t", "compile_units", "--total", "-f", "csv")->out);
+    cr_assert_eq(units->row_count, 3, "%s", units->text);
+    for (const char *const *unit = LIST("src/main.rs", "dep", "dep (build script)"); *unit;
+         unit++) {
+        expect_text(units, csv_find(units, "unit", *unit), "compiles", "1");
+    }
 }
 
 Test(clients, pocl_compiles_inside_the_opencl_call)
