@@ -16,7 +16,7 @@ static struct option_entry cap = {
     "PERFSHIM_MAX_PROCESSES",
     "Process folders in one run. Further processes run as usual, write nothing and are counted.",
     OPTION_COUNT,
-    "20000",
+    "60000",
     .least = 1,
     .most = 1000000000,
 };
