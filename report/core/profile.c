@@ -126,7 +126,8 @@ static void declare_table(struct reading *reading, const struct record *record)
     const struct profile_input *input = reading->input;
     size_t row_bytes = 0;
     const struct table_declaration *declaration =
-        declaration_decode(record + 1, record->bytes - sizeof *record, input->arena, &row_bytes);
+        declaration_cache_decode(input->cache ? &input->cache->declarations : NULL, record + 1,
+                                 record->bytes - sizeof *record, input->arena, &row_bytes);
     size_t table = declaration ? position_of_table(profile, declaration->name) : 0;
     if (!declaration || reading->layout_count == PROFILE_MAX_TABLES ||
         (table < profile->table_count &&
@@ -217,12 +218,14 @@ bool profile_read(struct profile *profile, const struct profile_input *input)
         return false;
     }
     const struct recording_header *header = input->bytes;
-    struct arena scratch = {0};
+    struct arena own_scratch = {0};
+    struct arena *scratch = input->cache ? &input->cache->scratch : &own_scratch;
     struct reading reading = {.profile = profile, .input = input};
     reading.source = (struct row_source){
         .recording = input->bytes,
         .recording_bytes = header->used_bytes < input->size ? header->used_bytes : input->size,
-        .names = {.scratch = &scratch, .pool = input->names, .namer = input->namer},
+        .names = {.scratch = scratch, .pool = input->names, .namer = input->namer},
+        .unread_columns = input->unread_columns,
         .now_unix_ns = time_of_reading(header, input->writer_is_alive),
     };
     profile->as_of_unix_ns = reading.source.now_unix_ns;
@@ -238,13 +241,19 @@ bool profile_read(struct profile *profile, const struct profile_input *input)
         note_problem(&reading, CUT_SHORT);
     }
     read_tables(&reading);
-    bool failed = scratch.failed || input->arena->failed || input->names->arena.failed;
-    arena_release(&scratch);
+    bool failed = scratch->failed || input->arena->failed || input->names->arena.failed;
+    (input->cache ? arena_reset : arena_release)(scratch);
     if (failed) {
         profile->table_count = 0;
         profile->problem = NO_MEMORY;
     }
     return !failed;
+}
+
+void profile_cache_release(struct profile_cache *cache)
+{
+    declaration_cache_release(&cache->declarations);
+    arena_release(&cache->scratch);
 }
 
 struct table *profile_table(const struct profile *profile, const char *name)

@@ -3,10 +3,19 @@
  * no malloc, takes no lock, and needs about 128 KiB of stack. */
 #pragma once
 
+#include "report/core/declaration_cache.h"
 #include "report/core/frame_namer.h"
 #include "report/core/table.h"
 
 #define PROFILE_MAX_TABLES 256
+
+/* What a reader of many recordings keeps from one to the next. All zeros is empty. */
+struct profile_cache {
+    struct declaration_cache declarations;
+    struct arena scratch;
+};
+
+void profile_cache_release(struct profile_cache *cache);
 
 struct profile_input {
     const void *bytes; /* a private copy of the recording, aligned to 8; not needed afterwards */
@@ -20,6 +29,9 @@ struct profile_input {
     void *context;
     /* If set, it is shown every declaration, wanted or not. */
     void (*declared)(const struct table_declaration *declaration, void *context);
+    /* Columns of text to leave unknown, in any table. NULL, or a list that ends with NULL. */
+    const char *const *unread_columns;
+    struct profile_cache *cache; /* may be NULL; it must outlive the tables */
 };
 
 struct profile {

@@ -71,6 +71,16 @@ static int64_t bucket_count(const struct column *column, const struct histogram 
     return (int64_t)histogram_exact_count(view, repetition);
 }
 
+static bool is_unread(const struct row_source *source, const struct column *column)
+{
+    for (const char *const *name = source->unread_columns; name && *name; name++) {
+        if (strcmp(*name, column->name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 struct row_reading {
     struct row_source *source;
     const struct table_declaration *declaration;
@@ -83,7 +93,8 @@ static struct value read_column(const struct row_reading *reading, size_t positi
 {
     const struct column *column = &reading->declaration->columns[position];
     struct value value = {0};
-    if (column->role == COLUMN_FORMULA) {
+    if (column->role == COLUMN_FORMULA ||
+        (column->type == COLUMN_NAME && is_unread(reading->source, column))) {
         return value;
     }
     if (column->type == COLUMN_ENDING) {

@@ -186,6 +186,9 @@ bool table_finish(struct table *table)
         return false;
     }
     table->row_count = table->index.count;
+    if (table->row_count == 0) {
+        return true;
+    }
     size_t position = table->row_count;
     for (struct row *row = table->newest; row; row = row->older) {
         ASSERT(position > 0);

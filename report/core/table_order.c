@@ -165,7 +165,8 @@ static struct row *next_in_tree(const struct tree_links *links, const struct row
 
 bool table_order_sort(struct table *table)
 {
-    if (!sort_rows(table)) {
+    number_rows(table);
+    if (table->row_count > 1 && !sort_rows(table)) {
         return false;
     }
     if (tree_column(table) < 0) {

@@ -216,7 +216,8 @@ static bool run_has_own_source(struct run_set *set, const struct process *asking
     struct run_pass pass = {NAMING_LINES, .tables = (const char *const *)sources->pdata,
                             .visit = look_for_own_source, .context = set};
     for (size_t i = 0; set->own_source == OWN_SOURCE_UNKNOWN && i < set->count; i++) {
-        if (set->processes[i].is_readable && &set->processes[i] != asking) {
+        if (set->processes[i].is_readable && !set->processes[i].is_skimmed &&
+            &set->processes[i] != asking) {
             run_set_visit(set, &set->processes[i], &pass);
         }
     }

@@ -95,8 +95,10 @@ void recovery_write_tables(struct run_set *set)
     for (size_t i = 0; i < set->count; i++) {
         const struct process *process = &set->processes[i];
         g_autofree char *file = g_path_get_basename(process->recording);
-        if (process->is_readable && strcmp(file, RECORDING_FILE_NAME) == 0) {
-            progress_show("checking", i, set->count);
+        progress_show("checking", i, set->count);
+        /* Looking for single files that were deleted would double a large build's time. */
+        if (process->is_readable && strcmp(file, RECORDING_FILE_NAME) == 0 &&
+            !(process->is_skimmed && files_are_final(process))) {
             if (process->seen_ending.is_seen) {
                 save_seen_ending(process);
             }

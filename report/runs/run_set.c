@@ -6,6 +6,7 @@
 #include "report/core/symbols/saved_frames.h"
 #include "report/debuginfo/debuginfo.h"
 #include "report/runs/derived_tables.h"
+#include "report/runs/large_build.h"
 #include "report/runs/run_declarations.h"
 #include "report/runs/run_endings.h"
 #include "report/runs/run_search.h"
@@ -107,7 +108,9 @@ static void add_derived(struct run_set *set, const struct process *process,
 
 void run_set_visit(struct run_set *set, const struct process *process, const struct run_pass *pass)
 {
-    struct arena arena = {0};
+    /* A visit may start another, which then finds no spare arena. */
+    struct arena arena = set->spare_arena;
+    set->spare_arena = (struct arena){0};
     struct profile_input input = {
         .arena = &arena,
         .names = &set->names,
@@ -115,6 +118,8 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
         .wants_table = pass->tables || pass->wants_table ? is_wanted : NULL,
         .declared = pass->declared ? show_declaration : NULL,
         .context = (void *)pass,
+        .unread_columns = pass->unread_columns,
+        .cache = &set->cache,
     };
     ASSERT(process >= set->processes && process < set->processes + set->count);
     struct process *own = &set->processes[process - set->processes];
@@ -135,7 +140,9 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
         }
         pass->visit(process, &profile, pass->context);
     }
-    arena_release(&arena);
+    arena_reset(&arena);
+    arena_release(&set->spare_arena);
+    set->spare_arena = arena;
 }
 
 void run_set_each(struct run_set *set, const struct run_pass *pass)
@@ -174,6 +181,7 @@ struct identity_pass {
     struct run_set *set;
     GPtrArray *declared; /* by the recording being read */
     bool trusts_damaged;
+    GHashTable *adopted; /* of the cache's declarations */
 };
 
 static void note_declaration(const struct table_declaration *declaration, void *context)
@@ -188,7 +196,10 @@ static void read_identity(const struct process *visited, const struct profile *p
     struct run_set *set = pass->set;
     for (size_t i = 0; i < pass->declared->len; i++) {
         const struct table_declaration *met = pass->declared->pdata[i];
-        if (!visited->problem || (pass->trusts_damaged && !run_set_declaration(set, met->name))) {
+        bool is_trusted =
+            !visited->problem || (pass->trusts_damaged && !run_set_declaration(set, met->name));
+        if (is_trusted && (declaration_cache_is_full(&set->cache.declarations) ||
+                           g_hash_table_add(pass->adopted, (void *)met))) {
             run_declarations_adopt(set, met);
         }
     }
@@ -233,17 +244,34 @@ static const char *unique_name(struct run_set *set, GHashTable *taken, const cha
     return name ? name->text : "";
 }
 
+/* As realpath, but it resolves a run's folder once for all its processes. */
+static char *real_folder_of(const char *folder, GHashTable *real_parents)
+{
+    g_autofree char *name = g_path_get_basename(folder);
+    char target;
+    if (name[0] == '.' || readlink(folder, &target, sizeof target) >= 0) {
+        return realpath(folder, NULL);
+    }
+    g_autofree char *parent = g_path_get_dirname(folder);
+    if (!g_hash_table_contains(real_parents, parent)) {
+        g_hash_table_insert(real_parents, g_strdup(parent), realpath(parent, NULL));
+    }
+    const char *real_parent = g_hash_table_lookup(real_parents, parent);
+    return real_parent ? g_build_filename(real_parent, name, NULL) : NULL;
+}
+
 /* A recording that is reached by two of the paths counts once. */
 static void add_processes(struct run_set *set, const GPtrArray *recordings)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) parents = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     set->processes = g_new(struct process, recordings->len);
     for (size_t i = 0; i < recordings->len; i++) {
         const char *recording = recordings->pdata[i];
         g_autofree char *folder = g_path_get_dirname(recording);
         g_autofree char *file = g_path_get_basename(recording);
-        g_autofree char *real_folder = realpath(folder, NULL);
+        g_autofree char *real_folder = real_folder_of(folder, parents);
         char *real_path = g_build_filename("/", real_folder ? real_folder : folder, file, NULL);
         if (!g_hash_table_add(seen, real_path)) {
             continue;
@@ -273,11 +301,13 @@ static void identify(struct run_set *set, bool damaged)
 {
     static const char *const identity_tables[] = {"process", "tags", NULL};
     g_autoptr(GPtrArray) declared = g_ptr_array_new();
+    g_autoptr(GHashTable) adopted = g_hash_table_new(NULL, NULL);
     struct run_pass pass = {
         .tables = identity_tables,
+        .unread_columns = (const char *const[]){"started", NULL},
         .declared = note_declaration,
         .visit = read_identity,
-        .context = &(struct identity_pass){set, declared, damaged},
+        .context = &(struct identity_pass){set, declared, damaged, adopted},
     };
     for (size_t i = 0; i < set->count; i++) {
         const struct process *process = &set->processes[i];
@@ -301,6 +331,7 @@ static bool identify_all(struct run_set *set)
     }
     qsort(set->processes, set->count, sizeof set->processes[0], by_start);
     run_endings_match(set);
+    large_build_mark(set);
     derived_tables_declare(set);
     for (size_t i = 0; i < set->count; i++) {
         if (set->processes[i].is_readable) {
@@ -362,6 +393,8 @@ void run_set_close(struct run_set *set)
     g_free(set->processes);
     name_pool_release(&set->names);
     arena_release(&set->arena);
+    arena_release(&set->spare_arena);
+    profile_cache_release(&set->cache);
     g_free(set);
 }
 
@@ -378,6 +411,7 @@ void run_set_narrow(struct run_set *set,
     }
     set->is_narrowed |= kept < set->count;
     set->count = kept;
+    large_build_mark(set);
 }
 
 int run_set_status(const struct run_set *set)

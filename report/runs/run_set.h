@@ -2,6 +2,7 @@
  * tables one process at a time, so memory follows the largest recording and not their number. */
 #pragma once
 
+#include "report/core/base/build_tools.h"
 #include "report/runs/naming.h"
 #include "report/runs/recording_file.h"
 
@@ -25,7 +26,9 @@ struct process {
     const char *problem; /* why it is incomplete; NULL if it is not */
     bool is_readable;    /* if not, passes leave it out */
     bool ended_unaware;  /* as in `struct profile` */
-    int64_t pid;         /* each of these may be PROCESS_UNKNOWN */
+    bool is_skimmed;     /* see large_build.h */
+    enum build_tool build_tool;
+    int64_t pid; /* each of these may be PROCESS_UNKNOWN */
     int64_t ppid;
     int64_t rank;
     int64_t ranks;
@@ -47,6 +50,8 @@ struct run_set {
     GArray *derivations;    /* of struct derivation: those of them that the command makes */
     struct name_pool names; /* shared by all passes, so that names compare by pointer */
     struct arena arena;
+    struct profile_cache cache;
+    struct arena spare_arena; /* for the next visit */
     bool is_quiet;
     bool is_narrowed; /* some of the run's processes were left out */
     /* Passes save files, lines and their text in each process's folder, for after an edit. */
@@ -97,6 +102,7 @@ struct run_pass {
     void *context;
     /* If set, it is shown each declaration of each recording. */
     void (*declared)(const struct table_declaration *declaration, void *context);
+    const char *const *unread_columns; /* as in struct profile_input */
     bool saves_names; /* of frames, in each process's folder, for when its binaries are gone */
 };
 

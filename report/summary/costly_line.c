@@ -165,6 +165,14 @@ static void add_time(struct blames *blames, const struct name *stack, struct own
     }
 }
 
+/* A compiler's lines are nothing that its user can change, even if it has debug information. */
+static struct own_frame own_frame_in(struct blames *blames, const struct timed_thread *thread,
+                                     const struct name *stack)
+{
+    return thread->process->is_build_tool ? (struct own_frame){0}
+                                          : own_frame_of(blames->cache, stack);
+}
+
 /* An event loop that has nothing to do is no line's fault. */
 static void add_thread(struct blames *blames, const struct timed_thread *thread, bool is_lead)
 {
@@ -172,7 +180,7 @@ static void add_thread(struct blames *blames, const struct timed_thread *thread,
     blames->run_queue_ns += thread->run_queue_ns;
     for (size_t i = 0; i < thread->samples->len; i++) {
         const struct stack_amount *sample = &g_array_index(thread->samples, struct stack_amount, i);
-        struct own_frame own = own_frame_of(blames->cache, sample->stack);
+        struct own_frame own = own_frame_in(blames, thread, sample->stack);
         enum cost cost = cost_of_sample(blames->cache, sample->stack, own.frame);
         if (is_lead || cost != COST_OTHERS) {
             add_time(blames, sample->stack, own, cost, sample->amount);
@@ -182,7 +190,7 @@ static void add_thread(struct blames *blames, const struct timed_thread *thread,
     {
         enum cost cost = cost_of_wait(thread, wait);
         bool is_idle = wait->role == WAIT_ROLE_POLL;
-        struct own_frame own = own_frame_of(blames->cache, wait->amount.stack);
+        struct own_frame own = own_frame_in(blames, thread, wait->amount.stack);
         if (is_lead) {
             add_time(blames, wait->amount.stack, is_idle ? (struct own_frame){0} : own,
                      is_idle ? COST_OTHERS : cost, wait->amount.amount);

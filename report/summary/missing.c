@@ -4,6 +4,7 @@
 #include "report/runs/run_search.h"
 #include "report/summary/summary.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 static bool is_run(const char *path)
@@ -12,42 +13,58 @@ static bool is_run(const char *path)
 }
 
 /* A folder that has its process.csv is in the set already, as a process that cannot be read. */
-static void add_emptied(const char *run, GPtrArray *names)
+static bool is_emptied(const char *run, const char *name, GHashTable *in_set)
 {
-    g_autoptr(GDir) listing = g_dir_open(run, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *folder = g_build_filename(run, name, NULL);
-        if (is_run(folder) && !run_search_has_file(folder, "process.csv") &&
-            run_search_is_process_name(name)) {
-            g_ptr_array_add(names, g_strdup(name));
-        }
-    }
+    g_autofree char *folder = g_build_filename(run, name, NULL);
+    return !g_hash_table_contains(in_set, folder) && is_run(folder) &&
+           !run_search_has_file(folder, "process.csv") && run_search_is_process_name(name);
 }
 
 /* Each row of the merged process.csv starts with a folder's name, which is never quoted. */
-static void add_gone(const char *run, GPtrArray *names)
+static void add_gone(const char *run, GHashTable *listed, GPtrArray *names)
 {
-    g_autofree char *text = run_search_read_file(run, "process.csv", NULL);
+    g_autofree char *path = g_build_filename(run, "process.csv", NULL);
+    FILE *file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? fopen(path, "re") : NULL;
+    if (!file) {
+        return;
+    }
+    g_autofree char *line = NULL;
     bool is_quoted = false;
-    for (const char *next = text; next && *next; next++) {
-        is_quoted ^= *next == '"';
-        if (*next != '\n' || is_quoted) {
-            continue;
-        }
-        g_autofree char *name = g_strndup(next + 1, strcspn(next + 1, ",/\"\r\n"));
-        if (!run_search_has_file(run, name) && run_search_is_process_name(name)) {
+    for (size_t room = 0; getline(&line, &room, file) > 0;) {
+        g_autofree char *name = is_quoted ? NULL : g_strndup(line, strcspn(line, ",/\"\r\n"));
+        if (name && !g_hash_table_contains(listed, name) && run_search_is_process_name(name)) {
             g_ptr_array_add(names, g_steal_pointer(&name));
         }
+        for (const char *quote = line; (quote = strchr(quote, '"')); quote++) {
+            is_quoted = !is_quoted;
+        }
     }
+    fclose(file);
+}
+
+static void add_missing(const char *run, GHashTable *in_set, GPtrArray *names)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GDir) listing = g_dir_open(run, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_hash_table_add(listed, g_strdup(name));
+        if (is_emptied(run, name, in_set)) {
+            g_ptr_array_add(names, g_strdup(name));
+        }
+    }
+    add_gone(run, listed, names);
 }
 
 GPtrArray *missing_folders(const struct run_set *set)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) in_set = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < set->count; i++) {
+        g_hash_table_add(in_set, (void *)set->processes[i].folder);
+    }
     for (char *const *path = set->paths; *path; path++) {
         if (is_run(*path)) {
-            add_emptied(*path, names);
-            add_gone(*path, names);
+            add_missing(*path, in_set, names);
         }
     }
     return names;

@@ -41,6 +41,8 @@ struct summary {
     size_t depth;        /* how many levels a tree should show */
     struct arena arena;  /* for sections, and released with the summary */
     GArray *sections;
+    bool may_skim;
+    size_t skimmed_count;
 };
 
 /* Every member but `order` is optional. Each summary gives a section `state_bytes` of zeros. */
@@ -67,8 +69,13 @@ void summary_free(struct summary *summary);
 /* --depth and --all-frames. */
 extern const GOptionEntry summary_flags[];
 
-/* Reads, prints and frees. Stacks have lines, and lists `limit` rows, or the default for 0. */
+/* Reads, prints and frees. Stacks have lines, and lists `limit` rows, or the default for 0. Unlike
+ * summary_read, it skims a large build. */
 bool summary_show(struct run_set *set, int limit, struct screen *screen);
+
+/* If so, a visit gets only the tables that large_build_skim_reads accepts, and the process has no
+ * row in the gathered table `process`. */
+bool summary_skims(const struct summary *summary, const struct process *process);
 
 /* A merged table, or NULL if no process has rows in it. */
 struct table *summary_table(const struct summary *summary, const char *name);

@@ -106,6 +106,11 @@ static void print_head(struct summary *summary, void *data, struct screen *scree
         screen_line(screen, STYLE_FAINT,
                     "  Peaks are those of the largest process; other figures are totals.");
     }
+    if (summary->skimmed_count > 0) {
+        screen_line(screen, STYLE_FAINT,
+                    "  The stacks of %s build tools and shells are left out; --table has them.",
+                    COUNT(summary->skimmed_count));
+    }
 }
 
 /* SIGTERM is how a pool or a server stops its workers, as at the end of `with Pool()`. */

@@ -36,6 +36,7 @@ struct activity {
     GPtrArray *waits;
     double cpu_ns;
     double wait_ns;
+    double idle_ns;
 };
 
 struct state {
@@ -44,15 +45,19 @@ struct state {
     const struct timed_thread *lead; /* NULL if there is nothing to say */
     struct activity own;
     double rest_ns;
-    struct activity others; /* its lists are NULL if they did little */
-    double idle_ns;
+    struct activity others;   /* its lists are NULL if they did little */
+    struct activity workload; /* the same without build tools */
 };
 
 static void visit(struct summary *summary, void *data, const struct process *process,
                   const struct profile *profile)
 {
-    (void)summary;
-    thread_times_add(&((struct state *)data)->times, process, profile);
+    struct thread_times *times = &((struct state *)data)->times;
+    if (summary_skims(summary, process)) {
+        thread_times_add_skimmed(times, process, profile);
+    } else {
+        thread_times_add(times, process, profile, workload_is_build_tool(summary->set, process));
+    }
 }
 
 static gboolean is_imports(const void *spot, const void *unused)
@@ -106,42 +111,45 @@ static double counted_ns(const struct state *state)
     return fmax(state->lead->wall_ns - state->rest_ns, state->lead->wall_ns / 4);
 }
 
-static void add_other(struct state *state, const struct timed_thread *thread, GArray *samples,
+static void add_other(struct activity *others, const struct timed_thread *thread, GArray *samples,
                       GArray *waits)
 {
     g_array_append_vals(samples, thread->samples->data, thread->samples->len);
-    state->others.cpu_ns += thread->cpu_ns;
+    others->cpu_ns += thread->cpu_ns;
     EACH_WAIT(thread, wait)
     {
         if (timed_wait_is_work(thread, wait)) {
             g_array_append_val(waits, wait->amount);
-            state->others.wait_ns += wait->amount.amount;
+            others->wait_ns += wait->amount.amount;
         } else {
-            state->idle_ns += wait->amount.amount;
+            others->idle_ns += wait->amount.amount;
         }
     }
 }
 
-static void read_others(struct state *state, struct frame_cache *cache)
+static struct activity read_others(const struct state *state, struct frame_cache *cache,
+                                   bool with_build_tools)
 {
+    struct activity others = {0};
     g_autoptr(GArray) samples = g_array_new(false, false, sizeof(struct stack_amount));
     g_autoptr(GArray) waits = g_array_new(false, false, sizeof(struct stack_amount));
     for (size_t i = 0; i < state->times.processes->len; i++) {
         const struct timed_process *process = state->times.processes->pdata[i];
         for (size_t nth = 0; nth < process->threads->len; nth++) {
             const struct timed_thread *thread = process->threads->pdata[nth];
-            if (!g_ptr_array_find(state->path, thread, NULL)) {
-                add_other(state, thread, samples, waits);
+            if (!g_ptr_array_find(state->path, thread, NULL) &&
+                (with_build_tools || !process->is_build_tool)) {
+                add_other(&others, thread, samples, waits);
             }
         }
     }
-    struct activity *others = &state->others;
-    double work_ns = others->cpu_ns + others->wait_ns;
+    double work_ns = others.cpu_ns + others.wait_ns;
     if (work_ns >= MIN_NOTABLE_SHARE * counted_ns(state)) {
-        others->on_cpu = hot_spots_find(cache, samples, others->cpu_ns);
-        others->waits = hot_spots_find(cache, waits, work_ns);
-        join_imports(others);
+        others.on_cpu = hot_spots_find(cache, samples, others.cpu_ns);
+        others.waits = hot_spots_find(cache, waits, work_ns);
+        join_imports(&others);
     }
+    return others;
 }
 
 static char *describe_lead(const struct timed_thread *lead)
@@ -257,10 +265,12 @@ static void add_finding(struct summary *summary, const struct state *state,
     g_autofree char *overall = g_strdup_printf("%s of %s was spent %s (%s)",
                                                SHARE(most_ns, wall_ns), TIME(wall_ns), how, lead);
     struct finding *finding = add_headline(summary, state, top, overall);
-    add_evidence(finding, own, "", MIN_NOTABLE_SHARE * counted_ns(state));
-    if (state->others.on_cpu) {
-        double work_ns = state->others.cpu_ns + state->others.wait_ns;
-        add_evidence(finding, &state->others,
+    if (!state->lead->process->is_build_tool) {
+        add_evidence(finding, own, "", MIN_NOTABLE_SHARE * counted_ns(state));
+    }
+    if (state->workload.on_cpu) {
+        double work_ns = state->workload.cpu_ns + state->workload.wait_ns;
+        add_evidence(finding, &state->workload,
                      waits_for_workers(state) ? "workers: " : "other threads: ",
                      MIN_NOTABLE_SHARE * fmax(work_ns, counted_ns(state)));
     }
@@ -278,12 +288,16 @@ static void find(struct summary *summary, void *data)
     state->lead = lead;
     struct frame_cache cache = frame_cache_new(&summary->set->names);
     read_lead(state, &cache);
-    read_others(state, &cache);
+    state->others = read_others(state, &cache, true);
     if (lead->wall_ns >= MIN_FINDING_NS) {
+        state->workload = read_others(state, &cache, false);
         struct costly_line top = costly_line_find(&cache, &state->times, state->path);
-        /* A compiler's functions are nothing that its user can change. */
+        /* A launcher's functions are nothing that its user can change. */
         bool is_tools = top.is_installed && !workload_includes(summary->set, lead->process->image);
-        add_finding(summary, state, is_tools ? &(struct costly_line){0} : &top);
+        top = is_tools ? (struct costly_line){0} : top;
+        if (top.line || state->workload.on_cpu || !lead->process->is_build_tool) {
+            add_finding(summary, state, &top);
+        }
     }
     frame_cache_clear(&cache);
 }
@@ -370,19 +384,24 @@ static void print(struct summary *summary, void *data, struct screen *screen)
         screen_end_line(screen);
         screen_line(screen, STYLE_PLAIN, "  %s: %s CPU + %s waits, leaving out %s of idling",
                     waits_for_workers(state) ? "Its workers" : "Other threads and processes",
-                    TIME(others->cpu_ns), TIME(others->wait_ns), TIME(state->idle_ns));
+                    TIME(others->cpu_ns), TIME(others->wait_ns), TIME(others->idle_ns));
         print_activity(screen, others, others->cpu_ns + others->wait_ns,
                        waits_for_workers(state) ? summary->limit : (summary->limit + 1) / 2);
     }
 }
 
+static void activity_clear(struct activity *activity)
+{
+    g_clear_pointer(&activity->on_cpu, g_ptr_array_unref);
+    g_clear_pointer(&activity->waits, g_ptr_array_unref);
+}
+
 static void release(void *data)
 {
     struct state *state = data;
-    g_clear_pointer(&state->own.on_cpu, g_ptr_array_unref);
-    g_clear_pointer(&state->own.waits, g_ptr_array_unref);
-    g_clear_pointer(&state->others.on_cpu, g_ptr_array_unref);
-    g_clear_pointer(&state->others.waits, g_ptr_array_unref);
+    activity_clear(&state->own);
+    activity_clear(&state->others);
+    activity_clear(&state->workload);
     g_clear_pointer(&state->path, g_ptr_array_unref);
     thread_times_release(&state->times);
 }

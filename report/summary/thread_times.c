@@ -1,6 +1,7 @@
 #include "report/summary/thread_times.h"
 
 #include "report/cli/cells.h"
+#include "report/summary/timeline_reading.h"
 
 #include <math.h>
 
@@ -46,27 +47,35 @@ static struct timed_thread *add_thread(struct timed_process *process, int64_t ti
     return thread;
 }
 
+static struct timed_process *add_process(struct thread_times *times, const struct process *image,
+                                         struct timed_process *parent, int64_t tid)
+{
+    struct timed_process *process = g_new(struct timed_process, 1);
+    *process = (struct timed_process){
+        .image = image,
+        .parent = parent,
+        .children = g_ptr_array_new(),
+        .threads = g_ptr_array_new_with_free_func(free_thread),
+    };
+    add_thread(process, tid);
+    if (parent) {
+        process->position = parent->children->len;
+        g_ptr_array_add(parent->children, process);
+    }
+    g_ptr_array_add(times->processes, process);
+    return process;
+}
+
 static struct timed_process *process_of(struct thread_times *times, const struct process *image)
 {
     g_autofree char *key = process_pid_key(image, image->pid);
     g_autofree char *parent_key = process_pid_key(image, image->ppid);
     struct timed_process *process = g_hash_table_lookup(times->by_pid, key);
-    if (process && process->has_execed) {
+    /* The pid of a skimmed process leads to an ancestor. */
+    if (process && process->has_execed && process->image->pid == image->pid) {
         return process;
     }
-    process = g_new(struct timed_process, 1);
-    *process = (struct timed_process){
-        .image = image,
-        .parent = g_hash_table_lookup(times->by_pid, parent_key),
-        .children = g_ptr_array_new(),
-        .threads = g_ptr_array_new_with_free_func(free_thread),
-    };
-    add_thread(process, image->pid);
-    if (process->parent) {
-        process->position = process->parent->children->len;
-        g_ptr_array_add(process->parent->children, process);
-    }
-    g_ptr_array_add(times->processes, process);
+    process = add_process(times, image, g_hash_table_lookup(times->by_pid, parent_key), image->pid);
     g_hash_table_insert(times->by_pid, g_steal_pointer(&key), process);
     return process;
 }
@@ -171,7 +180,7 @@ static void add_waits(struct reading *reading, const struct table *table)
 }
 
 void thread_times_add(struct thread_times *times, const struct process *process,
-                      const struct profile *profile)
+                      const struct profile *profile, bool is_build_tool)
 {
     if (!times->processes) {
         times->processes = g_ptr_array_new_with_free_func(free_process);
@@ -188,6 +197,32 @@ void thread_times_add(struct thread_times *times, const struct process *process,
     }
     add_samples(&reading, profile_table(profile, "cpu_thread_stacks"));
     add_waits(&reading, profile_table(profile, "wait_thread_stacks"));
+    if (reading.process->image == process) {
+        reading.process->is_build_tool = is_build_tool;
+    }
+}
+
+void thread_times_add_skimmed(struct thread_times *times, const struct process *process,
+                              const struct profile *profile)
+{
+    const struct table *table = profile_table(profile, "process");
+    if (!times->processes || !table) {
+        return;
+    }
+    g_autofree char *parent_key = process_pid_key(process, process->ppid);
+    struct timed_process *parent = g_hash_table_lookup(times->by_pid, parent_key);
+    parent = parent ? parent : times->processes->pdata[0];
+    g_hash_table_insert(times->by_pid, process_pid_key(process, process->pid), parent);
+    if (!parent->skimmed) {
+        parent->skimmed = add_process(times, process, parent, PROCESS_UNKNOWN);
+        parent->skimmed->is_build_tool = true;
+    }
+    struct process_cost cost = timeline_cost(profile);
+    struct timed_thread *thread = parent->skimmed->threads->pdata[0];
+    parent->children_ns += (double)fmaxl(cost.wall_ns, 0);
+    thread->cpu_ns += (double)fmaxl(cost.cpu_ns, 0);
+    g_array_set_size(thread->samples, 0);
+    add_sample(thread, name_pool_string(table->names, "(build tools)"), thread->cpu_ns);
 }
 
 void thread_times_release(struct thread_times *times)

@@ -32,6 +32,8 @@ struct timed_process {
     double image_ns;
     bool has_execed;
     bool has_waits; /* the counter was on */
+    bool is_build_tool;
+    struct timed_process *skimmed; /* the child that stands for all its skimmed descendants */
     struct timed_process *parent;
     size_t position; /* among its parent's children */
     GPtrArray *children;
@@ -47,7 +49,12 @@ struct thread_times {
 
 /* Call it for each process, in order of starting. */
 void thread_times_add(struct thread_times *times, const struct process *process,
-                      const struct profile *profile);
+                      const struct profile *profile, bool is_build_tool);
+
+/* The same for a skimmed process. Only its CPU time is kept, and its children pass to its parent.
+ */
+void thread_times_add_skimmed(struct thread_times *times, const struct process *process,
+                              const struct profile *profile);
 void thread_times_release(struct thread_times *times);
 
 /* A parent's read or poll is taken to be on a child, as a shell's and make's are, unless its

@@ -61,6 +61,18 @@ void *arena_copy(struct arena *arena, const void *source, size_t bytes)
     return copy;
 }
 
+void arena_reset(struct arena *arena)
+{
+    struct arena_block *block = arena->blocks;
+    if (!block || block->previous || block->bytes > 2 * SMALLEST_BLOCK_BYTES) {
+        arena_release(arena);
+        return;
+    }
+    char *start = (char *)(block + 1);
+    memset(start, 0, (size_t)(arena->next - start));
+    *arena = (struct arena){block, start, block->bytes - sizeof *block, block->bytes, false};
+}
+
 void arena_release(struct arena *arena)
 {
     while (arena->blocks) {

@@ -20,5 +20,8 @@ void *arena_take(struct arena *arena, size_t bytes);
 /* A copy, followed by a NUL byte. */
 void *arena_copy(struct arena *arena, const void *source, size_t bytes);
 
+/* Frees everything, but keeps a small first block, so that the next use needs no fresh pages. */
+void arena_reset(struct arena *arena);
+
 /* Frees everything, and leaves an empty arena. */
 void arena_release(struct arena *arena);

@@ -66,7 +66,7 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     state->largest_size = fmaxl(state->largest_size, size);
     bool is_workload = workload_includes(summary->set, process);
     bool is_lesser = is_workload == state->is_workload ? size <= state->size : state->is_workload;
-    if (isnan(size) || (state->account.process && is_lesser)) {
+    if (isnan(size) || summary_skims(summary, process) || (state->account.process && is_lesser)) {
         return;
     }
     release(state);
@@ -278,7 +278,7 @@ static void print(struct summary *summary, void *data, struct screen *screen)
 {
     const struct state *state = data;
     const struct memory_account *account = &state->account;
-    if (!account->process) {
+    if (!account->process || (!state->is_workload && summary->skimmed_count > 0)) {
         return;
     }
     screen_heading(screen, "Heap");

@@ -4,6 +4,7 @@
 #include "report/cli/human.h"
 #include "report/stacks/call_sites.h"
 #include "report/summary/summary.h"
+#include "report/summary/workload.h"
 
 #include <math.h>
 #include <signal.h>
@@ -115,6 +116,10 @@ static void add_finding(struct summary *summary, const struct member *victim, lo
     if (beside > victim->limit / 100) {
         finding_evidence(finding, "Other processes under that limit had %s resident.",
                          BYTES(beside));
+    }
+    if (workload_is_build_tool(summary->set, victim->process)) {
+        finding->advice = "Run fewer jobs at once, or raise the limit.";
+        return;
     }
     run_set_visit(summary->set, victim->process,
                   &(struct run_pass){NAMING_LINES, .tables = stack_tables, .visit = show_holders,

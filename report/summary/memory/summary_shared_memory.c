@@ -7,6 +7,7 @@
 #include "report/cli/human.h"
 #include "report/stacks/call_sites.h"
 #include "report/summary/summary.h"
+#include "report/summary/workload.h"
 
 #include <math.h>
 
@@ -104,11 +105,10 @@ static void add_mapping(struct state *state, const struct process *process,
 static void visit(struct summary *summary, void *data, const struct process *process,
                   const struct profile *profile)
 {
-    (void)summary;
     struct state *state = data;
     const struct table *table = profile_table(profile, "shared_mappings");
     state->greatest_rss_bytes = fmaxl(state->greatest_rss_bytes, process->max_rss_bytes);
-    if (!cells_row(table, 0)) {
+    if (!cells_row(table, 0) || workload_is_build_tool(summary->set, process)) {
         return;
     }
     if (!state->mappings) {
