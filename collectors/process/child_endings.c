@@ -2,7 +2,7 @@
  * call, as Go programs do, cannot say so itself, and neither can one that a signal kills.
  *
  * Shells wait from their SIGCHLD handlers, so all of this is async-signal-safe. */
-#include "report/core/format.h"
+#include "report/core/run_files.h"
 #include "shim/base/clock.h"
 #include "shim/base/loader.h"
 #include "shim/hooks/libc.h"
@@ -12,13 +12,11 @@
 #include "shim/output/run_folder.h"
 #include "shim/record/state.h"
 
-#include <fcntl.h>
 #include <gnu/libc-version.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,6 +38,7 @@ struct reaped {
     int wait_status;
     int64_t since_unix_ns;
     int64_t max_rss_bytes;
+    int64_t cpu_ns;
 };
 
 /* The pipe that this thread opened last. */
@@ -67,7 +66,6 @@ __attribute__((constructor)) static void resolve(void)
     }
 }
 
-/* One write to a file that is open for appending is atomic. */
 static void append_ending(void *context)
 {
     const struct reaped *reaped = context;
@@ -78,6 +76,7 @@ static void append_ending(void *context)
         .parent = getpid(),
         .child = reaped->child,
         .wait_status = reaped->wait_status,
+        .cpu_ns = reaped->cpu_ns,
     };
     memcpy(ending.host, identity_get()->host, sizeof ending.host);
     /* A child starts out with its parent's maximum. */
@@ -85,18 +84,9 @@ static void append_ending(void *context)
     if (getrusage(RUSAGE_SELF, &own) != 0 || ending.max_rss_bytes <= own.ru_maxrss * 1024) {
         ending.max_rss_bytes = 0;
     }
-    char path[PATH_MAX + sizeof "/" RUN_ENDINGS_FILE_NAME];
-    stpcpy(stpcpy(path, run_folder_path()), "/" RUN_ENDINGS_FILE_NAME);
-    int file =
-        open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-    if (file < 0) {
-        return;
+    if (!run_folder_append(RUN_ENDINGS_FILE_NAME, &ending, sizeof ending, RUN_ENDINGS_MAX_BYTES)) {
+        is_file_full = true;
     }
-    struct stat status;
-    is_file_full = fstat(file, &status) != 0 || !S_ISREG(status.st_mode) ||
-                   status.st_size >= RUN_ENDINGS_MAX_BYTES ||
-                   write(file, &ending, sizeof ending) != sizeof ending;
-    close(file);
 }
 
 static void note_ending(struct reaped reaped)
@@ -117,7 +107,10 @@ static pid_t note_waited(pid_t child, const int *status, const struct rusage *us
         tentative_children_note_killed(child, usage);
     }
     if (child > 0) {
-        note_ending((struct reaped){child, *status, .max_rss_bytes = usage->ru_maxrss * 1024});
+        struct timeval cpu;
+        timeradd(&usage->ru_utime, &usage->ru_stime, &cpu);
+        note_ending((struct reaped){child, *status, .max_rss_bytes = usage->ru_maxrss * 1024,
+                                    .cpu_ns = clock_ns_between((struct timeval){0}, cpu)});
     }
     return child;
 }

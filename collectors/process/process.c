@@ -11,8 +11,11 @@
 #include "shim/record/rows.h"
 #include "shim/record/state.h"
 
+#include <sched.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #define COUNTER_LIST_BYTES 512
@@ -44,6 +47,11 @@ struct process_row {
     cell involuntary_switches;
     cell memory_limit_bytes;
     cell cgroup;
+    cell executable;
+    cell working_folder;
+    cell start_folder;
+    cell cpus;
+    cell machine_bytes;
 };
 
 #define USED(member) SUM_OF(struct process_row, member), .optional = true
@@ -78,7 +86,14 @@ static const struct column columns[] = {
      MIN_OF(struct process_row, memory_limit_bytes)},
     {"cgroup", "", "The control group that sets that limit.",
      LAST_NAME(struct process_row, cgroup)},
-    {"started_unix_ns", "ns", "The same, since 1970.", MIN_OF(struct process_row, started_unix_ns),
+    {"executable", "", "The file that it ran from.", LAST_NAME(struct process_row, executable)},
+    {"working_folder", "", "Its working directory at the start.",
+     LAST_NAME(struct process_row, working_folder)},
+    {"start_folder", "", "The folder in which the run began.",
+     LAST_NAME(struct process_row, start_folder)},
+    {"cpus", "", "The processors that it was allowed to run on.", MAX_OF(struct process_row, cpus)},
+    {"machine_bytes", "bytes", "The machine's memory.", MAX_OF(struct process_row, machine_bytes)},
+    {"started_unix_ns", "ns", "Its start, since 1970.", MIN_OF(struct process_row, started_unix_ns),
      .hidden = true},
 };
 
@@ -119,6 +134,10 @@ static struct process_row *row;
 static name_id command;
 static cell memory_limit_bytes = CELL_UNKNOWN;
 static cell cgroup = CELL_UNKNOWN;
+static name_id executable;
+static name_id working_folder;
+static cell cpus = CELL_UNKNOWN;
+static cell machine_bytes = CELL_UNKNOWN;
 
 /* The kernel's totals continue across exec, so what earlier images used is subtracted. */
 static struct rusage usage_before;
@@ -148,6 +167,11 @@ static void add_row(void)
     row->command = command;
     row->memory_limit_bytes = memory_limit_bytes;
     row->cgroup = cgroup;
+    row->executable = executable;
+    row->working_folder = working_folder;
+    row->start_folder = names_string(NULL, identity_start_folder());
+    row->cpus = cpus;
+    row->machine_bytes = machine_bytes;
     list_counters();
     row->started_unix_ns = clock_origin_unix_ns();
     row->started = names_string(NULL, calendar_iso(row->started_unix_ns, started));
@@ -192,8 +216,26 @@ static name_id read_command_line(void)
     return length > 0 ? names_string(NULL, quoted) : NAME_NONE;
 }
 
+static void read_surroundings(void)
+{
+    char path[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
+    path[length > 0 ? length : 0] = '\0';
+    executable = names_string(NULL, path);
+    working_folder = names_string(NULL, syscall(SYS_getcwd, path, sizeof path) > 0 ? path : "");
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) {
+        cpus = CPU_COUNT(&allowed);
+    }
+    struct sysinfo machine;
+    if (sysinfo(&machine) == 0) {
+        machine_bytes = (cell)machine.totalram * machine.mem_unit;
+    }
+}
+
 static void before_file(void)
 {
+    read_surroundings();
     if (usage_collector.selected) {
         read_memory_limit();
     }

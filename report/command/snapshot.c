@@ -2,6 +2,7 @@
  * its recording is a file that can be read at any instant. */
 #include "report/cli/command.h"
 #include "report/command/folder.h"
+#include "report/core/run_files.h"
 #include "report/core/symbols/saved_frames.h"
 #include "report/debuginfo/saved_lines.h"
 #include "report/lines/line_texts.h"
@@ -94,9 +95,22 @@ static bool copy_skipped_count(const struct run_set *set, const char *copy)
            (put_file(copy, RUN_SKIPPED_FILE_NAME, "", 0) && truncate(path, count) == 0);
 }
 
+/* What the parents saw, from which the steps of a build are made. */
+static bool copy_shared_files(const struct run_set *set, const char *copy)
+{
+    static const char *const names[] = {RUN_ENDINGS_FILE_NAME, RUN_LAUNCHES_FILE_NAME};
+    bool is_copied = true;
+    for (size_t i = 0; is_copied && i < COUNT_OF(names); i++) {
+        size_t size;
+        g_autofree char *bytes = run_search_read_file(set->paths[0], names[i], &size);
+        is_copied = !bytes || put_file(copy, names[i], bytes, size);
+    }
+    return is_copied;
+}
+
 static bool copy_run(const struct run_set *set, char *copy, size_t *running)
 {
-    bool is_copied = copy_skipped_count(set, copy);
+    bool is_copied = copy_skipped_count(set, copy) && copy_shared_files(set, copy);
     for (size_t i = 0; is_copied && i < set->count; i++) {
         progress_show("copying", i, set->count);
         is_copied =

@@ -11,9 +11,6 @@
 #define RECORDING_FILE_NAME "recording"
 /* In a run's folder. Its size is the number of processes that the cap on folders left out. */
 #define RUN_SKIPPED_FILE_NAME ".skipped"
-/* In a run's folder: a struct recorded_ending for each child that a profiled parent waited for. */
-#define RUN_ENDINGS_FILE_NAME ".endings"
-#define RUN_ENDINGS_MAX_BYTES (16 << 20)
 #define RECORDING_MAGIC "PERFSHIM"
 #define RECORDING_VERSION 1
 
@@ -44,16 +41,6 @@ struct recording_header {
     /* The latest moment at which the rows are known to have been as they are; 0 if none is. */
     int64_t as_of_unix_ns;
     uint64_t reserved[3];
-};
-
-struct recorded_ending {
-    int64_t seen_unix_ns;
-    int64_t since_unix_ns; /* if `child` is 0: it started after this */
-    int64_t max_rss_bytes; /* as wait4 gives it; 0 if not known */
-    int32_t parent;
-    int32_t child; /* 0 for the shell of system or popen */
-    int32_t wait_status;
-    char host[60]; /* cut short if need be, and then with no NUL */
 };
 
 enum record_type {

@@ -1,4 +1,5 @@
-/* The `trace` and `timeline` tables as a Chrome trace, for Perfetto. */
+/* The `trace`, `timeline` and `steps` tables as a Chrome trace, for Perfetto. */
+#include "report/builds/steps.h"
 #include "report/cli/cells.h"
 #include "report/cli/command.h"
 #include "report/cli/screen.h"
@@ -274,6 +275,35 @@ static void write_process(const struct process *process, const struct profile *p
     write_counters(export, profile_table(profile, "timeline"));
 }
 
+/* The steps of a build make a process of their own, with a thread for each lane. */
+static void write_steps(struct trace_export *export, const struct run_set *set)
+{
+    g_autoptr(GPtrArray) steps = steps_of_kept_processes(set);
+    if (steps->len == 0) {
+        return;
+    }
+    export->pid = export->next_invented_id++;
+    export->process_start_ns = 0;
+    export->has_slices = true;
+    emit_name(export, "process_name", 0, "build steps");
+    emit(export, "M", (struct position){0},
+         json_pack("{ss s{si}}", "name", "process_sort_index", "args", "sort_index", -1));
+    size_t named_lanes = 0;
+    for (size_t i = 0; i < steps->len; i++) {
+        const struct step *step = steps->pdata[i];
+        for (; named_lanes <= step->lane; named_lanes++) {
+            g_autofree char *name = g_strdup_printf("lane %zu", named_lanes + 1);
+            emit_name(export, "thread_name", export->next_invented_id + (int64_t)named_lanes, name);
+        }
+        g_autofree char *name = g_utf8_make_valid(step->name, -1);
+        struct position start = {export->next_invented_id + (int64_t)step->lane,
+                                 step->start_unix_ns - export->run_start_unix_ns};
+        emit(export, "X", start,
+             json_pack("{ss ss sf}", "name", name, "cat", step_kind_name(step->kind), "dur",
+                       (double)MAX(step->wall_ns, 0) / NS_PER_MICROSECOND));
+    }
+}
+
 static int write_trace(struct run_set *set, FILE *file)
 {
     g_autoptr(GHashTable) pids_used = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -289,6 +319,7 @@ static int write_trace(struct run_set *set, FILE *file)
                           .visit = write_process,
                           .context = &export,
                       });
+    write_steps(&export, set);
     (void)fputs("\n]}\n", file);
     if (!export.has_slices) {
         command_warn("the run has no events; record them with PERFSHIM_COUNTERS=+trace");

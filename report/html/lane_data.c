@@ -1,5 +1,6 @@
 #include "report/html/lane_data.h"
 
+#include "report/builds/steps.h"
 #include "report/cli/cells.h"
 #include "report/formats/table_json.h"
 
@@ -85,4 +86,18 @@ json_t *lane_data_of(const struct profile *gathered, json_int_t left_out)
         json_array_append(lanes, lane);
     }
     return json_pack("{so so sI}", "lanes", lanes, "labels", labels, "left_out", left_out);
+}
+
+json_t *lane_data_of_steps(const struct run_set *set, int64_t first_unix_ns)
+{
+    g_autoptr(GPtrArray) steps = steps_of_kept_processes(set);
+    json_t *list = json_array();
+    for (size_t i = 0; i < steps->len; i++) {
+        const struct step *step = steps->pdata[i];
+        g_autofree char *name = g_utf8_make_valid(step->name, -1);
+        json_array_append_new(list, json_pack("[IIss]", (json_int_t)(step->start_unix_ns - first_unix_ns),
+                                              (json_int_t)MAX(step->wall_ns, 0),
+                                              step_kind_name(step->kind), name));
+    }
+    return list;
 }

@@ -282,7 +282,7 @@ static void fill(struct run_set *set, const struct process *process, const struc
     tally_clear(&tally);
 }
 
-static struct derived_table lines_table = {declare, fill};
+static struct derived_table lines_table = {.declare = declare, .fill = fill};
 REGISTER(derived_table, lines_table);
 
 char *lines_describe(const struct table *lines, const struct row *row)

@@ -166,7 +166,7 @@ static bool may_correct_any(const GArray *endings, const GPtrArray *processes)
     return false;
 }
 
-static GArray *read_endings(const char *folder)
+GArray *run_endings_read(const char *folder)
 {
     GArray *endings = g_array_new(false, false, sizeof(struct recorded_ending));
     g_autofree char *path = g_build_filename(folder, RUN_ENDINGS_FILE_NAME, NULL);
@@ -187,7 +187,7 @@ static GArray *read_endings(const char *folder)
 static void match_run(void *folder, void *processes, void *context)
 {
     (void)context;
-    g_autoptr(GArray) endings = read_endings(folder);
+    g_autoptr(GArray) endings = run_endings_read(folder);
     if (!may_correct_any(endings, processes)) {
         return;
     }
@@ -215,15 +215,6 @@ static void match_run(void *folder, void *processes, void *context)
 
 void run_endings_match(struct run_set *set)
 {
-    g_autoptr(GHashTable) runs =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    for (size_t i = 0; i < set->count; i++) {
-        g_autofree char *own = g_canonicalize_filename(set->processes[i].folder, NULL);
-        g_autofree char *folder = g_path_get_dirname(own);
-        if (!g_hash_table_contains(runs, folder)) {
-            g_hash_table_insert(runs, g_strdup(folder), g_ptr_array_new());
-        }
-        g_ptr_array_add(g_hash_table_lookup(runs, folder), &set->processes[i]);
-    }
+    g_autoptr(GHashTable) runs = run_set_by_folder(set);
     g_hash_table_foreach(runs, match_run, NULL);
 }

@@ -1,7 +1,11 @@
 /* Matches the endings that profiled parents noted to the processes that did not note their own. */
 #pragma once
 
+#include "report/core/run_files.h"
 #include "report/runs/run_set.h"
+
+/* A new array of the struct recorded_ending in a run's folder. */
+GArray *run_endings_read(const char *folder);
 
 /* Sets `seen_ending` and `ended`. A process for which the match is in any doubt is left as `died`.
  * The processes must be in order of starting. */

@@ -12,6 +12,7 @@
 #include "report/runs/run_search.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -88,7 +89,7 @@ static void add_derived(struct run_set *set, const struct process *process,
                         const struct derivation *derivation, struct profile *profile)
 {
     struct profile again;
-    bool has_sources = pass_has_sources(pass, derivation);
+    bool has_sources = !derivation->sources->pdata[0] || pass_has_sources(pass, derivation);
     input.namer = naming_namer(NAMING_LINES);
     input.wants_table = is_wanted;
     input.declared = NULL;
@@ -98,7 +99,7 @@ static void add_derived(struct run_set *set, const struct process *process,
         (!has_sources && !read_profile(&again, input, process->folder, false))) {
         return;
     }
-    if (set->saves_lines) {
+    if (set->saves_lines && derivation->sources->pdata[0]) {
         debuginfo_save_frames(input.namer);
     }
     derivation->maker->fill(set, process, has_sources ? profile : &again, table);
@@ -138,6 +139,7 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
                 add_derived(set, process, pass, input, derivation, &profile);
             }
         }
+        derived_tables_add_losses(set, process, &profile);
         pass->visit(process, &profile, pass->context);
     }
     arena_reset(&arena);
@@ -158,10 +160,14 @@ void run_set_each(struct run_set *set, const struct run_pass *pass)
     progress_end();
 }
 
+static int64_t integer_of(long double number)
+{
+    return number >= 0 && number <= INT64_MAX ? (int64_t)number : PROCESS_UNKNOWN;
+}
+
 static int64_t integer_in(const struct table *table, const char *column)
 {
-    long double number = cells_number(table, cells_row(table, 0), column);
-    return number >= 0 && number <= INT64_MAX ? (int64_t)number : PROCESS_UNKNOWN;
+    return integer_of(cells_number(table, cells_row(table, 0), column));
 }
 
 static void read_tags(struct run_set *set, struct process *process, const struct table *table)
@@ -187,6 +193,20 @@ struct identity_pass {
 static void note_declaration(const struct table_declaration *declaration, void *context)
 {
     g_ptr_array_add(((struct identity_pass *)context)->declared, (void *)declaration);
+}
+
+static void read_usage(struct process *process, const struct table *table)
+{
+    process->executable = cells_text(table, cells_row(table, 0), "executable");
+    process->working_folder = cells_text(table, cells_row(table, 0), "working_folder");
+    process->start_folder = cells_text(table, cells_row(table, 0), "start_folder");
+    process->wall_ns = integer_in(table, "wall_ns");
+    process->exit_code = integer_in(table, "exit_code");
+    process->cpus = integer_in(table, "cpus");
+    long double cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns");
+    process->cpu_ns = integer_of(cpu_ns);
+    process->memory_bytes =
+        integer_of(fminl(cells_sum(table, "machine_bytes"), cells_sum(table, "memory_limit_bytes")));
 }
 
 static void read_identity(const struct process *visited, const struct profile *profile,
@@ -215,6 +235,8 @@ static void read_identity(const struct process *visited, const struct profile *p
     process->ranks = integer_in(table, "ranks");
     process->started_unix_ns = integer_in(table, "started_unix_ns");
     process->max_rss_bytes = integer_in(table, "max_rss_bytes");
+    read_usage(process, table);
+    process->as_of_unix_ns = profile->as_of_unix_ns;
     read_tags(set, process, profile_table(profile, "tags"));
 }
 
@@ -284,6 +306,9 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
             .host = "",
             .command = "",
             .counters = "",
+            .executable = "",
+            .working_folder = "",
+            .start_folder = "",
             .ended = "",
             .is_readable = true,
             .pid = PROCESS_UNKNOWN,
@@ -291,6 +316,9 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
             .rank = PROCESS_UNKNOWN,
             .ranks = PROCESS_UNKNOWN,
             .started_unix_ns = PROCESS_UNKNOWN,
+            .wall_ns = PROCESS_UNKNOWN,
+            .cpu_ns = PROCESS_UNKNOWN,
+            .exit_code = PROCESS_UNKNOWN,
             .max_rss_bytes = PROCESS_UNKNOWN,
         };
     }
@@ -417,6 +445,22 @@ void run_set_narrow(struct run_set *set,
 int run_set_status(const struct run_set *set)
 {
     return set->problem_count > 0 ? STATUS_BAD_INPUT : STATUS_FINE;
+}
+
+GHashTable *run_set_by_folder(const struct run_set *set)
+{
+    GHashTable *runs =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autofree char *here = g_get_current_dir();
+    for (size_t i = 0; i < set->count; i++) {
+        g_autofree char *own = g_canonicalize_filename(set->processes[i].folder, here);
+        g_autofree char *folder = g_path_get_dirname(own);
+        if (!g_hash_table_contains(runs, folder)) {
+            g_hash_table_insert(runs, g_strdup(folder), g_ptr_array_new());
+        }
+        g_ptr_array_add(g_hash_table_lookup(runs, folder), &set->processes[i]);
+    }
+    return runs;
 }
 
 const char *run_set_tag(const struct process *process, const char *key)

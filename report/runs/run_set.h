@@ -22,6 +22,9 @@ struct process {
     const char *host;
     const char *command;
     const char *counters;
+    const char *executable;
+    const char *working_folder;
+    const char *start_folder;
     const char *ended;   /* as in `struct profile` */
     const char *problem; /* why it is incomplete; NULL if it is not */
     bool is_readable;    /* if not, passes leave it out */
@@ -33,7 +36,13 @@ struct process {
     int64_t rank;
     int64_t ranks;
     int64_t started_unix_ns; /* times in its tables count from here */
+    int64_t as_of_unix_ns;
+    int64_t wall_ns;
+    int64_t cpu_ns;
+    int64_t exit_code;
     int64_t max_rss_bytes;
+    int64_t cpus;
+    int64_t memory_bytes; /* the machine's, or its control group's limit if that is less */
     struct seen_ending seen_ending; /* if the file lacks it; passes apply it to their copies */
     const struct process_tag *tags;
     size_t tag_count;
@@ -84,6 +93,9 @@ const struct table_declaration *run_set_declaration(const struct run_set *set, c
 
 /* True if every counter that was on in some process of `other` was on in one of `set`. */
 bool run_set_has_counters_of(const struct run_set *set, const struct run_set *other);
+
+/* A new table: for the whole path of each run's folder, an array of its processes, in order. */
+GHashTable *run_set_by_folder(const struct run_set *set);
 
 /* A copy that lasts as long as the set. */
 const char *run_set_keep(struct run_set *set, const char *string);

@@ -5,6 +5,7 @@
 #include "shim/base/loss.h"
 #include "shim/base/sanitizer.h"
 #include "shim/hooks/hook.h"
+#include "shim/life/launches.h"
 #include "shim/life/parking.h"
 #include "shim/life/sandbox.h"
 #include "shim/life/tentative_children.h"
@@ -193,6 +194,7 @@ static void start(void)
     pthread_atfork(before_fork, NULL, on_fork_in_child);
     collectors_start();
     sandbox_watch();
+    launches_watch();
     thread_hooks_watch_names();
     work_end_watch();
     process_state.phase = LIFE_STARTED;

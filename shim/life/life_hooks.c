@@ -2,6 +2,7 @@
  * image ends. */
 #include "shim/hooks/hook.h"
 #include "shim/hooks/libc.h"
+#include "shim/life/launches.h"
 #include "shim/life/life.h"
 #include "shim/life/tentative_children.h"
 #include "shim/life/work_end.h"
@@ -136,28 +137,39 @@ EXPORT int daemon(int keep_folder, int keep_descriptors)
     return result;
 }
 
-/* True if the recording now says that the image has ended. Shells try each folder of PATH in turn,
- * so a `path` that is not there is not worth the writing. */
-static bool before_exec(const char *path)
+struct exec_attempt {
+    bool is_noted;
+    bool has_marked_the_end; /* the recording now says that the image has ended */
+};
+
+/* Shells try each folder of PATH in turn, so a `path` that is not there is not worth the writing.
+ * It is NULL if it is not known. */
+static struct exec_attempt before_exec(const char *path, bool is_searched, char *const arguments[])
 {
     resolve();
-    if (!state_is_recording() || state_is_tentative() || state_is_vfork_child()) {
-        tentative_children_note_exec(true);
-        return false;
-    }
     int saved_errno = errno;
-    bool missing = path && access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR);
+    bool is_noted = state_is_recording() && (!path || is_searched || access(path, F_OK) == 0 ||
+                                             (errno != ENOENT && errno != ENOTDIR && errno != EFAULT));
     errno = saved_errno;
-    if (!missing) {
+    struct exec_attempt attempt = {is_noted,
+                                   is_noted && !state_is_tentative() && !state_is_vfork_child()};
+    tentative_children_note_exec(true);
+    if (attempt.has_marked_the_end) {
         life_write((struct write_occasion){.state = RECORDING_EXECED});
     }
-    return !missing;
+    if (is_noted) {
+        launches_note_exec(path, arguments);
+    }
+    return attempt;
 }
 
-static int after_failed_exec(bool marked_as_ended, int result)
+static int after_failed_exec(struct exec_attempt attempt, int result)
 {
     tentative_children_note_exec(false);
-    if (marked_as_ended) {
+    if (attempt.is_noted) {
+        launches_note_failed_exec();
+    }
+    if (attempt.has_marked_the_end) {
         mark_running_again();
     }
     return result;
@@ -166,14 +178,14 @@ static int after_failed_exec(bool marked_as_ended, int result)
 /* The exported names are not used from here, since the host may define its own. */
 static int exec_path(const char *path, char *const arguments[], char *const variables[])
 {
-    bool marked = before_exec(path);
-    return after_failed_exec(marked, next_execve(path, arguments, variables));
+    struct exec_attempt attempt = before_exec(path, false, arguments);
+    return after_failed_exec(attempt, next_execve(path, arguments, variables));
 }
 
 static int exec_searching(const char *file, char *const arguments[], char *const variables[])
 {
-    bool marked = before_exec(NULL);
-    return after_failed_exec(marked, next_execvpe(file, arguments, variables));
+    struct exec_attempt attempt = before_exec(file, true, arguments);
+    return after_failed_exec(attempt, next_execvpe(file, arguments, variables));
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const variables[])
@@ -198,18 +210,18 @@ EXPORT int execvp(const char *file, char *const arguments[])
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const variables[])
 {
-    bool marked = before_exec(NULL);
-    return after_failed_exec(marked, next_fexecve(descriptor, arguments, variables));
+    struct exec_attempt attempt = before_exec(NULL, false, arguments);
+    return after_failed_exec(attempt, next_fexecve(descriptor, arguments, variables));
 }
 
 EXPORT int execveat(int folder, const char *path, char *const arguments[], char *const variables[],
                     int flags)
 {
-    bool marked = before_exec(NULL);
+    struct exec_attempt attempt = before_exec(NULL, false, arguments);
     int result = next_execveat
                      ? next_execveat(folder, path, arguments, variables, flags)
                      : (int)syscall(SYS_execveat, folder, path, arguments, variables, flags);
-    return after_failed_exec(marked, result);
+    return after_failed_exec(attempt, result);
 }
 
 typedef int exec_function(const char *path, char *const arguments[], char *const variables[]);

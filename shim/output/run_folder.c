@@ -123,6 +123,24 @@ const char *run_folder_path(void)
     return run_path;
 }
 
+/* One write to a file that is open for appending is atomic. */
+bool run_folder_append(const char *name, const void *record, size_t bytes, size_t max_bytes)
+{
+    char path[PATH_MAX + NAME_MAX + sizeof "/"];
+    stpcpy(stpcpy(stpcpy(path, run_path), "/"), name);
+    int file =
+        open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    if (file < 0) {
+        return true; /* the host may be out of descriptors for now */
+    }
+    struct stat status;
+    bool is_written = fstat(file, &status) == 0 && S_ISREG(status.st_mode) &&
+                      (size_t)status.st_size < max_bytes &&
+                      write(file, record, bytes) == (ssize_t)bytes;
+    close(file);
+    return is_written;
+}
+
 static int open_with_status(int run, const char *name, struct stat *status)
 {
     int folder = openat(run, name, FOLDER_FLAGS | O_NOFOLLOW);

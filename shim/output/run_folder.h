@@ -4,12 +4,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /* Chooses the run's folder, creates it and passes it on in PERFSHIM_OUT. */
 void run_folder_choose(void);
 
 /* Absolute, or "" if no folder could be named. */
 const char *run_folder_path(void);
+
+/* Appends a record to a file that all the run's processes share. False if the file has reached
+ * `max_bytes` or cannot take it, so that there is no use in trying again. */
+bool run_folder_append(const char *name, const void *record, size_t bytes, size_t max_bytes);
 
 /* A descriptor of this process's folder, for the caller to close, or -1 with errno. The folder is
  * created on first use, and again if it has been deleted. */

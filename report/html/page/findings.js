@@ -6,6 +6,9 @@ const AT_PEAK = ["heap_stacks.at_peak_bytes", "mmap_stacks.resident_bytes", "mma
 const EVIDENCE = {
   allocation_churn: { measures: ["heap_stacks.allocations", "heap_stacks.requested_bytes"], tables: ["heap_sizes"] },
   benchmark_failed: { tables: ["benchmarks"] },
+  build_cache: { chart: "lanes", tables: ["steps"] },
+  build_cores: { chart: "lanes", tables: ["steps"] },
+  build_memory: { tables: ["steps"] },
   costly_header: { tables: ["compile_items"] },
   died: { chart: "memory", tables: ["process", "open_waits"] },
   died_compiling: { tables: ["compiles"] },
@@ -26,6 +29,8 @@ const EVIDENCE = {
   rss_rise: { measures: ["cpu_stacks.rss_rise_bytes"], chart: "memory" },
   shared_memory: { chart: "memory", tables: ["shared_mappings"] },
   slow_compile: { chart: "lanes", tables: ["compiles"] },
+  slow_step: { chart: "lanes", tables: ["steps"] },
+  step_failed: { tables: ["steps"] },
   stuck_on_lock: { tables: ["open_waits"] },
   time_spent: { measures: ["cpu_stacks.cpu_ns", "wait_stacks.wait_ns"] },
 };

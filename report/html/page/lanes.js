@@ -1,10 +1,12 @@
 // The table `trace` as a lane for each host thread and device queue. A lane's `events` are
 // [start, duration, link, label], and each of `labels` is [kind, name, detail].
+// A build's steps come first, as one more lane with a level for each that runs at once.
 
 const EVENT_HEIGHT = 18;
 const LANE_GAP = 8;
 const AXIS_HEIGHT = 22;
 const MOST_LEVELS = 8;
+const MOST_LEVELS_OF_STEPS = 128;
 const MOST_LANES = 64;
 const MOST_NAMES_LISTED = 6; // of the host, and again of the devices
 const NARROWEST_NAMED_PIXELS = 30;
@@ -12,6 +14,7 @@ const NARROWEST_NAMED_PIXELS = 30;
 const EVENT_COLOURS = {
   region: "#9ad0a8", range: "#8fd3d0", compile: "#c7a6e8", phase: "#dcc8f0",
   call: "#86b3f0", kernel: "#f59a45", transfer: "#e98fae",
+  preprocess: "#dcc8f0", assemble: "#8fd3d0", link: "#f59a45", archive: "#e98fae", cache_hit: "#9ad0a8", other: "#86b3f0",
 };
 
 function eventColour(event) {
@@ -19,12 +22,12 @@ function eventColour(event) {
 }
 
 // Puts each event on the first level that is free, so that what nests goes below its parent.
-function stackEvents(events) {
+function stackEvents(events, mostLevels = MOST_LEVELS) {
   const ends = [];
   events.sort((left, right) => left.from - right.from || right.to - left.to);
   for (const event of events) {
     const free = ends.findIndex((end) => end <= event.from);
-    event.level = free >= 0 ? free : Math.min(ends.length, MOST_LEVELS - 1);
+    event.level = free >= 0 ? free : Math.min(ends.length, mostLevels - 1);
     ends[event.level] = Math.max(ends[event.level] ?? 0, event.to);
   }
   return ends.length;
@@ -39,6 +42,11 @@ function readLane({ process, tid, track, events: recorded }, threadNames) {
     return { from: start + from, to: start + from + duration, link, kind, name: eventName, detail, process, isDevice };
   });
   return { process, isDevice, name, events, levels: stackEvents(events), busy: sumOf(events, (event) => event.to - event.from) };
+}
+
+function laneOfSteps() {
+  const events = run.steps.map(([from, duration, kind, name]) => ({ from, to: from + duration, kind, name, detail: "", isDevice: false }));
+  return { isBuild: true, isDevice: false, name: "steps", events, levels: stackEvents(events, MOST_LEVELS_OF_STEPS) };
 }
 
 // The text, less its middle if it is too wide.
@@ -60,6 +68,10 @@ class Lanes {
     this.lanes = all.sort((left, right) => right.busy - left.busy).slice(0, MOST_LANES).sort((left, right) =>
       processStarts.get(left.process) - processStarts.get(right.process) || naturalOrder(left.process, right.process) ||
       left.isDevice - right.isDevice || naturalOrder(left.name, right.name));
+    if (run.steps.length > 0) {
+      this.lanes.unshift(laneOfSteps());
+      this.events = this.events.concat(this.lanes[0].events);
+    }
     this.hasDevice = this.lanes.some((lane) => lane.isDevice);
     this.height = AXIS_HEIGHT;
     for (const lane of this.lanes) {
@@ -70,7 +82,7 @@ class Lanes {
     this.plot = element("div", {}, this.canvas);
     this.status = element("p", { className: "note status under-plot" });
     this.legend = element("div", { className: "legend under-plot" });
-    this.box = element("div", { id: "lanes" }, element("h3", {}, "Host and device lanes"), this.plot, this.status, this.legend);
+    this.box = element("div", { id: "lanes" }, element("h3", {}, all.length > 0 ? "Host and device lanes" : "Build steps"), this.plot, this.status, this.legend);
     if (all.length > MOST_LANES) {
       this.box.append(note(`Only the ${MOST_LANES} busiest of ${inUnit(all.length)} lanes are drawn.`));
     }
@@ -111,7 +123,7 @@ class Lanes {
     this.picked = event;
     this.status.textContent = event
       ? `${event.kind} ${event.name} ${event.detail}: ${inUnit(event.to - event.from, "ns")} at ${momentIn(this.range, event.from)}`
-      : "Point at an event for its time. A launch and its command light up together.";
+      : "Point at an event for its time." + (this.hasDevice ? " A launch and its command light up together." : "");
     if (hasChanged) {
       this.draw();
     }
@@ -167,7 +179,7 @@ class Lanes {
     this.drawAxis(context);
     const hasOthers = this.lanes.some((lane) => lane.process !== this.lanes[0].process);
     for (const lane of this.lanes) {
-      const role = (lane.isDevice ? "Device" : "Host") + (hasOthers ? ", " + lane.process : "");
+      const role = lane.isBuild ? "Build" : (lane.isDevice ? "Device" : "Host") + (hasOthers ? ", " + lane.process : "");
       context.fillStyle = themeColour("rule");
       context.fillRect(0, lane.top - LANE_GAP / 2, this.width - PLOT_RIGHT, 1);
       context.fillStyle = themeColour("ink");

@@ -15,11 +15,14 @@ function showOverTime() {
   const parent = section("over-time", "Over time");
   parent.append(note("Drag across a chart to look at a span of time; double-click to go back." +
     (run.process_count > 1 ? " Times count from the start of the first process." : "")));
+  if (run.steps.length > 0) {
+    parts.lanes = new Lanes(parent);
+  }
   if (run.timelines.length > 0) {
     parts.memory = new MemoryView(parent);
   }
   if (run.trace.lanes.length > 0) {
-    parts.lanes = new Lanes(parent);
+    parts.lanes ??= new Lanes(parent);
   }
 }
 
@@ -38,7 +41,7 @@ function showPage() {
     lines.append(note("No cost is known by a line of yours. A compiled program needs -g, or --debug-dir; " +
       "--own says which code is yours."));
   }
-  if (run.timelines.length > 0 || run.trace.lanes.length > 0) {
+  if (run.timelines.length > 0 || run.trace.lanes.length > 0 || run.steps.length > 0) {
     showOverTime();
   }
   showHistograms();

@@ -1,6 +1,7 @@
 /* libFuzzer's target: the input is a recording, read twice over so that merging is tried too. */
 #include "report/check/limit.h"
 #include "report/core/base/hash.h"
+#include "report/core/run_files.h"
 #include "report/core/symbols/perf_map.h"
 #include "report/debuginfo/compression.h"
 #include "report/debuginfo/saved_lines.h"
@@ -126,6 +127,65 @@ static void read_as_other_files(const uint8_t *bytes, size_t size)
     g_clear_pointer(&limit, limit_free);
     for (size_t i = 0; i < paths->len; i++) {
         unlink(paths->pdata[i]);
+    }
+    rmdir(process);
+    rmdir(run);
+}
+
+static void append_launches(GString *launches, GString *endings, const uint8_t *bytes, size_t size)
+{
+    static const char *const words[] = {
+        "make", "sh", "-c",  "gcc",  "ccache", "ar",  "ld",      "rustc",    "go",      "cmake",
+        "-E",   "-o", "a.c", "../b", "-",      "",    "python3", "-m",       "x > 'y",  "--plugin",
+        "-x",   "rm", "/",   "gen",  "meson",  "env", "\1-o 'a", "\1b.c -c", "configure"};
+    struct random random = {hash_bytes(0, bytes, size)};
+    int64_t now_ns = g_get_real_time() * 1000;
+    for (size_t i = 0; i < 60; i++) {
+        g_autoptr(GString) texts = g_string_new(NULL);
+        for (uint64_t left = random_below(&random, 9); left > 0; left--) {
+            g_string_append(texts, words[random_below(&random, COUNT_OF(words))]);
+            g_string_append_c(texts, '\0');
+        }
+        struct recorded_launch head = {
+            sizeof head + texts->len, random_below(&random, 9) == 0,
+            now_ns + (int64_t)random_below(&random, 1 << 30), (int32_t)random_below(&random, 20),
+            .child = (int32_t)random_below(&random, 20)};
+        g_string_append_len(launches, (const char *)&head, sizeof head);
+        g_string_append_len(launches, texts->str, (gssize)texts->len);
+        struct recorded_ending ending = {head.unix_ns + (int64_t)random_below(&random, 1 << 29),
+                                         .parent = head.parent, .child = head.child,
+                                         .cpu_ns = (int64_t)random_below(&random, UINT64_MAX) >> i};
+        g_string_append_len(endings, (const char *)&ending, i % 4 ? sizeof ending : 0);
+    }
+    g_string_append_len(launches, (const char *)bytes + size / 2, (gssize)MIN(size / 2, 300));
+}
+
+/* The bytes are the recording of a build's first process, and choose the commands that it ran. */
+static void read_as_build(const uint8_t *bytes, size_t size, size_t way)
+{
+    g_autoptr(GString) recording = g_string_new_len((const char *)bytes, (gssize)size);
+    g_autoptr(GString) launches = g_string_new(NULL);
+    g_autoptr(GString) endings = g_string_new(NULL);
+    append_launches(launches, endings, bytes, size);
+    const GString *contents[] = {recording, launches, endings};
+    g_autofree char *run = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *process = g_build_filename(run, "a.b.1", NULL);
+    g_assert(mkdir(process, 0700) == 0);
+    char *paths[] = {g_build_filename(process, RECORDING_FILE_NAME, NULL),
+                     g_build_filename(run, RUN_LAUNCHES_FILE_NAME, NULL),
+                     g_build_filename(run, RUN_ENDINGS_FILE_NAME, NULL)};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        g_file_set_contents_full(paths[i], contents[i]->str, (gssize)contents[i]->len,
+                                 G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    }
+    struct run_set *set = run_set_open_quietly(&run, 1);
+    if (set) {
+        use_in_some_way(set, way);
+    }
+    run_set_close(set);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        unlink(paths[i]);
+        g_free(paths[i]);
     }
     rmdir(process);
     rmdir(run);
@@ -287,6 +347,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     }
     if (way % 7 == 0 && size > 0) {
         read_as_other_files(bytes, size);
+        read_as_build(bytes, size, way / 7);
         read_as_hints(bytes, size);
         read_as_saved_lines(bytes, size);
         read_as_program(bytes, size);

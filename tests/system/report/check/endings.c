@@ -2,6 +2,7 @@
 #include "tests/system/report/check/expect.h"
 
 #include "report/core/format.h"
+#include "report/core/run_files.h"
 
 #include <signal.h>
 #include <stdio.h>

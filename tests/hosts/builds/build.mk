@@ -1,0 +1,1 @@
+$(HOSTS)/builds/generator: private EXTRA_FLAGS += -static
