@@ -66,7 +66,7 @@ static bool copy_process(const struct process *process, const char *copy, size_t
         return true;
     }
     /* Nobody will hold the lock on the copy, so it has to say for itself that the process lived. */
-    struct recording_header *header = (struct recording_header *)input.bytes;
+    g_autofree struct recording_header *header = (struct recording_header *)input.bytes;
     if (header->state == RECORDING_RUNNING && input.writer_is_alive) {
         header->flags = (header->flags & ~RECORDING_LOCKED) | RECORDING_SNAPSHOT;
         header->as_of_unix_ns = g_get_real_time() * 1000;

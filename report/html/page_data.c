@@ -249,7 +249,8 @@ static json_t *assemble(struct summary *summary, struct gathering *gathering)
     json_object_set(page, "frames", frames->frames);
     json_object_set(page, "stacks", frames->stacks);
     json_object_set_new(page, "title", safe_string(title_of(set)));
-    json_object_set_new(page, "command", safe_string(set->processes[0].command));
+    g_autofree char *command = process_command(&set->processes[0]);
+    json_object_set_new(page, "command", safe_string(command));
     json_object_set_new(page, "process_count", json_integer((json_int_t)set->count));
     json_object_set_new(page, "headlines", headlines_of(gathering, set->count));
     json_object_set_new(page, "problems", problems_of(set));

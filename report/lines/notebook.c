@@ -83,7 +83,9 @@ static void add_notebooks(const struct run_set *set)
     g_autoptr(GHashTable) tried = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < set->count; i++) {
         g_auto(GStrv) words = NULL;
-        g_shell_parse_argv(set->processes[i].command, NULL, &words, NULL);
+        const struct process *process = &set->processes[i];
+        g_autofree char *command = process->is_skimmed ? g_strdup("") : process_command(process);
+        g_shell_parse_argv(command, NULL, &words, NULL);
         for (char **word = words; word && *word; word++) {
             if (g_hash_table_add(tried, g_strdup(*word))) {
                 add_notebook(*word);

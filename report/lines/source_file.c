@@ -47,12 +47,22 @@ static struct source_file read_file(const char *path)
                                 MAX(ns_of(status.st_mtim), ns_of(status.st_ctim))};
 }
 
+static bool have_same_command(const struct process *one, const struct process *other)
+{
+    if (one->program != other->program) {
+        return false;
+    }
+    g_autofree char *command = process_command(one);
+    g_autofree char *other_command = process_command(other);
+    return strcmp(command, other_command) == 0;
+}
+
 /* A forked child runs the code that its ancestor loaded. */
 static int64_t loaded_unix_ns(const struct run_set *set, const struct process *process)
 {
     for (const struct process *earlier = process; earlier-- > set->processes;) {
         if (earlier->pid == process->ppid && strcmp(earlier->host, process->host) == 0 &&
-            strcmp(earlier->command, process->command) == 0) {
+            have_same_command(earlier, process)) {
             process = earlier;
         }
     }

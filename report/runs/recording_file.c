@@ -8,19 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* One buffer serves every recording: fresh pages would cost more than the reading. */
-static void *buffer_of(size_t bytes)
-{
-    static void *buffer;
-    static size_t capacity;
-    if (bytes > capacity) {
-        g_free(buffer);
-        buffer = g_try_malloc(bytes);
-        capacity = buffer ? bytes : 0;
-    }
-    return buffer;
-}
-
 static const char *read_header(int file, struct recording_header *header)
 {
     ssize_t got = pread(file, header, sizeof *header, 0);
@@ -46,7 +33,7 @@ static const char *read_open_file(int file, struct profile_input *input)
         return problem;
     }
     size_t wanted = MAX(sizeof header, MIN(header.used_bytes, (uint64_t)status.st_size));
-    char *bytes = buffer_of(wanted);
+    char *bytes = g_try_malloc(wanted);
     if (!bytes) {
         return g_strerror(ENOMEM);
     }
@@ -55,7 +42,9 @@ static const char *read_open_file(int file, struct profile_input *input)
     for (ssize_t got = 1; size < wanted && got > 0; size += (size_t)got) {
         got = pread(file, bytes + size, wanted - size, (off_t)size);
         if (got < 0) {
-            return g_strerror(errno);
+            problem = g_strerror(errno);
+            g_free(bytes);
+            return problem;
         }
     }
     input->bytes = bytes;
@@ -162,5 +151,6 @@ bool recording_file_save_ending(const char *path, const struct seen_ending *endi
     bool is_saved = file >= 0 && !read_open_file(file, &input) && input.bytes &&
                     apply_ending(ending, (void *)input.bytes, input.size, file);
     close(file);
+    g_free((void *)input.bytes);
     return is_saved;
 }

@@ -14,7 +14,7 @@ struct seen_ending {
 };
 
 /* Fills the `bytes`, `size` and `writer_is_alive` of `input`, with `ending` applied to the copy.
- * The bytes last until the next call. Returns NULL, or why the file cannot be read. */
+ * The caller frees the bytes. Returns NULL, or why the file cannot be read. */
 const char *recording_file_read(const char *path, const struct seen_ending *ending,
                                 struct profile_input *input);
 

@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define MAX_PROBLEMS_SHOWN 10
+/* The command lines of a large build would take more memory than all else. */
+#define MAX_COMMANDS_KEPT 1000
 
 const char *run_set_keep(struct run_set *set, const char *string)
 {
@@ -142,6 +144,7 @@ void run_set_visit(struct run_set *set, const struct process *process, const str
         derived_tables_add_losses(set, process, &profile);
         pass->visit(process, &profile, pass->context);
     }
+    g_free((void *)input.bytes);
     arena_reset(&arena);
     arena_release(&set->spare_arena);
     set->spare_arena = arena;
@@ -227,7 +230,8 @@ static void read_identity(const struct process *visited, const struct profile *p
     const struct table *table = profile_table(profile, "process");
     process->program = cells_text(table, cells_row(table, 0), "program");
     process->host = cells_text(table, cells_row(table, 0), "host");
-    process->command = cells_text(table, cells_row(table, 0), "command");
+    const struct name *command = cells_name(table, cells_row(table, 0), "command");
+    process->kept_command = command ? command->text : NULL;
     process->counters = cells_text(table, cells_row(table, 0), "counters");
     process->pid = integer_in(table, "pid");
     process->ppid = integer_in(table, "ppid");
@@ -304,7 +308,6 @@ static void add_processes(struct run_set *set, const GPtrArray *recordings)
             .recording = run_set_keep(set, recording),
             .program = "",
             .host = "",
-            .command = "",
             .counters = "",
             .executable = "",
             .working_folder = "",
@@ -332,7 +335,9 @@ static void identify(struct run_set *set, bool damaged)
     g_autoptr(GHashTable) adopted = g_hash_table_new(NULL, NULL);
     struct run_pass pass = {
         .tables = identity_tables,
-        .unread_columns = (const char *const[]){"started", NULL},
+        .unread_columns =
+            (const char *const[]){"started", set->count > MAX_COMMANDS_KEPT ? "command" : NULL,
+                                  NULL},
         .declared = note_declaration,
         .visit = read_identity,
         .context = &(struct identity_pass){set, declared, damaged, adopted},
@@ -471,6 +476,27 @@ const char *run_set_tag(const struct process *process, const char *key)
         }
     }
     return NULL;
+}
+
+char *process_command(const struct process *process)
+{
+    if (process->kept_command) {
+        return g_strdup(process->kept_command);
+    }
+    struct arena arena = {0};
+    struct name_pool names = {0};
+    struct run_pass pass = {.tables = (const char *const[]){"process", NULL}};
+    struct profile_input input = {
+        .arena = &arena, .names = &names, .wants_table = is_wanted, .context = &pass};
+    struct profile profile;
+    bool is_read = !recording_file_read(process->recording, &process->seen_ending, &input) &&
+                   profile_read(&profile, &input);
+    const struct table *table = is_read ? profile_table(&profile, "process") : NULL;
+    char *command = g_strdup(cells_text(table, cells_row(table, 0), "command"));
+    g_free((void *)input.bytes);
+    name_pool_release(&names);
+    arena_release(&arena);
+    return command;
 }
 
 char *process_pid_key(const struct process *process, int64_t pid)

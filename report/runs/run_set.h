@@ -13,14 +13,14 @@ struct process_tag {
     const char *value;
 };
 
-/* Strings are never NULL, `problem` aside, and last as long as the set. */
+/* Strings are never NULL unless a comment says so, and last as long as the set. */
 struct process {
     const char *name;   /* its folder's, with the run's in front if two would be the same */
     const char *folder; /* paths, as reached from the working directory */
     const char *recording;
     const char *program;
     const char *host;
-    const char *command;
+    const char *kept_command; /* NULL in a large set; use process_command */
     const char *counters;
     const char *executable;
     const char *working_folder;
@@ -121,6 +121,9 @@ struct run_pass {
 /* Visits each readable process in order, or just one. */
 void run_set_each(struct run_set *set, const struct run_pass *pass);
 void run_set_visit(struct run_set *set, const struct process *process, const struct run_pass *pass);
+
+/* Its command line as a new string, or "". In a large set, this reads its recording again. */
+char *process_command(const struct process *process);
 
 /* A new string that stands for `pid` on the machine that `process` ran on. */
 char *process_pid_key(const struct process *process, int64_t pid);

@@ -57,7 +57,8 @@ static void add_command(const struct summary *summary, struct finding *finding,
                         const struct process *process)
 {
     if (summary->set->count > 1) {
-        g_autofree char *command = screen_abridged(process->command, MAX_COMMAND_LENGTH);
+        g_autofree char *whole = process_command(process);
+        g_autofree char *command = screen_abridged(whole, MAX_COMMAND_LENGTH);
         finding_evidence(finding, "%s: %s", process->name, command);
     }
 }

@@ -119,8 +119,9 @@ static void read_as_other_files(const uint8_t *bytes, size_t size)
         g_ptr_array_unref(missing_folders(set));
     }
     run_set_close(set);
-    recording_file_read(paths->pdata[0], &(struct seen_ending){true, (int)size, 1, 1, 1},
-                        &(struct profile_input){0});
+    struct profile_input copy = {0};
+    recording_file_read(paths->pdata[0], &(struct seen_ending){true, (int)size, 1, 1, 1}, &copy);
+    g_free((void *)copy.bytes);
     g_autofree char *line = g_strdup_printf("a[b=c].d != %.200s", text + strlen(text) / 2);
     g_autofree char *problem = NULL;
     struct limit *limit = limit_parse(limit_without_comment(line), &problem);
@@ -316,7 +317,7 @@ static void read_as_sources(const uint8_t *bytes, size_t size, bool translates)
 
     struct process process = {.folder = folder,
                               .recording = RECORDING_FILE_NAME,
-                              .command = notebook,
+                              .kept_command = notebook,
                               .started_unix_ns = INT64_MAX};
     /* Notebooks are read once for each address of a set, so each set is a new block. */
     g_autofree struct run_set *set = g_new(struct run_set, 1);

@@ -46,6 +46,7 @@ Test(large_build, skims_the_tools_but_not_the_users_program_or_the_tables)
     assert_says(text, "1,003 processes");
     assert_says(text, "The stacks of 1,001 build tools and shells are left out");
     assert_says(line_with(text, "The heap of story peaked at 32.0 MiB"), "and load_mesh (story.c:");
+    assert_says(text, "story peak\n");
     assert_omits(text, "shared_line");
     cr_assert_eq(strncmp(line_with(text, " cc1\n"), "1,000 ", 6), 0, "%s", text);
     assert_says(line_with(text, " cc1\n"), "60.0 MiB");
