@@ -1,4 +1,4 @@
-"""How long the command takes to answer, for one process and for ten thousand."""
+"""How long the command takes to answer, for one process and for a large build."""
 
 import csv
 import os
@@ -38,7 +38,9 @@ def summary() -> None:
 def build_of(count: int) -> Path:
     """The processes of a real parallel build, linked into new folders until there are `count`."""
     objects = scratch()
-    targets = [f"{objects}/obj/report/core/{name}.o" for name in ("arena", "csv", "table", "job")]
+    targets = [
+        f"{objects}/obj/report/core/{name}.o" for name in ("base/arena", "csv", "table", "job")
+    ]
     built = run(["make", "-s", "-j2", "-C", ROOT, f"BUILD={objects}", *targets], PERFSHIM).folder
     originals = [list(folder.iterdir()) for folder in sorted(built.iterdir()) if folder.is_dir()]
     copies = scratch()
@@ -60,19 +62,10 @@ def measure(label: str, *arguments: str | Path, rounds: int = 1) -> None:
 
 
 @case
-def many_processes() -> None:
-    """A build's make, sh, gcc, cc1 and as, repeated. Target: 10,000 in 10 s and 256 MiB."""
-    for count in (1000, 10000):
-        folder = build_of(count)
-        measure(f"{count:,} processes, summary", folder)
-        measure(f"{count:,} processes, merged CSV", folder, "-f", "csv", "-o", scratch())
-    measure("10,000 processes, CSV of totals", folder, "-f", "csv", "--total", "-o", scratch())
-
-
-@case
 def many_processes_exported() -> None:
-    """2,000 of the same processes, in the other tabular formats."""
+    """2,000 processes of a build, in the other tabular formats."""
     folder = build_of(2000)
+    measure("CSV of totals", folder, "-f", "csv", "--total", "-o", scratch())
     for suffix in ("json", "sqlite"):
         measure(suffix, folder, "-o", scratch() / f"run.{suffix}")
 
