@@ -41,6 +41,7 @@ struct summary {
     size_t depth;        /* how many levels a tree should show */
     struct arena arena;  /* for sections, and released with the summary */
     GArray *sections;
+    bool is_build; /* its steps tell the story; known from order 7 on */
     bool may_skim;
     size_t skimmed_count;
 };

@@ -233,7 +233,7 @@ static void find_slowest(struct summary *summary, const struct state *state)
         return;
     }
     const struct name *line = own_line_of(summary, unit->stack);
-    if (line && has_recompiles(summary, line)) {
+    if (line ? has_recompiles(summary, line) : summary->is_build) {
         return;
     }
     struct finding *finding =

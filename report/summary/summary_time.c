@@ -289,13 +289,17 @@ static void find(struct summary *summary, void *data)
     struct frame_cache cache = frame_cache_new(&summary->set->names);
     read_lead(state, &cache);
     state->others = read_others(state, &cache, true);
-    if (lead->wall_ns >= MIN_FINDING_NS) {
-        state->workload = read_others(state, &cache, false);
+    state->workload = read_others(state, &cache, false);
+    bool is_only_tools = !state->workload.on_cpu && !workload_includes(summary->set, lead->process->image);
+    if (summary->is_build && is_only_tools) {
+        state->lead = NULL;
+    } else if (lead->wall_ns >= MIN_FINDING_NS) {
         struct costly_line top = costly_line_find(&cache, &state->times, state->path);
         /* A launcher's functions are nothing that its user can change. */
         bool is_tools = top.is_installed && !workload_includes(summary->set, lead->process->image);
         top = is_tools ? (struct costly_line){0} : top;
-        if (top.line || state->workload.on_cpu || !lead->process->is_build_tool) {
+        bool is_told_by_steps = summary->is_build && !top.line;
+        if (!is_told_by_steps && (top.line || state->workload.on_cpu || !lead->process->is_build_tool)) {
             add_finding(summary, state, &top);
         }
     }

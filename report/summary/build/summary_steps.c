@@ -9,7 +9,8 @@ static void find(struct summary *summary, void *state)
 {
     struct build_view *view = state;
     *view = build_view_of(summary);
-    if (view->steps) {
+    summary->is_build = view->steps != NULL;
+    if (summary->is_build) {
         step_findings_add(summary, view);
         build_findings_add(summary, view);
     }

@@ -278,7 +278,8 @@ static void print(struct summary *summary, void *data, struct screen *screen)
 {
     const struct state *state = data;
     const struct memory_account *account = &state->account;
-    if (!account->process || (!state->is_workload && summary->skimmed_count > 0)) {
+    bool is_glue = !state->is_workload || (account->process && account->process->build_tool);
+    if (!account->process || (is_glue && (summary->is_build || summary->skimmed_count > 0))) {
         return;
     }
     screen_heading(screen, "Heap");
