@@ -130,18 +130,21 @@ static struct tree_image image_of_recording(struct reader *reader, const struct 
                                             const struct process *process)
 {
     g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(process->command, NULL, &words, NULL)) {
-        words = g_strsplit(*process->command ? process->command : " ", " ", -1);
+    g_autofree char *command = process_command(process);
+    if (!g_shell_parse_argv(command, NULL, &words, NULL)) {
+        words = g_strsplit(*command ? command : " ", " ", -1);
     }
     const struct tree_node *forker = node->parent;
     while (forker && !forker->last_image) {
         forker = forker->parent;
     }
     const struct process *original = forker ? forker->last_image->process : NULL;
+    bool may_be_fork = !node->last_image && original && original->program == process->program;
+    g_autofree char *original_command = may_be_fork ? process_command(original) : NULL;
     return (struct tree_image){
         build_command_parse(words[0], words, reader->tree.texts),
         .folder = "",
-        .is_fork = !node->last_image && original && g_str_equal(original->command, process->command),
+        .is_fork = may_be_fork && g_str_equal(original_command, command),
     };
 }
 
