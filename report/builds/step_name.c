@@ -6,7 +6,7 @@
 
 /* What differs between two builds of the same thing: the folders of package caches and of pip, the
  * hashes of cargo, and the random parts of temporary names. */
-static const char VARYING[] = "^.*/(registry/src|git/checkouts)/[^/]+/"
+static const char VARYING[] = "^.*/(registry/src|git/checkouts)/[^/]+/|^/usr/share/cargo/registry/"
                               "|^.*/pip-(req-build|install|wheel|build-env)-[^/]+/"
                               "|^.*/(site|dist)-packages/"
                               "|(?<=\\w)[-_][0-9a-f]{32}(?=/)|(?<=\\w)-[0-9a-f]{16}(?=/|$|\\.)"
