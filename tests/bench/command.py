@@ -4,6 +4,7 @@ import csv
 import os
 import statistics
 import struct
+from collections.abc import Callable
 from pathlib import Path
 
 from library import BUILD, PERFSHIM, ROOT, case, figure, host, run, scratch
@@ -80,7 +81,8 @@ all: $(patsubst %.c,%.o,$(wildcard *.c))
 %.o: %.c
 \tcd . && gcc -O2 {FLAGS} -c $< -o $@
 """
-ENDING = struct.Struct("qqqiii60s")  # struct recorded_ending
+ENDING = struct.Struct("qqqiii52sq")  # struct recorded_ending
+LAUNCH = struct.Struct("IIqii52sI")  # struct recorded_launch
 
 
 def recorded_build() -> Path:
@@ -147,13 +149,28 @@ def multiply(original: Path, copies: int) -> None:
             (new / "recording").write_bytes(data)
             for name in files:
                 os.link(f"{folder}/{name}", f"{new}/{name}")
-    endings = list(ENDING.iter_unpack((original / ".endings").read_bytes()))
-    with open(original / ".endings", "ab") as file:
+    multiply_run_files(original, copies, length_ns, pid_in)
+
+
+def multiply_run_files(
+    folder: Path, copies: int, length_ns: int, pid_in: Callable[[int, int], int]
+) -> None:
+    """The launch and the ending of make itself are not in these files."""
+    endings = list(ENDING.iter_unpack((folder / ".endings").read_bytes()))
+    launches = (folder / ".launches").read_bytes()
+    with open(folder / ".endings", "ab") as ends, open(folder / ".launches", "ab") as starts:
         for copy in range(1, copies):
             for seen_ns, since_ns, rss, parent, child, *rest in endings:
                 times = (ns and ns + copy * length_ns for ns in (seen_ns, since_ns))
                 pids = (pid and pid_in(copy, pid) for pid in (parent, child))
-                file.write(ENDING.pack(*times, rss, *pids, *rest))
+                ends.write(ENDING.pack(*times, rss, *pids, *rest))
+            data, at = bytearray(launches.replace(b"_0000.", b"_%04d." % copy)), 0
+            while at < len(data):
+                size, has_failed, unix_ns, parent, child, *rest = LAUNCH.unpack_from(data, at)
+                head = unix_ns + copy * length_ns, pid_in(copy, parent), pid_in(copy, child)
+                LAUNCH.pack_into(data, at, size, has_failed, *head, *rest)
+                at += size
+            starts.write(data)
 
 
 def fingerprint_in(folder: Path) -> bytes | None:
@@ -172,4 +189,6 @@ def large_build() -> None:
     folder = recorded_build()
     multiply(folder, steps // STEPS_RECORDED)
     measure(f"{steps:,} steps, merged CSV", folder, "-f", "csv", "-o", folder)
+    with open(folder / "steps.csv", newline="") as file:
+        figure("rows of `steps`", f"{sum(1 for _ in csv.DictReader(file)):,}")
     measure(f"{steps:,} steps, summary", folder, rounds=3)

@@ -48,8 +48,10 @@ Test(large_build, skims_the_tools_but_not_the_users_program_or_the_tables)
     assert_says(line_with(text, "The heap of story peaked at 32.0 MiB"), "and load_mesh (story.c:");
     assert_says(text, "story peak\n");
     assert_omits(text, "shared_line");
-    cr_assert_eq(strncmp(line_with(text, " cc1\n"), "1,000 ", 6), 0, "%s", text);
-    assert_says(line_with(text, " cc1\n"), "60.0 MiB");
+    assert_says(text, "\nProcesses ");
+    char *tools = line_with(strstr(text, "\nProcesses "), " cc1\n");
+    cr_assert_eq(strncmp(tools, "1,000 ", 6), 0, "%s", text);
+    assert_says(tools, "60.0 MiB");
     assert_says(REPORT(run->out, "-t", "heap_stacks", "--total"), "shared_line");
 }
 
