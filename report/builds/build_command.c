@@ -10,8 +10,8 @@
 
 const char *step_kind_name(enum step_kind kind)
 {
-    static const char *const names[STEP_KIND_COUNT] = {
-        "other", "compile", "preprocess", "assemble", "link", "archive", "cache_hit"};
+    static const char *const names[STEP_KIND_COUNT] = {"other", "compile", "preprocess", "assemble",
+                                                       "link",  "archive", "cache_hit"};
     return names[kind];
 }
 
@@ -30,8 +30,8 @@ static bool has_word(char *const *words, const char *word)
 static enum build_tool tool_at(const char *path)
 {
     enum build_tool tool = build_tool_of(path);
-    bool has_common_name = tool == BUILD_TOOL_UTILITY || tool == BUILD_TOOL_WRAPPER ||
-                           tool == BUILD_TOOL_UNFOLLOWED;
+    bool has_common_name =
+        tool == BUILD_TOOL_UTILITY || tool == BUILD_TOOL_WRAPPER || tool == BUILD_TOOL_UNFOLLOWED;
     return has_common_name && strchr(path, '/') && !strstr(path, "bin/") ? BUILD_TOOL_NONE : tool;
 }
 
@@ -61,7 +61,8 @@ static const char *keep_redirect(const char *script, GStringChunk *texts)
     for (const char *at = strchr(script, '>'); at; at = strchr(at + 1, '>')) {
         const char *target = at + 1 + strspn(at + 1, " \"'");
         bool is_stderr = at > script && at[-1] == '2';
-        if (!is_stderr && *target && !strchr("&>=$", *target) && !g_str_has_prefix(target, "/dev/")) {
+        if (!is_stderr && *target && !strchr("&>=$", *target) &&
+            !g_str_has_prefix(target, "/dev/")) {
             found = target;
         }
     }
@@ -89,7 +90,11 @@ static char *const *find_script(struct build_command *command, char *const *argu
                      : g_str_equal(*word, "-c") || g_str_equal(*word, "-e")) {
             command->is_inline = is_shell;
             command->redirect = is_shell && word[1] ? keep_redirect(word[1], texts) : NULL;
-            command->operands = g_string_chunk_insert_const(texts, *word);
+            /* pip runs setup.py as inline code, with its verb behind. */
+            const char *verb = !is_shell && word[1] && word[2] ? word[2] : "";
+            bool has_verb = g_ascii_isalpha(*verb) && strlen(verb) <= MAX_OPERAND_BYTES;
+            g_autofree char *operands = g_strjoin("\n", *word, has_verb ? verb : NULL, NULL);
+            command->operands = g_string_chunk_insert_const(texts, operands);
             return NULL;
         }
         bool takes_value = is_shell ? g_str_has_suffix(*word, "o")
@@ -130,7 +135,8 @@ static void read_cache(struct build_command *command, char *const *arguments)
         return;
     }
     enum build_tool tool = build_tool_of(*arguments);
-    tool_arguments_read(command, tool == BUILD_TOOL_RUSTC ? tool : BUILD_TOOL_DRIVER, arguments + 1);
+    tool_arguments_read(command, tool == BUILD_TOOL_RUSTC ? tool : BUILD_TOOL_DRIVER,
+                        arguments + 1);
 }
 
 struct build_command build_command_parse(const char *path, char *const *words, GStringChunk *texts)
@@ -149,12 +155,13 @@ struct build_command build_command_parse(const char *path, char *const *words, G
         bool is_module = g_str_equal(script[-1], "-m");
         enum build_tool tool =
             is_module && g_str_equal(path, "build") ? BUILD_TOOL_RUNNER : tool_at(path);
-        command.tool = tool == BUILD_TOOL_RUNNER || build_tool_makes_output(tool) ? tool : command.tool;
+        command.tool =
+            tool == BUILD_TOOL_RUNNER || build_tool_makes_output(tool) ? tool : command.tool;
         command.subject = is_module ? NULL : path;
     } else if (strchr(path, '/') && !strstr(path, "bin/")) {
         command.subject = path;
     }
-    command.configures = g_ascii_strcasecmp(command.program, "configure") == 0;
+    command.configures = build_tools_is_configure(command.program);
     if (command.tool == BUILD_TOOL_RUNNER) {
         command.subject = NULL;
         read_runner(&command, arguments);

@@ -24,9 +24,10 @@ struct build_command {
     const char *redirect; /* the file to which a shell's inline command writes; may be NULL */
     enum build_tool tool;
     enum step_kind kind;
-    bool is_probe;   /* it only tries a tool, or asks it a question */
-    bool is_inline;  /* a shell that was given its commands with -c */
-    bool configures; /* every tool that it runs is a probe */
+    bool is_probe;         /* it only tries a tool, or asks it a question */
+    bool has_more_sources; /* than the one that is its subject */
+    bool is_inline;        /* a shell that was given its commands with -c */
+    bool configures;       /* every tool that it runs is a probe */
 };
 
 /* `words` starts with the program's own name, and ends with NULL. The texts go to `texts`. */

@@ -77,10 +77,12 @@ static void set_parent(struct reader *reader, struct tree_node *node, const char
     void *key = key_of(host, pid);
     struct tree_node *parent = g_hash_table_lookup(reader->living, key);
     parent = parent ? parent : add_node(reader, key, node->start_unix_ns);
-    for (const struct tree_node *above = parent; above; above = above->parent) {
-        if (above == node) {
-            return;
-        }
+    const struct tree_node *root = parent;
+    while (root->parent) {
+        root = root->parent;
+    }
+    if (root == node) {
+        return;
     }
     node->parent = parent;
     node->parent_pid = pid;
@@ -113,8 +115,9 @@ static struct tree_image *add_image(struct tree_node *node, struct tree_image im
 static void take_launch(struct reader *reader, const struct launch *launch)
 {
     if (!launch->has_failed) {
-        add_image(node_for_image(reader, launch->host, launch->child, launch->parent, launch->unix_ns),
-                  (struct tree_image){launch->command, launch->folder, .was_launched = true});
+        add_image(
+            node_for_image(reader, launch->host, launch->child, launch->parent, launch->unix_ns),
+            (struct tree_image){launch->command, launch->folder, .was_launched = true});
         return;
     }
     struct tree_node *node =
@@ -168,11 +171,9 @@ static void take_recording(struct reader *reader, const struct process *process)
     bool has_ended = g_str_equal(process->ended, "exit") && plausible(process->wall_ns) >= 0;
     node->end_unix_ns = has_ended ? process->started_unix_ns + process->wall_ns : PROCESS_UNKNOWN;
     node->exit_code = process->exit_code;
-    reader->latest_unix_ns = MAX(reader->latest_unix_ns, node->end_unix_ns);
-    if (g_str_equal(process->ended, "running")) {
-        reader->latest_unix_ns =
-            MAX(reader->latest_unix_ns, MIN(process->as_of_unix_ns, LATEST_UNIX_NS));
-    }
+    /* One that runs or has died was there at its last reading, or until its parent saw it end. */
+    int64_t known_unix_ns = has_ended ? node->end_unix_ns : process->as_of_unix_ns;
+    reader->latest_unix_ns = MAX(reader->latest_unix_ns, MIN(known_unix_ns, LATEST_UNIX_NS));
 }
 
 /* libc starts the shell of system and popen by itself, and keeps its pid to itself. */
@@ -265,8 +266,9 @@ static void close_unfinished(const struct reader *reader, struct tree_node *node
 struct process_tree process_tree_read(const char *run_folder, const GPtrArray *processes)
 {
     g_autoptr(GHashTable) living = g_hash_table_new(NULL, NULL);
-    struct reader reader = {{g_ptr_array_new_with_free_func(free_node), .texts = g_string_chunk_new(1 << 16)},
-                            .living = living};
+    struct reader reader = {
+        {g_ptr_array_new_with_free_func(free_node), .texts = g_string_chunk_new(1 << 16)},
+        .living = living};
     g_autoptr(GArray) launches =
         launch_file_read(run_folder, reader.tree.texts, &reader.tree.is_whole);
     g_autoptr(GArray) endings = run_endings_read(run_folder);

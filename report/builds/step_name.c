@@ -8,7 +8,7 @@
  * hashes of cargo, and the random parts of temporary names. */
 static const char VARYING[] = "^.*/(registry/src|git/checkouts)/[^/]+/|^/usr/share/cargo/registry/"
                               "|^.*/pip-(req-build|install|wheel|build-env)-[^/]+/"
-                              "|^.*/(site|dist)-packages/"
+                              "|^.*/pyproject_hooks/_in_process/|^.*/(site|dist)-packages/"
                               "|(?<=\\w)[-_][0-9a-f]{32}(?=/)|(?<=\\w)-[0-9a-f]{16}(?=/|$|\\.)"
                               "|(?<=pip-modern-metadata|pip-pip-egg-info|pip-wheel)-\\w{8}\\b"
                               "|(?<=/tmp)[a-z0-9_]{8}\\b|(?<=/cc)[A-Za-z0-9]{6}(?=\\.)";
@@ -39,7 +39,10 @@ static char *steady_path(const char *path, const char *folder, const char *start
     char clean[PATH_MAX];
     relative_path(path, folder, start_folder, clean);
     g_autofree char *steady = g_regex_replace_literal(varying, clean, -1, 0, "", 0, NULL);
-    return steady[0] == '/' ? climbing_path(steady, start_folder) : g_steal_pointer(&steady);
+    bool is_temporary = g_str_has_prefix(steady, "/tmp/") &&
+                        !strchr(steady + strlen("/tmp/"), '/') && !g_str_equal(steady, clean);
+    return steady[0] == '/' && !is_temporary ? climbing_path(steady, start_folder)
+                                             : g_steal_pointer(&steady);
 }
 
 char *step_name_of_subject(const struct tree_image *image, const char *start_folder)
@@ -54,7 +57,8 @@ char *step_name_of(const struct tree_image *image, const struct tree_image *shel
     const struct build_command *command = &image->command;
     g_autofree char *subject = step_name_of_subject(image, start_folder);
     if (subject && build_tool_makes_output(command->tool)) {
-        return g_steal_pointer(&subject);
+        return command->has_more_sources ? g_strdup_printf("%s and more", subject)
+                                         : g_steal_pointer(&subject);
     }
     bool is_installed = !subject || subject[0] == '/';
     GString *name = g_string_new(is_installed ? command->program : subject);

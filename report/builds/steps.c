@@ -147,6 +147,24 @@ static const char *keep_name(const struct finder *finder, const struct step *ste
     return run_set_keep(finder->set, name);
 }
 
+static bool tries_a_source(const struct tree_node *node)
+{
+    const struct tree_image *image = tree_node_image(node);
+    return image->command.subject &&
+           build_tools_is_probe_source(image->command.subject, image->folder);
+}
+
+static enum step_failure failure_of(const struct tree_node *top)
+{
+    for (const struct tree_node *node = top; node; node = node->parent) {
+        if (node == top ? node->exit_code <= 0 : node->exit_code == 0) {
+            return STEP_NO_FAILURE;
+        }
+    }
+    return top->parent->last_child->start_unix_ns > top->end_unix_ns ? STEP_FAILED_ON_THE_WAY
+                                                                     : STEP_FAILED_LAST;
+}
+
 /* The step has `top` and all below it, until steps inside it take their part. */
 static struct step *add_step(struct finder *finder, struct tree_node *top,
                              const struct tree_node *lead, struct place place)
@@ -155,7 +173,8 @@ static struct step *add_step(struct finder *finder, struct tree_node *top,
     bool is_tool = build_tool_makes_output(command->tool) || command->tool == BUILD_TOOL_RUNNER;
     struct step *step = g_new(struct step, 1);
     *step = (struct step){
-        .is_probe = is_tool && (command->is_probe || place.is_configuring),
+        .is_probe = is_tool && (command->is_probe || place.is_configuring || tries_a_source(lead)),
+        .failure = failure_of(top),
         .configures = command->configures,
         .is_unfinished = top->is_unfinished,
         .is_under_runner = place.is_under_runner,
@@ -232,11 +251,13 @@ static void visit(struct finder *finder, struct tree_node *node, struct place pl
         return;
     }
     bool is_one_job = !survey.has_runner && !survey.program && !survey.has_two_jobs &&
-                      !place.is_configuring && !(tree_node_image(node) && command_of(node)->configures);
+                      !place.is_configuring &&
+                      !(tree_node_image(node) && command_of(node)->configures);
     if (is_one_job) {
-        add_step(finder, node, rank_of_tool(survey.tool) > 0 || !tree_node_image(node)
-                                   ? survey.tool
-                                   : lead_of_plain(node, &survey),
+        add_step(finder, node,
+                 rank_of_tool(survey.tool) > 0 || !tree_node_image(node)
+                     ? survey.tool
+                     : lead_of_plain(node, &survey),
                  place);
     } else {
         visit_container(finder, node, &survey, place);
@@ -347,6 +368,21 @@ static bool ran_a_build_tool(const struct process_tree *tree)
     return false;
 }
 
+/* The processes of pip and Meson go by their interpreter's name, and their lines are not the
+ * user's. An SConstruct's or a wscript's are. */
+static void mark_scripted_runners(struct run_set *set, const struct process_tree *tree)
+{
+    for (size_t i = 0; i < tree->nodes->len; i++) {
+        const struct tree_node *node = tree->nodes->pdata[i];
+        const struct tree_image *image = node->last_image;
+        const char *program = image ? image->command.program : "";
+        bool is_pip = g_str_has_prefix(program, "pip") && image->command.tool == BUILD_TOOL_RUNNER;
+        if ((is_pip || g_str_equal(program, "meson")) && image->process) {
+            set->processes[image->process - set->processes].build_tool = BUILD_TOOL_RUNNER;
+        }
+    }
+}
+
 static int by_start(const void *left, const void *right)
 {
     return compare_numbers((*(struct step *const *)left)->start_unix_ns,
@@ -368,6 +404,7 @@ bool steps_find(struct run_set *set, const char *run_folder, const GPtrArray *pr
         }
     }
     add_members(&tree);
+    mark_scripted_runners(set, &tree);
     g_ptr_array_sort(found, by_start);
     step_times_share(found);
     g_ptr_array_extend(steps, found, NULL, NULL);

@@ -1,4 +1,5 @@
-/* The steps of a build: each command that it ran, with its helpers. docs/builds.md has the rules. */
+/* The steps of a build: each command that it ran, with its helpers. docs/builds.md has the rules.
+ */
 #pragma once
 
 #include "report/builds/build_command.h"
@@ -13,11 +14,18 @@ enum step_cache {
     STEP_CACHE_UNKNOWN /* a server does the work */
 };
 
+enum step_failure {
+    STEP_NO_FAILURE,        /* or none that reached the top of the build */
+    STEP_FAILED_ON_THE_WAY, /* its parent started more, as with make -k or a "-" before a recipe */
+    STEP_FAILED_LAST
+};
+
 /* Unknown figures are PROCESS_UNKNOWN. Texts last as long as the run set. */
 struct step {
     const char *name;
     enum step_kind kind;
     enum step_cache cache;
+    enum step_failure failure;
     bool is_probe;
     bool configures;
     bool is_unfinished;

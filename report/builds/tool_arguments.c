@@ -18,13 +18,13 @@ struct operands {
 
 static bool takes_value(const char *option)
 {
-    return IS_ANY(option, "-I", "-D", "-U", "-L", "-l", "-x", "-MF", "-MT", "-MQ", "-MJ", "-B", "-T",
-                  "-u", "-z", "-J", "-include", "-include-pch", "-imacros", "-isystem", "-iquote",
-                  "-idirafter", "-isysroot", "--sysroot", "-target", "-arch", "-Xlinker", "-Xclang",
-                  "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-Xptxas", "-mllvm", "-ccbin",
-                  "-gencode", "--param", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-aux-info",
-                  "-main-file-name", "-plugin", "-soname", "-rpath", "-dynamic-linker", "-cp",
-                  "-classpath", "-sourcepath", "-d", "--cfg", "--check-cfg", "--extern",
+    return IS_ANY(option, "-I", "-D", "-U", "-L", "-l", "-x", "-MF", "-MT", "-MQ", "-MJ", "-B",
+                  "-T", "-u", "-z", "-J", "-include", "-include-pch", "-imacros", "-isystem",
+                  "-iquote", "-idirafter", "-isysroot", "--sysroot", "-target", "-arch", "-Xlinker",
+                  "-Xclang", "-Xassembler", "-Xpreprocessor", "-Xcompiler", "-Xptxas", "-mllvm",
+                  "-ccbin", "-gencode", "--param", "-dumpbase", "-dumpbase-ext", "-dumpdir",
+                  "-aux-info", "-main-file-name", "-plugin", "-soname", "-rpath", "-dynamic-linker",
+                  "-cp", "-classpath", "-sourcepath", "-d", "--cfg", "--check-cfg", "--extern",
                   "--out-dir", "--crate-name", "--crate-type", "--edition", "--cap-lints",
                   "--target", "-Z");
 }
@@ -79,7 +79,8 @@ static struct operands operands_of(char *const *arguments)
         } else if (at[1] && takes_value(word)) {
             at++;
             has_language = g_str_equal(word, "-x") ? !g_str_equal(*at, "none") : has_language;
-        } else if (word[1] == 'o' && !operands.output && strpbrk(word, "./") && !strchr(word, '=')) {
+        } else if (word[1] == 'o' && !operands.output && strpbrk(word, "./") &&
+                   !strchr(word, '=')) {
             operands.output = word + 2;
         } else {
             operands.stops_at_text |= IS_ANY(word, "-E", "-M", "-MM", "--preprocess");
@@ -164,5 +165,8 @@ void tool_arguments_read(struct build_command *command, enum build_tool tool,
     }
     if (command->is_probe) {
         command->subject = NULL;
+    } else if (operands.source && command->subject == operands.source &&
+               tool != BUILD_TOOL_ARCHIVER) {
+        command->has_more_sources = operands.source_count > 1;
     }
 }

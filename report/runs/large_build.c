@@ -20,7 +20,9 @@ void large_build_mark(struct run_set *set)
     int64_t first_pid = PROCESS_UNKNOWN;
     for (size_t i = 0; i < set->count; i++) {
         struct process *process = &set->processes[i];
-        process->build_tool = build_tool_of(process->program);
+        if (process->build_tool == BUILD_TOOL_NONE) {
+            process->build_tool = build_tool_of(process->program);
+        }
         tools += process->build_tool != BUILD_TOOL_NONE;
         makers += build_tool_makes_output(process->build_tool);
         first_pid = first_pid == PROCESS_UNKNOWN ? process->pid : first_pid;

@@ -1,41 +1,18 @@
 #include "collectors/compilers/inputs/command_unit.h"
 
-#include "report/core/declaration.h"
+#include "report/core/base/build_tools.h"
 #include "shim/base/environment.h"
 #include "shim/base/proc_file.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Between nvcc and cc1plus come a shell, gcc and any wrappers of it. */
+/* Between nvcc or configure and cc1plus come shells, gcc and any wrappers of it. */
 #define MAX_ANCESTORS 8
 #define NVCC_TEMPORARY "tmpxft_"
-
-/* The sources with which Autoconf, CMake and Rust's cc crate try a compiler. */
-static const char *const probe_files[] = {
-    "conftest.*",          "conftest[0-9].*", "CMake*CompilerId.*",
-    "CMake*CompilerABI.*", "flag_check.c*",   "*detect_compiler_family.c",
-};
-
-/* The folders in which CMake and Meson do. */
-static const char *const probe_folders[] = {
-    "*CMakeFiles/CMakeTmp/*",     "*CMakeFiles/CMakeScratch/*", "*CMakeFiles/*/CompilerId*",
-    "*CMakeFiles/_CMakeLTOTest*", "*meson-private/*",
-};
-
-static bool matches_any(const char *const *globs, size_t count, const char *text)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (fnmatch(globs[i], text, 0) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -45,13 +22,8 @@ static bool starts_with(const char *text, const char *prefix)
 static bool is_probe_source(const char *path)
 {
     char folder[PATH_MAX] = "";
-    if (syscall(SYS_getcwd, folder, sizeof folder - 1) > 0) {
-        strcat(folder, "/");
-    }
-    return strcmp(path, "/dev/null") == 0 ||
-           matches_any(probe_files, COUNT_OF(probe_files), basename(path)) ||
-           matches_any(probe_folders, COUNT_OF(probe_folders), path) ||
-           matches_any(probe_folders, COUNT_OF(probe_folders), folder);
+    syscall(SYS_getcwd, folder, sizeof folder);
+    return build_tools_is_probe_source(path, folder);
 }
 
 /* All but two of the things that rustc can print stop it from compiling. Cargo gives NUM_JOBS only
@@ -80,25 +52,35 @@ static bool only_preprocesses(const struct arguments *own)
     return false;
 }
 
-/* The pid of the nvcc that this process works for, or 0. */
-static long find_nvcc(void)
+/* The pid of the nearest ancestor whose first two words satisfy `is_it`, or 0. */
+static long find_ancestor(bool (*is_it)(const char *program, const char *argument))
 {
-    /* nvcc exports this for its own nvcc.profile. */
-    long pid = environment_get("_HERE_") ? getppid() : 0;
-    for (int i = 0; i < MAX_ANCESTORS && pid > 0; i++) {
-        char path[sizeof "/proc/-9223372036854775808/stat"];
-        char status[128]; /* "PID (NAME) STATE PPID ..." */
-        snprintf(path, sizeof path, "/proc/%ld/stat", pid);
-        const char *end = proc_file_read(path, status, sizeof status) ? strrchr(status, ')') : NULL;
-        if (!end || strlen(end) < sizeof ") S ") {
-            return 0;
-        }
-        if (strstr(status, " (nvcc) ")) {
+    long pid = getppid();
+    for (int i = 0; i < MAX_ANCESTORS && pid > 1; i++) {
+        char path[sizeof "/proc/-9223372036854775808/cmdline"];
+        char text[PATH_MAX];
+        snprintf(path, sizeof path, "/proc/%ld/cmdline", pid);
+        size_t length = proc_file_read(path, text, sizeof text);
+        if (length > 0 && is_it(text, strlen(text) < length ? text + strlen(text) + 1 : "")) {
             return pid;
         }
-        pid = strtol(end + strlen(") S "), NULL, 10);
+        /* "PID (NAME) STATE PPID ..." */
+        snprintf(path, sizeof path, "/proc/%ld/stat", pid);
+        const char *end = proc_file_read(path, text, sizeof text) ? strrchr(text, ')') : NULL;
+        pid = end && strlen(end) >= sizeof ") S " ? strtol(end + strlen(") S "), NULL, 10) : 0;
     }
     return 0;
+}
+
+static bool is_nvcc(const char *program, const char *argument)
+{
+    (void)argument;
+    return strcmp(basename(program), "nvcc") == 0;
+}
+
+static bool is_configure(const char *program, const char *argument)
+{
+    return build_tool_of(program) == BUILD_TOOL_SHELL && build_tools_is_configure(argument);
 }
 
 /* What nvcc makes of a.cu is tmpxft_PID_N-N_a.ENDINGS, or with --keep a.ENDINGS. NULL if none of
@@ -130,7 +112,8 @@ static void name_by_source(struct arguments *own, struct compile_request *reques
 {
     struct arguments nvcc = {0};
     const char *source = arguments_value(own, "--orig_src_file_name");
-    long pid = source ? 0 : find_nvcc();
+    /* nvcc exports _HERE_ for its own nvcc.profile. */
+    long pid = !source && environment_get("_HERE_") ? find_ancestor(is_nvcc) : 0;
     if (pid > 0) {
         arguments_add_of_process(&nvcc, pid);
         source = source_of_intermediate(&nvcc, request->unit);
@@ -171,7 +154,10 @@ void command_unit_describe(struct arguments *own, struct compile_request *reques
     /* nvcc learns about the host's compiler from a file of its own. */
     bool is_nvcc_probe = request->purpose == COMPILE_PREPROCESSES &&
                          starts_with(basename(request->unit), NVCC_TEMPORARY);
-    if (is_nvcc_probe || is_probe_source(path) || (is_rustc && is_rustc_probe(own))) {
+    bool is_question = request->purpose == COMPILE_PREPROCESSES && strcmp(path, "-") == 0 &&
+                       !arguments_value(own, "-o");
+    if (is_nvcc_probe || is_question || is_probe_source(path) ||
+        (is_rustc && is_rustc_probe(own)) || find_ancestor(is_configure) > 0) {
         request->purpose = COMPILE_PROBES;
     }
 }

@@ -2,7 +2,9 @@
 
 #include "report/core/base/numbers.h"
 
+#include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 #define NAME_BYTES 64
 
@@ -35,7 +37,7 @@ static const struct {
     {BUILD_TOOL_UTILITY, false,
      " mkdir rmdir rm mv cp ln touch chmod cat echo printf sed grep egrep fgrep tr cut sort uniq "
      "head tail tee wc cmp diff expr test [ true false pwd ls basename dirname readlink realpath "
-     "mktemp uname date awk mawk gawk "},
+     "mktemp uname date awk mawk gawk install nm strip objcopy objdump readelf "},
 };
 
 static bool is_listed(const char *names, const char *name)
@@ -74,10 +76,15 @@ static enum build_tool find_after_target(char *name)
     return is_target ? find(dash + 1, true) : BUILD_TOOL_NONE;
 }
 
+static const char *file_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 enum build_tool build_tool_of(const char *program)
 {
-    const char *slash = strrchr(program, '/');
-    const char *whole = slash ? slash + 1 : program;
+    const char *whole = file_of(program);
     size_t length = strlen(whole);
     enum build_tool tool = find(whole, false);
     if (tool != BUILD_TOOL_NONE || length >= NAME_BYTES) {
@@ -96,4 +103,39 @@ enum build_tool build_tool_of(const char *program)
     memcpy(name, whole, length);
     tool = find(name, false);
     return tool != BUILD_TOOL_NONE ? tool : find_after_target(name);
+}
+
+/* The sources with which Autoconf, CMake and Rust's cc crate try a compiler. */
+static const char *const probe_files[] = {
+    "conftest.*",          "conftest[0-9].*", "CMake*CompilerId.*",
+    "CMake*CompilerABI.*", "flag_check.c*",   "*detect_compiler_family.c",
+};
+
+/* The folders in which CMake and Meson do. */
+static const char *const probe_folders[] = {
+    "*CMakeFiles/CMakeTmp*",      "*CMakeFiles/CMakeScratch*", "*CMakeFiles/*/CompilerId*",
+    "*CMakeFiles/_CMakeLTOTest*", "*meson-private*",
+};
+
+static bool matches_any(const char *const *globs, size_t count, const char *text)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fnmatch(globs[i], text, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool build_tools_is_probe_source(const char *path, const char *working_folder)
+{
+    return strcmp(path, "/dev/null") == 0 ||
+           matches_any(probe_files, COUNT_OF(probe_files), file_of(path)) ||
+           matches_any(probe_folders, COUNT_OF(probe_folders), path) ||
+           matches_any(probe_folders, COUNT_OF(probe_folders), working_folder);
+}
+
+bool build_tools_is_configure(const char *script)
+{
+    return strcasecmp(file_of(script), "configure") == 0;
 }

@@ -24,6 +24,12 @@ enum build_tool {
  * /usr/bin/aarch64-linux-gnu-gcc-12. */
 enum build_tool build_tool_of(const char *program);
 
+/* True for a source with which a build system only tries a compiler. `working_folder` may be "". */
+bool build_tools_is_probe_source(const char *path, const char *working_folder);
+
+/* True for a script all of whose compiles are such probes. */
+bool build_tools_is_configure(const char *script);
+
 static inline bool build_tool_makes_output(enum build_tool tool)
 {
     return tool >= BUILD_TOOL_CACHE;

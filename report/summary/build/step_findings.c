@@ -2,8 +2,6 @@
 #include "report/cli/human.h"
 #include "report/summary/build/build_view.h"
 
-#include <math.h>
-
 #define MAX_FINDINGS 3
 #define MIN_NS 200e6L
 #define MIN_SHARE 0.1L
@@ -60,6 +58,9 @@ static const char *advice_for(const struct delay *delay)
         return "Try a faster linker (-fuse-ld=lld or mold), -gsplit-dwarf, or no LTO while you "
                "develop.";
     }
+    if (step->kind == STEP_COMPILE && step->unseen_compiler) {
+        return "Split it, or start it earlier so that other steps run beside it.";
+    }
     if (step->kind == STEP_COMPILE) {
         return "Split it, or start it earlier so that other steps run beside it. -c +passes shows "
                "where a compile's time goes.";
@@ -82,9 +83,10 @@ static void add_delay(struct summary *summary, const struct build_view *view,
                           TIME(step->wall_ns), SHARE(delay->weighted_ns, view->wall_ns));
     finding->weight = WEIGHT_FACTOR * finding_time_weight(cost_of(delay), view->wall_ns);
     finding->advice = advice_for(delay);
-    finding_evidence(finding, "it started at %s and %s %s, with %s of CPU time",
-                     TIME(MAX(step->start_ns, 0)), step->is_unfinished ? "had not ended after" : "took",
-                     TIME(step->wall_ns), TIME(step->cpu_ns >= 0 ? delay->cpu_ns : NAN));
+    g_autofree char *cpu = g_strdup_printf(", with %s of CPU time", TIME(delay->cpu_ns));
+    finding_evidence(finding, "it started at %s and %s %s%s", TIME(MAX(step->start_ns, 0)),
+                     step->is_unfinished ? "had not ended after" : "took", TIME(step->wall_ns),
+                     step->cpu_ns >= 0 ? cpu : "");
     if (delay->probes > 0) {
         finding_evidence(finding, "that includes %s probe%s of the tools", COUNT(delay->probes),
                          human_plural(delay->probes));
@@ -109,7 +111,16 @@ static void find_delays(struct summary *summary, const struct build_view *view)
     }
 }
 
-/* A build that goes on after a failure meant to, as with a "-" before a recipe. */
+/* How surely the step broke the build. One that the build went past may have been allowed to fail,
+ * as `-rm` is, but a compile or a link seldom is. */
+static int blame_of(const struct step *step)
+{
+    if (!step || step->failure == STEP_NO_FAILURE || step->is_probe) {
+        return 0;
+    }
+    return 2 * (step->failure == STEP_FAILED_LAST) + (step->kind != STEP_OTHER);
+}
+
 static void find_failure(struct summary *summary, const struct build_view *view)
 {
     const struct process *root = &summary->set->processes[0];
@@ -120,9 +131,10 @@ static void find_failure(struct summary *summary, const struct build_view *view)
     size_t count = 0;
     for (size_t i = 0; root->exit_code > 0 && i < view->steps->len; i++) {
         const struct step *step = view->steps->pdata[i];
-        if (step->exit_code > 0 && !step->is_probe) {
-            count++;
-            last = !last || step->start_unix_ns > last->start_unix_ns ? step : last;
+        count += step->exit_code > 0 && !step->is_probe;
+        int lead = blame_of(step) - blame_of(last);
+        if (lead > 0 || (lead == 0 && last && step->start_unix_ns > last->start_unix_ns)) {
+            last = step;
         }
     }
     if (last) {

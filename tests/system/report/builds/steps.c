@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <string.h>
 
-#define MAKEFILE                                                   \
-    "app: main.o lib/libpart.a\n\tgcc -o app main.o lib/libpart.a\n" \
-    "main.o: main.c\n\tmkdir -p .deps && gcc -c main.c -o main.o && touch .deps/main\n" \
-    "lib/libpart.a:\n\tcd lib && $(MAKE) -f ../Makefile inner\n"   \
+#define MAKEFILE                                                                         \
+    "app: main.o lib/libpart.a\n\tgcc -o app main.o lib/libpart.a\n"                     \
+    "main.o: main.c\n\tmkdir -p .deps && gcc -c main.c -o main.o && touch .deps/main\n"  \
+    "lib/libpart.a:\n\tcd lib && $(MAKE) -f ../Makefile inner\n"                         \
     "inner:\n\tgcc -S ../lib/part.c\n\tas -o part.o part.s\n\tgcc -E part.c -o part.i\n" \
     "\trm -f libpart.a && ar qc libpart.a part.o && ranlib libpart.a\n"
 
@@ -48,7 +48,8 @@ Test(steps, weighted_and_alone_times_equal_a_count_instant_by_instant)
     for (size_t row = 0; row < steps->row_count; row++) {
         double weighted_ns = 0;
         double alone_ns = 0;
-        for (int64_t ns = csv_integer(steps, row, "start_ns"); runs_at(steps, row, ns); ns += tick_ns) {
+        for (int64_t ns = csv_integer(steps, row, "start_ns"); runs_at(steps, row, ns);
+             ns += tick_ns) {
             int running = 0;
             for (size_t other = 0; other < steps->row_count; other++) {
                 running += runs_at(steps, other, ns);
@@ -64,12 +65,12 @@ Test(steps, weighted_and_alone_times_equal_a_count_instant_by_instant)
 Test(steps, ninja_logs_the_same_steps_and_its_response_files_are_read)
 {
     char *folder = project_with("build.ninja",
-             "rule cc\n command = gcc @$out.rsp\n rspfile = $out.rsp\n"
-             " rspfile_content = -c $in -o $out\n"
-             "rule ld\n command = : && gcc @link.rsp && :\n rspfile = link.rsp\n"
-             " rspfile_content = $in -o $out\n"
-             "build main.o: cc main.c\nbuild part.o: cc lib/part.c\n"
-             "build my$ app: ld main.o part.o\n");
+                                "rule cc\n command = gcc @$out.rsp\n rspfile = $out.rsp\n"
+                                " rspfile_content = -c $in -o $out\n"
+                                "rule ld\n command = : && gcc @link.rsp && :\n rspfile = link.rsp\n"
+                                " rspfile_content = $in -o $out\n"
+                                "build main.o: cc main.c\nbuild part.o: cc lib/part.c\n"
+                                "build my$ app: ld main.o part.o\n");
     run_succeeded(BUILD(folder, "ninja"));
     struct csv *steps = table_of(folder, "steps");
     char *log = file_contents(formatted("%s/.ninja_log", folder), NULL);
@@ -90,8 +91,10 @@ Test(steps, a_generator_that_cannot_be_preloaded_has_its_step_and_is_the_first_f
                   690000000);
     cr_expect(strstr(run->err, "Findings\n  * Running generator 700 > made.h held up the build"),
               "%s", run->err);
-    cr_expect_eq(PERFSHIM("check", formatted("%s/run", folder), "--limit", "sum(compiles.wall_ns) < 1h")
-                     ->exit_code, 0);
+    cr_expect_eq(
+        PERFSHIM("check", formatted("%s/run", folder), "--limit", "sum(compiles.wall_ns) < 1h")
+            ->exit_code,
+        0);
 }
 
 Test(steps, a_compiler_that_is_not_followed_has_its_step_and_a_loss)
@@ -115,8 +118,10 @@ Test(steps, hits_and_misses_are_those_that_ccache_counts)
                                             "\tccache gcc main.o part.o -o app\n");
     struct run *run = run_succeeded(BUILD(folder, "make"));
     struct csv *steps = table_of(folder, "steps");
-    char *statistics = RUN_OK(.argv = LIST("ccache", "-d", formatted("%s/cache", folder), "--print-stats"),
-                              .alone = true)->out;
+    char *statistics =
+        RUN_OK(.argv = LIST("ccache", "-d", formatted("%s/cache", folder), "--print-stats"),
+               .alone = true)
+            ->out;
     cr_expect(strstr(statistics, "\ncache_miss\t2\n"), "%s", statistics);
     cr_expect_eq(csv_where(steps, "cache", "miss")->row_count, 2, "%s", steps->text);
     cr_expect_eq(csv_where(steps, "kind", "cache_hit")->row_count, 2);
@@ -132,6 +137,15 @@ Test(steps, what_configure_runs_is_a_probe_inside_its_step)
     cr_expect_eq(steps->row_count, 4, "%s", steps->text);
     cr_expect_eq(csv_where(csv_where(steps, "inside", "configure"), "kind", "other")->row_count, 2);
     expect_step(steps, "compile", "main.c");
+    cr_expect_eq(csv_where(table_of(folder, "compiles"), "purpose", "probe")->row_count, 2);
+}
+
+Test(steps, a_failure_that_was_allowed_is_not_blamed)
+{
+    char *folder = project_with("Makefile", "all: a b\na:\n\tgcc -c absent.c lib/part.c\n"
+                                            "b:\n\t-rm absent\n\tgcc -c main.c\n");
+    struct run *run = BUILD(folder, "make", "-k");
+    cr_expect(strstr(run->err, "! Compiling absent.c and more failed"), "%s", run->err);
 }
 
 Test(steps, the_step_that_broke_the_build_is_named)
@@ -144,8 +158,10 @@ Test(steps, the_step_that_broke_the_build_is_named)
 
 Test(steps, a_step_that_was_killed_with_its_build_is_unfinished)
 {
-    char *folder = project_with("Makefile", "all:\n\tgcc -c main.c\n\techo started; exec sleep 100\n");
-    struct run *run = RUN_START(.argv = LIST("make", "-s"), .cwd = folder, .env = LIST("MAKEFLAGS"));
+    char *folder =
+        project_with("Makefile", "all:\n\tgcc -c main.c\n\techo started; exec sleep 100\n");
+    struct run *run =
+        RUN_START(.argv = LIST("make", "-s"), .cwd = folder, .env = LIST("MAKEFLAGS"));
     run_await_output(run, "started");
     kill(-run->pid, SIGKILL);
     run_wait(run);
@@ -167,9 +183,13 @@ Test(steps, builds_in_two_folders_match_in_diff_and_check)
         runs[i] = formatted("%s/run", folder);
     }
     char *diff = run_succeeded(PERFSHIM("diff", runs[0], runs[1], "-t", "steps", "-f", "csv"))->out;
-    cr_expect(strstr(diff, "../pause.sh") && !strstr(diff, ",new") && !strstr(diff, ",gone"), "%s", diff);
-    cr_expect_eq(PERFSHIM("check", runs[1], "--limit", "steps[step=../pause.sh].wall_ns < 500ms")->exit_code, 1);
-    cr_expect_eq(PERFSHIM("check", runs[1], "--limit", "steps[kind=compile].wall_ns < 1h")->exit_code, 0);
+    cr_expect(strstr(diff, "../pause.sh") && !strstr(diff, ",new") && !strstr(diff, ",gone"), "%s",
+              diff);
+    cr_expect_eq(
+        PERFSHIM("check", runs[1], "--limit", "steps[step=../pause.sh].wall_ns < 500ms")->exit_code,
+        1);
+    cr_expect_eq(
+        PERFSHIM("check", runs[1], "--limit", "steps[kind=compile].wall_ns < 1h")->exit_code, 0);
     char *trace = run_succeeded(PERFSHIM("report", runs[1], "-f", "trace"))->out;
     cr_expect(strstr(trace, "\"name\":\"../main.c\",\"cat\":\"compile\""));
 }
