@@ -161,8 +161,8 @@ static enum step_failure failure_of(const struct tree_node *top)
             return STEP_NO_FAILURE;
         }
     }
-    return top->parent->last_child->start_unix_ns > top->end_unix_ns ? STEP_FAILED_ON_THE_WAY
-                                                                     : STEP_FAILED_LAST;
+    bool went_on = top->parent && top->parent->last_child->start_unix_ns > top->end_unix_ns;
+    return went_on ? STEP_FAILED_ON_THE_WAY : STEP_FAILED_LAST;
 }
 
 /* The step has `top` and all below it, until steps inside it take their part. */
@@ -375,9 +375,12 @@ static void mark_scripted_runners(struct run_set *set, const struct process_tree
     for (size_t i = 0; i < tree->nodes->len; i++) {
         const struct tree_node *node = tree->nodes->pdata[i];
         const struct tree_image *image = node->last_image;
-        const char *program = image ? image->command.program : "";
+        if (!image || !image->process) {
+            continue;
+        }
+        const char *program = image->command.program;
         bool is_pip = g_str_has_prefix(program, "pip") && image->command.tool == BUILD_TOOL_RUNNER;
-        if ((is_pip || g_str_equal(program, "meson")) && image->process) {
+        if (is_pip || g_str_equal(program, "meson")) {
             set->processes[image->process - set->processes].build_tool = BUILD_TOOL_RUNNER;
         }
     }

@@ -100,7 +100,7 @@ enum build_tool build_tool_of(const char *program)
     } else if (bare == strlen("pip") && strncmp(whole, "pip", bare) == 0) {
         length = bare;
     }
-    memcpy(name, whole, length);
+    *(char *)mempcpy(name, whole, length) = '\0';
     tool = find(name, false);
     return tool != BUILD_TOOL_NONE ? tool : find_after_target(name);
 }
