@@ -95,9 +95,9 @@ json_t *lane_data_of_steps(const struct run_set *set, int64_t first_unix_ns)
     for (size_t i = 0; i < steps->len; i++) {
         const struct step *step = steps->pdata[i];
         g_autofree char *name = g_utf8_make_valid(step->name, -1);
-        json_array_append_new(list, json_pack("[IIss]", (json_int_t)(step->start_unix_ns - first_unix_ns),
-                                              (json_int_t)MAX(step->wall_ns, 0),
-                                              step_kind_name(step->kind), name));
+        json_array_append_new(
+            list, json_pack("[IIss]", (json_int_t)(step->start_unix_ns - first_unix_ns),
+                            (json_int_t)MAX(step->wall_ns, 0), step_kind_name(step->kind), name));
     }
     return list;
 }

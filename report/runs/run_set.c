@@ -208,8 +208,8 @@ static void read_usage(struct process *process, const struct table *table)
     process->cpus = integer_in(table, "cpus");
     long double cpu_ns = cells_sum(table, "user_ns") + cells_sum(table, "system_ns");
     process->cpu_ns = integer_of(cpu_ns);
-    process->memory_bytes =
-        integer_of(fminl(cells_sum(table, "machine_bytes"), cells_sum(table, "memory_limit_bytes")));
+    process->memory_bytes = integer_of(
+        fminl(cells_sum(table, "machine_bytes"), cells_sum(table, "memory_limit_bytes")));
 }
 
 static void read_identity(const struct process *visited, const struct profile *profile,

@@ -290,7 +290,8 @@ static void find(struct summary *summary, void *data)
     read_lead(state, &cache);
     state->others = read_others(state, &cache, true);
     state->workload = read_others(state, &cache, false);
-    bool is_only_tools = !state->workload.on_cpu && !workload_includes(summary->set, lead->process->image);
+    bool is_only_tools =
+        !state->workload.on_cpu && !workload_includes(summary->set, lead->process->image);
     if (summary->is_build && is_only_tools) {
         state->lead = NULL;
     } else if (lead->wall_ns >= MIN_FINDING_NS) {
@@ -299,7 +300,8 @@ static void find(struct summary *summary, void *data)
         bool is_tools = top.is_installed && !workload_includes(summary->set, lead->process->image);
         top = is_tools ? (struct costly_line){0} : top;
         bool is_told_by_steps = summary->is_build && !top.line;
-        if (!is_told_by_steps && (top.line || state->workload.on_cpu || !lead->process->is_build_tool)) {
+        if (!is_told_by_steps &&
+            (top.line || state->workload.on_cpu || !lead->process->is_build_tool)) {
             add_finding(summary, state, &top);
         }
     }

@@ -4,6 +4,7 @@
 #include "report/core/base/numbers.h"
 #include "report/core/run_files.h"
 #include "shim/base/clock.h"
+#include "shim/base/readable.h"
 #include "shim/hooks/hook.h"
 #include "shim/options/identity.h"
 #include "shim/output/private_stack.h"
@@ -92,7 +93,8 @@ static void add_arguments(struct launch_record *record, const char *path, char *
     for (char *const *word = arguments; *word; word++) {
         size_t end = offset + strlen(*word) + 1;
         bool is_kept = offset < KEPT_END_BYTES || total - end < KEPT_END_BYTES;
-        if (is_kept && !(reads_responses && **word == '@' && add_response_file(record, *word + 1))) {
+        if (is_kept &&
+            !(reads_responses && **word == '@' && add_response_file(record, *word + 1))) {
             add_text(record, *word);
         }
         offset = end;
@@ -111,7 +113,8 @@ static void append_launch(void *context)
         .child = launch->spawned ? launch->spawned : getpid(),
     };
     memcpy(record.head.host, identity_get()->host, sizeof record.head.host);
-    if (launch->arguments && launch->arguments[0]) {
+    /* The kernel answers a bad list with EFAULT. */
+    if (readable_at((uintptr_t)launch->arguments) && readable_at((uintptr_t)launch->arguments[0])) {
         const char *path = launch->path ? launch->path : launch->arguments[0];
         char folder[PATH_MAX];
         add_text(&record, syscall(SYS_getcwd, folder, sizeof folder) > 0 ? folder : "");

@@ -148,8 +148,9 @@ static struct exec_attempt before_exec(const char *path, bool is_searched, char 
 {
     resolve();
     int saved_errno = errno;
-    bool is_noted = state_is_recording() && (!path || is_searched || access(path, F_OK) == 0 ||
-                                             (errno != ENOENT && errno != ENOTDIR && errno != EFAULT));
+    bool is_noted =
+        state_is_recording() && (!path || is_searched || access(path, F_OK) == 0 ||
+                                 (errno != ENOENT && errno != ENOTDIR && errno != EFAULT));
     errno = saved_errno;
     struct exec_attempt attempt = {is_noted,
                                    is_noted && !state_is_tentative() && !state_is_vfork_child()};

@@ -29,12 +29,13 @@ static void find_cores(struct summary *summary, const struct build_view *view)
     long double saving_ns = (overlap->busy_ns - longest_ns) * (1 - 1 / view->cpus);
     bool is_serial = overlap->most_at_once == 1 && saving_ns >= MIN_SAVING_NS &&
                      saving_ns >= MIN_SAVING_SHARE * view->wall_ns;
-    g_autofree char *of_all = isnan(view->cpus) ? g_strdup("") : g_strdup_printf(" of %.0Lf", view->cpus);
-    struct finding *finding = finding_add(
-        summary, is_serial ? FINDING_ADVICE : FINDING_NOTE, "build_cores",
-        "The build kept %.1Lf%s cores busy on average, with %s%zu step%s at a time",
-        view->cpu_ns / view->wall_ns, of_all, overlap->most_at_once > 1 ? "up to " : "",
-        overlap->most_at_once, human_plural(overlap->most_at_once));
+    g_autofree char *of_all =
+        isnan(view->cpus) ? g_strdup("") : g_strdup_printf(" of %.0Lf", view->cpus);
+    struct finding *finding =
+        finding_add(summary, is_serial ? FINDING_ADVICE : FINDING_NOTE, "build_cores",
+                    "The build kept %.1Lf%s cores busy on average, with %s%zu step%s at a time",
+                    view->cpu_ns / view->wall_ns, of_all, overlap->most_at_once > 1 ? "up to " : "",
+                    overlap->most_at_once, human_plural(overlap->most_at_once));
     finding->weight = WEIGHT_OF_FACTS;
     if (is_serial) {
         finding->weight = LIKELY_SHARE_OF_SAVING * finding_time_weight(saving_ns, view->wall_ns);
@@ -98,12 +99,12 @@ static void find_memory(struct summary *summary, const struct build_view *view)
             : g_strdup_printf("; -j%.0Lf fits this machine's %s and %.0Lf core%s",
                               is_tight ? fminl(MAX(jobs, 1), view->cpus) : view->cpus,
                               BYTES(view->memory_bytes), view->cpus, human_plural(view->cpus));
-    struct finding *finding =
-        finding_add(summary, is_tight ? FINDING_ADVICE : FINDING_NOTE, "build_memory",
-                    "The steps held at most %s at once%s", BYTES(view->overlap.rss_at_once_bytes), fit);
-    finding->weight = is_tight ? finding_memory_weight(view->overlap.rss_at_once_bytes,
-                                                       view->memory_bytes) / 4
-                               : WEIGHT_OF_FACTS / 2;
+    struct finding *finding = finding_add(summary, is_tight ? FINDING_ADVICE : FINDING_NOTE,
+                                          "build_memory", "The steps held at most %s at once%s",
+                                          BYTES(view->overlap.rss_at_once_bytes), fit);
+    finding->weight =
+        is_tight ? finding_memory_weight(view->overlap.rss_at_once_bytes, view->memory_bytes) / 4
+                 : WEIGHT_OF_FACTS / 2;
     finding_evidence(finding, "hungriest: %s, with a peak RSS of %s", hungriest->name,
                      BYTES(hungriest->max_rss_bytes));
     if (jobs == 0) {

@@ -36,7 +36,8 @@ static void read_processes(struct build_view *view, const struct run_set *set)
 struct build_view build_view_of(const struct summary *summary)
 {
     g_autoptr(GPtrArray) steps = steps_of_kept_processes(summary->set);
-    struct build_view view = {.overlap = step_times_overlap(steps), .cpus = NAN, .memory_bytes = NAN};
+    struct build_view view = {
+        .overlap = step_times_overlap(steps), .cpus = NAN, .memory_bytes = NAN};
     read_processes(&view, summary->set);
     view.wall_ns = fmaxl(view.wall_ns, view.overlap.busy_ns);
     bool has_runner = false;

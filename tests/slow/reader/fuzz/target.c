@@ -136,8 +136,8 @@ static void read_as_other_files(const uint8_t *bytes, size_t size)
 static void append_launches(GString *launches, GString *endings, const uint8_t *bytes, size_t size)
 {
     static const char *const words[] = {
-        "make", "sh", "-c",  "gcc",  "ccache", "ar",  "ld",      "rustc",    "go",      "cmake",
-        "-E",   "-o", "a.c", "../b", "-",      "",    "python3", "-m",       "x > 'y",  "--plugin",
+        "make", "sh", "-c",  "gcc",  "ccache", "ar",  "ld",      "rustc",    "go",       "cmake",
+        "-E",   "-o", "a.c", "../b", "-",      "",    "python3", "-m",       "x > 'y",   "--plugin",
         "-x",   "rm", "/",   "gen",  "meson",  "env", "\1-o 'a", "\1b.c -c", "configure"};
     struct random random = {hash_bytes(0, bytes, size)};
     int64_t now_ns = g_get_real_time() * 1000;
@@ -147,10 +147,10 @@ static void append_launches(GString *launches, GString *endings, const uint8_t *
             g_string_append(texts, words[random_below(&random, COUNT_OF(words))]);
             g_string_append_c(texts, '\0');
         }
-        struct recorded_launch head = {
-            sizeof head + texts->len, random_below(&random, 9) == 0,
-            now_ns + (int64_t)random_below(&random, 1 << 30), (int32_t)random_below(&random, 20),
-            .child = (int32_t)random_below(&random, 20)};
+        struct recorded_launch head = {sizeof head + texts->len, random_below(&random, 9) == 0,
+                                       now_ns + (int64_t)random_below(&random, 1 << 30),
+                                       (int32_t)random_below(&random, 20),
+                                       .child = (int32_t)random_below(&random, 20)};
         g_string_append_len(launches, (const char *)&head, sizeof head);
         g_string_append_len(launches, texts->str, (gssize)texts->len);
         struct recorded_ending ending = {head.unix_ns + (int64_t)random_below(&random, 1 << 29),

@@ -8,15 +8,16 @@ static inline char *project_with(const char *name, const char *text)
 {
     char *folder = scratch_folder();
     RUN_OK(.argv = LIST("mkdir", "lib"), .cwd = folder, .alone = true);
-    file_put(formatted("%s/main.c", folder), "int part(void);\nint main(void) { return part(); }\n");
+    file_put(formatted("%s/main.c", folder),
+             "int part(void);\nint main(void) { return part(); }\n");
     file_put(formatted("%s/lib/part.c", folder), "int part(void) { return 0; }\n");
     file_put(formatted("%s/%s", folder, name), text);
     return folder;
 }
 
 /* The run's folder is FOLDER/run, and the summary is in `err`. */
-#define BUILD(folder, ...)                                                              \
-    RUN(.argv = LIST(build_path("perfshim"), "run", "-o", "run", "--", __VA_ARGS__),    \
+#define BUILD(folder, ...)                                                                 \
+    RUN(.argv = LIST(build_path("perfshim"), "run", "-o", "run", "--", __VA_ARGS__),       \
         .env = LIST("MAKEFLAGS", "COLUMNS=200", formatted("CCACHE_DIR=%s/cache", folder)), \
         .cwd = (folder), .alone = true)
 
