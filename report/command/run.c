@@ -23,6 +23,7 @@
 static char *output_path;
 static char **counters;
 static char *sample_bytes;
+static char **functions;
 static char **tags;
 static char **only;
 static char **skip;
@@ -37,6 +38,9 @@ static const GOptionEntry flags[] = {
                "includes time, which is cpu and waits (PERFSHIM_COUNTERS)"),
     FLAG_TEXT("sample-bytes", 0, &sample_bytes, "SIZE",
               "Mean bytes between stack samples (PERFSHIM_SAMPLE_BYTES)"),
+    FLAG_TEXTS("functions", 0, &functions, "GLOB,...",
+               "Library functions to time: sqlite3_*, libm.so*:*, @blas or @io. The default here "
+               "is @mpi (PERFSHIM_FUNCTIONS)"),
     FLAG_TEXTS("tag", 0, &tags, "KEY=VALUE", "A column to group by (added to PERFSHIM_TAGS)"),
     FLAG_TEXTS("only", 0, &only, "GLOB,...", "Profile only these programs (PERFSHIM_ONLY)"),
     FLAG_TEXTS("skip", 0, &skip, "GLOB,...", "Pass these programs through (PERFSHIM_SKIP)"),
@@ -83,6 +87,10 @@ static void set_environment(const char *folder)
     }
     set_list("PERFSHIM_COUNTERS", NULL, counters);
     set_list("PERFSHIM_TAGS", getenv("PERFSHIM_TAGS"), tags);
+    set_list("PERFSHIM_FUNCTIONS", NULL, functions);
+    if (functions && counters) {
+        set_list("PERFSHIM_COUNTERS", getenv("PERFSHIM_COUNTERS"), (char *[]){"+functions", NULL});
+    }
     set_list("PERFSHIM_ONLY", NULL, only);
     set_list("PERFSHIM_SKIP", NULL, skip);
 }

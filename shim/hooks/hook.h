@@ -19,6 +19,8 @@
  */
 #pragma once
 
+#include "shim/hooks/hook_return.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -56,10 +58,11 @@ struct hook {
 /* In the function of a HOOK_TYPED itself: the return address of the hooked call. On x86-64 it lies
  * above the frame pointer, the function's own return address and the sixth argument. */
 #if defined(__x86_64__)
-#define HOOK_TYPED_CALLER() (((const void *const *)__builtin_frame_address(0))[3])
+#define HOOK_TYPED_RETURN() (((const uintptr_t *)__builtin_frame_address(0))[3])
 #else
-#define HOOK_TYPED_CALLER() ((const void *)__builtin_return_address(0))
+#define HOOK_TYPED_RETURN() ((uintptr_t)__builtin_return_address(0))
 #endif
+#define HOOK_TYPED_CALLER() ((const void *)hook_return_caller(HOOK_TYPED_RETURN()))
 
 /* `function` takes a struct hook_call, and so serves any signature. It must call hook_forward.
  * `count` is the number of the real function's arguments, with one for a result that is returned in

@@ -1,44 +1,8 @@
 /* The aarch64 half of the hook mechanism; shim/hooks/hook_thunks.h describes each entry. */
 #ifdef __aarch64__
 
+#include "shim/hooks/hook_assembly.inc"
 #include "shim/hooks/hook_thunks.h"
-
-.macro function name
-    .globl \name
-    .type \name, %function
-    .balign 16
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-/* `bti c`, spelled so that every assembler takes it. */
-.macro landing_pad
-    hint 34
-.endm
-
-/* A frame record, with `bytes` of locals below it. */
-.macro enter bytes
-    landing_pad
-    stp x29, x30, [sp, -16]!
-    mov x29, sp
-    .cfi_def_cfa x29, 16
-    .cfi_offset x29, -16
-    .cfi_offset x30, -8
-    sub sp, sp, \bytes
-.endm
-
-.macro leave
-    mov sp, x29
-    ldp x29, x30, [sp], 16
-    .cfi_def_cfa sp, 0
-    .cfi_restore x29
-    .cfi_restore x30
-.endm
 
 /* Starts a struct hook_call, and leaves its address as the first argument. */
 .macro gather_call

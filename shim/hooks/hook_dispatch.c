@@ -1,5 +1,6 @@
 /* The C half of the entries in hook_x86_64.S and hook_aarch64.S. */
 #include "shim/hooks/hook_patch.h"
+#include "shim/hooks/hook_return.h"
 #include "shim/hooks/hook_thunks.h"
 
 #if defined(__x86_64__)
@@ -16,6 +17,7 @@ void hook_dispatch(struct hook_call *call, const uintptr_t *stack_arguments)
     for (size_t i = ARGUMENT_REGISTERS; i < hook->argument_count; i++) {
         call->arguments[i] = *next++;
     }
+    call->caller = (const void *)hook_return_caller((uintptr_t)call->caller);
     hook->handler(call);
 }
 
@@ -29,6 +31,7 @@ void *hook_dispatch_before(struct hook_call *call)
         }
     }
     call->result[1] = (uintptr_t)call->binding->real;
+    call->caller = (const void *)hook_return_caller((uintptr_t)call->caller);
     hook->handler(call);
     return (void *)call->result[1];
 }

@@ -2,6 +2,7 @@
 #include "shim/hooks/hook_dlsym.h"
 
 #include "shim/base/loader.h"
+#include "shim/hooks/hook_matching.h"
 #include "shim/hooks/hook_patch.h"
 #include "shim/hooks/hook_registry.h"
 #include "shim/hooks/hook_thunks.h"
@@ -43,7 +44,7 @@ void *hook_real_dlsym(void *handle, const char *name)
 void *hook_next_definition(const char *name)
 {
     struct hook_elf_name wanted = hook_elf_name(name, NULL);
-    return hook_scope_after_perfshim(&wanted);
+    return hook_scope_after_perfshim(&wanted).address;
 }
 
 /* Another preloaded library may have a dlsym too. */
@@ -155,7 +156,8 @@ struct hook_dlsym_answer hook_dlsym_decide(void *handle, const char *name, const
         patch_if_unscanned(handle);
     }
     const struct registered_hook *registered = hook_registry_find(name);
-    if (registered == NULL || registered->hook->deep_bound_only) {
+    if ((registered == NULL || registered->hook->deep_bound_only) &&
+        !hook_matching_may_match(name)) {
         return pass;
     }
     void *real =

@@ -1,6 +1,7 @@
 #include "shim/hooks/hook_patch.h"
 
 #include "shim/hooks/hook_dlsym.h"
+#include "shim/hooks/hook_matching.h"
 #include "shim/hooks/hook_registry.h"
 #include "shim/record/warnings.h"
 
@@ -29,6 +30,7 @@ struct patcher {
     struct hook_elf elf;
     bool deep_bound;
     bool covers_definitions;
+    bool is_matched; /* its imports are offered to the matcher */
     uintptr_t relro_start;
     size_t relro_bytes;
     bool relro_lifted;
@@ -143,7 +145,7 @@ static void *deep_bound_value(const struct patcher *patcher, const struct slot *
 {
     struct hook_elf_name name = hook_elf_import(&patcher->elf, slot->symbol);
     void *export = own_export(&name);
-    bool bypassed = slot_target(patcher, slot) == hook_scope_after_perfshim(&name);
+    bool bypassed = slot_target(patcher, slot) == hook_scope_after_perfshim(&name).address;
     return export != NULL && bypassed ? export : *slot->place;
 }
 
@@ -185,6 +187,49 @@ static struct registered_hook *hook_of_import(const struct patcher *patcher, siz
                : NULL;
 }
 
+static bool may_match(const struct patcher *patcher, size_t index)
+{
+    const Elf64_Sym *symbol = &patcher->elf.symbols[index];
+    return patcher->is_matched && symbol->st_shndx == SHN_UNDEF &&
+           hook_matching_may_match(patcher->elf.strings + symbol->st_name);
+}
+
+/* The matcher's thunk goes in front of `value`, which may be a collector's. */
+static void *matched_value(const struct patcher *patcher, const struct slot *slot, void *value)
+{
+    struct hook_elf_name name = hook_elf_import(&patcher->elf, slot->symbol);
+    struct hook_definition definition = bind_symbol(patcher, slot->symbol);
+    const struct hook_binding *binding = hook_registry_binding(value);
+    if (is_lazy(patcher, slot) && (value == *slot->place || (binding && binding->unbound_slot))) {
+        if (definition.definer == NULL || definition.needs_pin) {
+            return hook_matching_wrap_unbound(name.text, *slot->place, slot->place);
+        }
+        void *address = hook_matching_address(&name, definition);
+        void *thunk = hook_matching_wrap(&name, definition.definer, address, false);
+        return thunk != address ? thunk : value;
+    }
+    /* A pointer in the module's data is a variable, and the host may have assigned to it. */
+    if (definition.definer == NULL || (slot->type == DATA_SLOT && binding == NULL &&
+                                       value != hook_matching_address(&name, definition))) {
+        return value;
+    }
+    return hook_matching_wrap(&name, definition.definer, value, slot->type != CALL_SLOT);
+}
+
+static void patch_slot(struct patcher *patcher, const struct slot *slot,
+                       struct registered_hook *registered, bool is_offered)
+{
+    void *value = *slot->place;
+    if (value == NULL || hook_matching_is_thunk(value)) {
+        return;
+    }
+    if (registered != NULL && hook_registry_wants(registered, slot->place)) {
+        value = registered->hook->deep_bound_only ? deep_bound_value(patcher, slot)
+                                                  : hooked_value(patcher, slot, registered);
+    }
+    write_slot(patcher, slot->place, is_offered ? matched_value(patcher, slot, value) : value);
+}
+
 /* Every symbol of the module that can have a hook is numbered below this. A large library has far
  * fewer imports than slots, and most import nothing that is hooked. */
 static size_t hooked_symbols_end(const struct patcher *patcher)
@@ -194,7 +239,7 @@ static size_t hooked_symbols_end(const struct patcher *patcher)
         patcher->covers_definitions) {
         return SIZE_MAX;
     }
-    while (end > 1 && hook_of_import(patcher, end - 1) == NULL) {
+    while (end > 1 && hook_of_import(patcher, end - 1) == NULL && !may_match(patcher, end - 1)) {
         end--;
     }
     return end > 1 ? end : 0;
@@ -206,18 +251,16 @@ static void patch_slots(struct patcher *patcher)
     /* Linkers sort the slots by symbol. */
     size_t symbol = STN_UNDEF;
     struct registered_hook *registered = NULL;
+    bool is_offered = false;
     struct slot slot;
     for (size_t position = 0; end > 0 && next_slot(&patcher->elf, end, &position, &slot);) {
         if (slot.symbol != symbol) {
             symbol = slot.symbol;
             registered = hook_of_import(patcher, symbol);
+            is_offered = may_match(patcher, symbol);
         }
-        if (registered != NULL && *slot.place != NULL &&
-            hook_registry_wants(registered, slot.place)) {
-            write_slot(patcher, slot.place,
-                       registered->hook->deep_bound_only
-                           ? deep_bound_value(patcher, &slot)
-                           : hooked_value(patcher, &slot, registered));
+        if (registered != NULL || is_offered) {
+            patch_slot(patcher, &slot, registered, is_offered);
         }
     }
 }
@@ -228,6 +271,7 @@ void hook_patch_module(const struct hook_module *module)
     patcher_open(&patcher, module);
     if (module->map != hook_scope_perfshim() && patcher.elf.symbols != NULL) {
         patcher.covers_definitions = hook_registry_covers_definitions(module->map);
+        patcher.is_matched = hook_matching_covers(module->map);
         patch_slots(&patcher);
     }
     patcher_close(&patcher);
@@ -269,8 +313,40 @@ void *hook_redirect(const void *address, const char *name, void *replacement)
     return redirect.previous;
 }
 
+struct own_pointers {
+    const struct hook_elf_name *name;
+    void *target;
+    void *thunk;
+};
+
+static void patch_own_pointers(const struct hook_module *module, void *data)
+{
+    const struct own_pointers *pointers = data;
+    struct patcher patcher;
+    patcher_open(&patcher, module);
+    const Elf64_Sym *symbol = hook_elf_definition(&patcher.elf, pointers->name);
+    const struct hook_binding *inner = hook_registry_binding(pointers->target);
+    size_t index = symbol != NULL ? (size_t)(symbol - patcher.elf.symbols) : 0;
+    struct slot slot;
+    for (size_t position = 0; index > 0 && next_slot(&patcher.elf, index + 1, &position, &slot);) {
+        if (slot.symbol == index && slot.type != CALL_SLOT &&
+            (*slot.place == pointers->target || (inner != NULL && *slot.place == inner->real))) {
+            write_slot(&patcher, slot.place, pointers->thunk);
+        }
+    }
+    patcher_close(&patcher);
+}
+
+void hook_patch_own_pointers(const struct link_map *definer, const struct hook_elf_name *name,
+                             void *target, void *thunk)
+{
+    hook_scope_visit_at(definer->l_ld, patch_own_pointers,
+                        &(struct own_pointers){name, target, thunk});
+}
+
 struct late_binding {
     void **place;
+    struct hook_elf_name name;
     struct hook_definition definition;
 };
 
@@ -282,20 +358,27 @@ static void bind_slot(const struct hook_module *module, void *data)
     struct slot slot;
     for (size_t position = 0; next_slot(&patcher.elf, SIZE_MAX, &position, &slot);) {
         if (slot.place == late->place) {
+            late->name = hook_elf_import(&patcher.elf, slot.symbol);
             late->definition = bind_symbol(&patcher, slot.symbol);
         }
     }
 }
 
+static struct late_binding bind_now(void **place)
+{
+    struct late_binding late = {.place = place};
+    hook_scope_visit_at(place, bind_slot, &late);
+    if (late.definition.needs_pin) {
+        /* What dlsym finds for this library stays loaded as long as this library does. */
+        hook_real_dlsym(RTLD_DEFAULT, late.name.text);
+    }
+    return late;
+}
+
 struct hook_binding *hook_bind_late(struct hook_binding *binding)
 {
     int host_errno = errno;
-    struct late_binding late = {.place = binding->unbound_slot};
-    hook_scope_visit_at(late.place, bind_slot, &late);
-    if (late.definition.needs_pin) {
-        /* What dlsym finds for this library stays loaded as long as this library does. */
-        hook_real_dlsym(RTLD_DEFAULT, binding->hook->name);
-    }
+    struct late_binding late = bind_now(binding->unbound_slot);
     void *thunk =
         hook_registry_thunk(hook_registry_find(binding->hook->name), late.definition.address);
     struct hook_binding *bound = hook_registry_binding(thunk);
@@ -304,4 +387,18 @@ struct hook_binding *hook_bind_late(struct hook_binding *binding)
     }
     errno = host_errno;
     return bound != NULL ? bound : binding;
+}
+
+void *hook_matching_bind_late(const struct hook_binding *binding)
+{
+    int host_errno = errno;
+    struct late_binding late = bind_now(binding->unbound_slot);
+    void *target = hook_matching_address(&late.name, late.definition);
+    if (target != NULL) {
+        target = hook_registry_wrap(late.name.text, target, late.place);
+        target = hook_matching_wrap(&late.name, late.definition.definer, target, false);
+        __atomic_store_n(late.place, target, __ATOMIC_RELEASE);
+    }
+    errno = host_errno;
+    return target != NULL ? target : binding->real;
 }

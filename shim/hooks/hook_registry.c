@@ -2,6 +2,7 @@
 
 #include "report/core/base/hash.h"
 #include "shim/base/loader.h"
+#include "shim/hooks/hook_return.h"
 #include "shim/hooks/hook_scope.h"
 #include "shim/hooks/hook_thunks.h"
 #include "shim/record/warnings.h"
@@ -123,7 +124,13 @@ struct hook_binding *hook_registry_binding(const void *thunk)
     return number < HOOK_THUNK_COUNT ? &hook_bindings[number] : NULL;
 }
 
-static struct hook_binding *new_binding(const struct hook *hook, void *real, void **unbound_slot)
+void *hook_registry_thunk_of(const struct hook_binding *binding)
+{
+    return hook_thunks + (binding - hook_bindings) * HOOK_THUNK_BYTES;
+}
+
+struct hook_binding *hook_registry_new_binding(const struct hook *hook, void *real,
+                                               void **unbound_slot)
 {
     size_t number = binding_count++;
     if (number >= HOOK_THUNK_COUNT) {
@@ -150,10 +157,11 @@ static void *thunk_for(struct registered_hook *registered, void *real, void **un
         struct hook_binding *first = registered->bindings;
         for (struct hook_binding *binding = first; binding != NULL; binding = binding->next) {
             if (binding->real == real && binding->unbound_slot == unbound_slot) {
-                return hook_thunks + (binding - hook_bindings) * HOOK_THUNK_BYTES;
+                return hook_registry_thunk_of(binding);
             }
         }
-        fresh = fresh != NULL ? fresh : new_binding(registered->hook, real, unbound_slot);
+        fresh =
+            fresh != NULL ? fresh : hook_registry_new_binding(registered->hook, real, unbound_slot);
         if (fresh == NULL) {
             return real;
         }
@@ -195,12 +203,12 @@ void *hook_registry_unbound_thunk(struct registered_hook *registered, void *stub
     return thunk_for(registered, stub, slot);
 }
 
-void *hook_wrap(const char *name, void *real, const void *caller)
+void *hook_registry_wrap(const char *name, void *real, const void *caller)
 {
     struct registered_hook *registered =
         name != NULL && real != NULL ? hook_registry_find(name) : NULL;
     if (registered == NULL || registered->hook->deep_bound_only ||
-        !hook_registry_wants(registered, caller)) {
+        !hook_registry_wants(registered, (const void *)hook_return_caller((uintptr_t)caller))) {
         return real;
     }
     return hook_registry_thunk(registered, real);

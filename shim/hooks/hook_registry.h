@@ -26,8 +26,16 @@ void *hook_registry_thunk(struct registered_hook *registered, void *real);
 /* A thunk for a lazy slot that still holds `stub`, which calls hook_bind_late first. */
 void *hook_registry_unbound_thunk(struct registered_hook *registered, void *stub, void **slot);
 
-/* The binding of a thunk, or NULL for any other address. */
+/* hook_wrap, for the collectors' hooks alone. */
+void *hook_registry_wrap(const char *name, void *real, const void *caller);
+
+/* The binding of a thunk, or NULL for any other address; and the reverse. */
 struct hook_binding *hook_registry_binding(const void *thunk);
+void *hook_registry_thunk_of(const struct hook_binding *binding);
+
+/* NULL, with a loss, if none is left. */
+struct hook_binding *hook_registry_new_binding(const struct hook *hook, void *real,
+                                               void **unbound_slot);
 
 /* The entry of its own PLT that the program has made the address of this function, or NULL. It
  * jumps through a slot that is hooked already. */

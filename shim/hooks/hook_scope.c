@@ -180,6 +180,7 @@ struct hook_definition hook_scope_bind(const struct link_map *importer,
     for (size_t i = 0; (list = search_list_of(importer, i)) != NULL; i++) {
         const struct link_map *definer = search(list, 0, name, &definition.address);
         if (definer != NULL) {
+            definition.definer = definer;
             definition.global = list == global_list();
             definition.needs_pin = definition.global && hook_scope_is_from_dlopen(definer) &&
                                    !loaded_together(importer, definer);
@@ -189,14 +190,14 @@ struct hook_definition hook_scope_bind(const struct link_map *importer,
     return definition;
 }
 
-void *hook_scope_after_perfshim(const struct hook_elf_name *name)
+struct hook_definition hook_scope_after_perfshim(const struct hook_elf_name *name)
 {
-    void *address = NULL;
+    struct hook_definition definition = {.global = true};
     size_t position = position_in(global_list(), own_map);
     if (position != SIZE_MAX) {
-        search(global_list(), position + 1, name, &address);
+        definition.definer = search(global_list(), position + 1, name, &definition.address);
     }
-    return address;
+    return definition;
 }
 
 const Elf64_Phdr *hook_scope_segment(const struct hook_module *module, const void *address)

@@ -10,6 +10,7 @@ struct hook_module {
 
 struct hook_definition {
     void *address; /* NULL if there is no definition, or if only the loader can tell its address */
+    const struct link_map *definer; /* NULL if there is no definition */
     bool global;
 
     /* The definition is in a module that the importer does not depend on, and that dlclose could
@@ -31,7 +32,7 @@ const Elf64_Phdr *hook_scope_segment(const struct hook_module *module, const voi
 /* These two may be called only during a visit, or for a name that the program starts with. */
 struct hook_definition hook_scope_bind(const struct link_map *importer,
                                        const struct hook_elf_name *name);
-void *hook_scope_after_perfshim(const struct hook_elf_name *name);
+struct hook_definition hook_scope_after_perfshim(const struct hook_elf_name *name);
 
 /* Whether this glibc keeps its search order where it is expected. If not, no name is ever bound. */
 bool hook_scope_is_readable(void);

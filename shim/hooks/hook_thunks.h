@@ -2,7 +2,7 @@
  * assembled in advance, so no memory has to be made executable inside the host. */
 #pragma once
 
-#define HOOK_THUNK_COUNT 4096
+#define HOOK_THUNK_COUNT 12288
 #define HOOK_THUNK_BYTES 16
 #define HOOK_BINDING_SHIFT 6
 #define HOOK_BINDING_REAL 8

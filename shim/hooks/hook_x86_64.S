@@ -1,30 +1,8 @@
 /* The x86-64 half of the hook mechanism; shim/hooks/hook_thunks.h describes each entry. */
 #ifdef __x86_64__
 
+#include "shim/hooks/hook_assembly.inc"
 #include "shim/hooks/hook_thunks.h"
-
-.macro function name
-    .globl \name
-    .type \name, @function
-    .balign 16
-\name:
-    .cfi_startproc
-.endm
-
-.macro end name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-.macro grow bytes
-    sub $\bytes, %rsp
-    .cfi_adjust_cfa_offset \bytes
-.endm
-
-.macro shrink bytes
-    add $\bytes, %rsp
-    .cfi_adjust_cfa_offset -\bytes
-.endm
 
 /* Starts a struct hook_call, and leaves its address as the first argument. */
 .macro gather_call

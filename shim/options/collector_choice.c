@@ -22,6 +22,11 @@ REGISTER(option_entry, counters);
 static struct option_entry under_run = {.name = "PERFSHIM_UNDER_RUN", .kind = OPTION_SWITCH};
 REGISTER(option_entry, under_run);
 
+bool options_are_under_run(void)
+{
+    return option_number(&under_run) != 0;
+}
+
 static const char *const keywords[] = {"all", "none", "default", "time", "help"};
 
 /* Until the choice is final, `on` still holds each default. */
@@ -159,7 +164,7 @@ static void apply_list(struct text_span list)
 
 bool collectors_select(void)
 {
-    if (option_number(&under_run)) {
+    if (options_are_under_run()) {
         REGISTRY_EACH(collector, entry) {
             (*entry)->on |= (*entry)->is_in_time_set;
         }

@@ -38,6 +38,9 @@ const char *option_text(const struct option_entry *option);
 /* Bytes, a count, or 0 or 1 for a switch. */
 int64_t option_number(struct option_entry *option);
 
+/* True in the processes that `perfshim run` starts. */
+bool options_are_under_run(void);
+
 /* Reads the environment, and complains of each bad value and each unknown PERFSHIM_ name. */
 void options_read(void);
 

@@ -36,7 +36,8 @@ static const struct table_declaration tables[] = {
     {"warnings", "A row for each thing dropped, capped or turned off.", COLUMNS(columns),
      .order = "-count", .keep = "count",
      .hints = "diff-if-asked count; "
-              "words collector compile cuda gpu gpu-counters heap heap-latency hooks mmap opencl "
+              "words collector compile cuda functions gpu gpu-counters heap heap-latency hooks "
+              "mmap opencl "
               "options passes process python recording regions resources stacks timeline trace"},
 };
 

@@ -2,6 +2,7 @@
 
 #include "report/core/base/assertion.h"
 #include "report/core/base/hash.h"
+#include "shim/hooks/hook_return.h"
 #include "shim/stacks/own_calls.h"
 #include "shim/stacks/unwind_entries.h"
 #include "shim/stacks/unwind_leaf.h"
@@ -128,6 +129,10 @@ __attribute__((noinline)) static struct unwind_registers
 step_unusual(struct unwind_state *state, const struct unwind_rule *rule,
              const struct unwind_step *end, struct unwind_registers at)
 {
+    if (rule->kind == UNWIND_STUB) {
+        at.address = unwind_inside_call(hook_return_caller(at.address));
+        return at;
+    }
     bool needs_spare = rule->stack_pointer.base == UNWIND_SPARE_REGISTER;
     uintptr_t spare = needs_spare && end > state->steps ? spare_register_at(state, end - 1) : 0;
     bool stepped = false;
@@ -316,7 +321,8 @@ static bool hide_own_call(struct unwind_state *state)
         if (!caller->entry->is_own) {
             continue;
         }
-        if (!own_calls_include(function_of(caller), function_of(caller + 1))) {
+        if (caller->entry->rule.kind == UNWIND_STUB ||
+            !own_calls_include(function_of(caller), function_of(caller + 1))) {
             return false;
         }
         state->frame_count = caller->frames_shown;

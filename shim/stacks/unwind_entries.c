@@ -2,6 +2,7 @@
 
 #include "shim/base/lock.h"
 #include "shim/base/memory.h"
+#include "shim/hooks/hook_return.h"
 #include "shim/record/warnings.h"
 
 #include <errno.h>
@@ -33,7 +34,9 @@ static const struct unwind_entry *create_entry(const struct unwind_entry *wanted
     struct unwind_entry *entry = &spare_entries[--spare_entry_count];
     entry->address = wanted->address;
     entry->module = wanted->module;
-    entry->rule = unwind_rule_at(entry->module, entry->address);
+    entry->rule = hook_return_is_stub(entry->address)
+                      ? (struct unwind_rule){.kind = UNWIND_STUB}
+                      : unwind_rule_at(entry->module, entry->address);
     entry->is_own = entry->module->own;
     entry->is_simple = entry->module->permanent && entry->rule.kind == UNWIND_PLAIN &&
                        entry->rule.stack_pointer.base == UNWIND_STACK_POINTER;

@@ -29,6 +29,7 @@ enum unwind_kind {
     UNWIND_PLAIN,
     UNWIND_GENERAL, /* a signal's frame, or one that realigns the stack */
     UNWIND_LINKED,  /* on aarch64, the return address is still in the link register */
+    UNWIND_STUB,    /* one of shim/hooks/hook_return.h, whose frame is empty */
     UNWIND_UNKNOWN, /* no table, or one that needs other registers: try the frame pointer */
 };
 

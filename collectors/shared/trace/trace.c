@@ -35,7 +35,8 @@ struct trace_block {
 
 static const struct column columns[] = {
     {"event", "", "Its number, from 1, in the order of recording.", EACH(KEY_INTEGER, number)},
-    {"kind", "", "region, range, compile, phase, call, kernel or transfer.", EACH(LAST_NAME, kind)},
+    {"kind", "", "region, range, compile, phase, call, kernel, transfer or function.",
+     EACH(LAST_NAME, kind)},
     {"name", "", "What ran.", EACH(LAST_NAME, name)},
     {"tid", "", "The thread that it ran on; empty for a device's command.", EACH(LAST_OF, tid)},
     {"track", "", "The device and queue that ran a command.", EACH(LAST_NAME, track)},
@@ -50,7 +51,8 @@ static const struct table_declaration tables[] = {
     {"trace", "A row for each of the latest events. A warning counts those that were overwritten.",
      COLUMNS(columns), .order = "start_ns,-duration_ns,-event", .keep = "event > 0",
      .per_process = true, .repeat = EVENTS_PER_BLOCK,
-     .hints = "counters trace; words kind region range compile phase call kernel transfer"},
+     .hints =
+         "counters trace; words kind region range compile phase call kernel transfer function"},
 };
 
 static struct row_store block_store = {
@@ -71,9 +73,9 @@ static struct option_entry size_option = {
 REGISTER(option_entry, size_option);
 
 static const char *const kind_texts[] = {
-    [TRACE_REGION] = "region",     [TRACE_RANGE] = "range", [TRACE_COMPILE] = "compile",
-    [TRACE_PHASE] = "phase",       [TRACE_CALL] = "call",   [TRACE_KERNEL] = "kernel",
-    [TRACE_TRANSFER] = "transfer",
+    [TRACE_REGION] = "region",     [TRACE_RANGE] = "range",       [TRACE_COMPILE] = "compile",
+    [TRACE_PHASE] = "phase",       [TRACE_CALL] = "call",         [TRACE_KERNEL] = "kernel",
+    [TRACE_TRANSFER] = "transfer", [TRACE_FUNCTION] = "function",
 };
 
 static name_id kind_names[COUNT_OF(kind_texts)];
@@ -175,7 +177,8 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
 
 struct collector trace_collector = {
     .name = "trace",
-    .description = "A bounded ring of regions, compiles, GPU calls and device commands.",
+    .description =
+        "A bounded ring of regions, compiles, timed functions, GPU calls and device commands.",
     .start = start,
     .after_fork = after_fork,
     .reset = reset,

@@ -16,6 +16,7 @@ enum trace_kind {
     TRACE_CALL,  /* into a GPU API */
     TRACE_KERNEL,
     TRACE_TRANSFER,
+    TRACE_FUNCTION,
 };
 
 struct trace_event {

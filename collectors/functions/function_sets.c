@@ -1,0 +1,55 @@
+#include "collectors/functions/function_sets.h"
+
+#include "collectors/functions/glob.h"
+#include "report/core/base/numbers.h"
+
+const struct function_set function_sets[] = {
+    {.name = "@mpi",
+     .patterns = "MPI_[A-Z][a-z_]* mpi_*_ "
+                 /* Clocks and conversions take no time, and a callback's address is compared. */
+                 "!MPI_Wti* !mpi_wti* !MPI_*_[cf]2[cf]* !MPI_T_* !*_fn_* !*_fn",
+     .is_outermost_only = true},
+    {.name = "@blas",
+     .patterns = "cblas_* scipy_cblas_* LAPACKE_* scipy_LAPACKE_* "
+                 "libblas*:*_ liblapack*:*_ libopenblas*:*_ libscipy_openblas*:*_ libblis*:*_ "
+                 "libflexiblas*:*_ "
+                 "libmkl*:[sdczi]*_ libmkl*:[sdczi]*_64 libarmpl*:*_ libnvpl_*:*_ lib*atlas*:*_ "
+                 "!*lsame* !*xerbla* !*ilaenv* !*openblas_* !*_num_threads*"},
+    {.name = "@io",
+     .patterns =
+         "open open64 openat openat64 __open*_2 creat creat64 close lseek lseek64 read readv "
+         "pread* "
+         "__*read*_chk write writev pwrite* fsync fdatasync sync sync_file_range msync ftruncate* "
+         "*fallocate* sendfile* splice copy_file_range stat stat64 statx [lf]stat [lf]stat64 "
+         "fstatat* __*xstat* access unlink* rename* mkdir* opendir readdir* getdents64 fopen "
+         "fopen64 "
+         "fclose fread* fwrite* fflush* fgets* __fgets*_chk fputs* getline *getdelim fseek* "
+         "connect "
+         "accept accept4 send sendto send*msg recv* __recv*_chk ",
+     .libraries = "libc.so* libpthread.so*"},
+    {0},
+};
+
+static const struct {
+    const char *names;
+    const char *reason;
+} refusals[] = {
+    {"setjmp _setjmp sigsetjmp __sigsetjmp vfork __vfork getcontext swapcontext",
+     "it returns twice, or on another stack"},
+    {"dlopen dlmopen dlsym dlvsym dl_iterate_phdr backtrace _Unwind_Backtrace unw_* _U[Lxa]* "
+     "__unw_* mcount _mcount __fentry__ __gmon_start__ __cyg_profile_func_* __[atm]san_* "
+     "__sanitizer_* _dl_*",
+     "it looks at its caller"},
+    {"__tls_get_addr __morestack* __chkstk* __stack_chk_fail", "it is not called as others are"},
+    {"__libc_start_main", "it is the whole program"},
+};
+
+const char *function_refusal(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(refusals); i++) {
+        if (glob_any_matches(refusals[i].names, name)) {
+            return refusals[i].reason;
+        }
+    }
+    return NULL;
+}
