@@ -5,9 +5,11 @@
 
 const struct function_set function_sets[] = {
     {.name = "@mpi",
-     .patterns = "MPI_[A-Z][a-z_]* mpi_*_ "
-                 /* Clocks and conversions take no time, and a callback's address is compared. */
-                 "!MPI_Wti* !mpi_wti* !MPI_*_[cf]2[cf]* !MPI_T_* !*_fn_* !*_fn",
+     .patterns = "MPI_[A-Z][a-z]* MPIX_[A-Z][a-z]* mpi_*_ mpix_*_ "
+                 /* Clocks, conversions and arithmetic take no time. */
+                 "!MPI_Wti* !mpi_wti* !*_[cf]2[cf]* !*_f082* !MPI_Aint_* !mpi_aint_* !mpi_sizeof* "
+                 /* The addresses of callbacks and of Fortran's constants are compared. */
+                 "!*_fn_* !*_fn !mpi_fortran_*",
      .is_outermost_only = true},
     {.name = "@blas",
      .patterns = "cblas_* scipy_cblas_* LAPACKE_* scipy_LAPACKE_* "

@@ -10,6 +10,7 @@
 #include "report/runs/run_endings.h"
 #include "report/runs/run_search.h"
 #include "report/stacks/own_code.h"
+#include "report/summary/functions/unmatched_patterns.h"
 #include "report/summary/summary.h"
 
 #include <errno.h>
@@ -202,6 +203,21 @@ static void print_summary(const struct invocation *run, struct run_set *set)
     screen_close(&screen, stderr);
 }
 
+static void warn_of_unmatched_patterns(const struct invocation *run, struct run_set *set)
+{
+    run_set_narrow(set, is_new, run->earlier);
+    struct totals totals = {.set = set};
+    if (totals_read(&totals, NAMING_NONE, (const char *[]){"function_patterns", NULL})) {
+        g_autofree char *unmatched =
+            unmatched_patterns_describe(profile_table(&totals.profile, "function_patterns"));
+        if (unmatched) {
+            unmatched[0] = g_ascii_tolower(unmatched[0]);
+            command_warn("%s", unmatched);
+        }
+    }
+    totals_release(&totals);
+}
+
 static const char *why_nothing_was_recorded(const struct invocation *run)
 {
     const char *chosen = getenv("PERFSHIM_COUNTERS");
@@ -233,6 +249,8 @@ static void write_tables_and_summary(const struct invocation *run)
     export_csv_to_folder(set, run->folder);
     if (!is_quiet) {
         print_summary(run, set);
+    } else if (getenv("PERFSHIM_FUNCTIONS")) {
+        warn_of_unmatched_patterns(run, set);
     }
     run_set_close(set);
 }

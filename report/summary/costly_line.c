@@ -2,6 +2,7 @@
 
 #include "report/stacks/own_frame.h"
 #include "report/stacks/stack_fold.h"
+#include "report/summary/mpi_calls.h"
 
 #include <math.h>
 
@@ -85,21 +86,11 @@ static struct blame *blame_of(struct blames *blames, const struct name *line, bo
     return blame;
 }
 
-/* A rank spins while it waits. */
-static bool is_in_mpi(const struct name *stack)
-{
-    for (; stack; stack = stack->parent) {
-        if (g_str_has_prefix(stack->text + (stack->text[0] == 'P'), "MPI_")) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static enum cost cost_of_sample(struct frame_cache *cache, const struct name *stack,
                                 const struct name *own)
 {
-    if (is_in_mpi(stack)) {
+    /* A rank spins while it waits. */
+    if (mpi_call_of_stack(stack)) {
         return COST_OTHERS;
     }
     if (own && stack_fold_is_python(own)) {
@@ -137,7 +128,7 @@ static enum cost cost_of_wait(const struct timed_thread *thread, const struct ti
 {
     const char *kind = wait->amount.kind->text;
     if (wait->role == WAIT_ROLE_HANDOVER || timed_wait_is_for_child(thread, wait) ||
-        is_in_mpi(wait->amount.stack)) {
+        mpi_call_of_stack(wait->amount.stack)) {
         return COST_OTHERS;
     }
     if (g_str_equal(kind, "gil") || g_str_equal(kind, "lock")) {

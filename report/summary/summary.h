@@ -48,8 +48,8 @@ struct summary {
 
 /* Every member but `order` is optional. Each summary gives a section `state_bytes` of zeros. */
 struct summary_section {
-    /* 6 lines, 7 open waits, 8 time, 10 processes, 20 ranks, 30 heap, 40 regions, 50 GPU, 60
-     * compiles, 70 counters, 80 latency, 85 unclaimed tables, 90 warnings. */
+    /* 6 lines, 7 open waits, 8 time, 10 processes, 20 ranks, 21 MPI, 30 heap, 40 regions, 45
+     * functions, 50 GPU, 60 compiles, 70 counters, 80 latency, 85 unclaimed tables, 90 warnings. */
     int order;
     size_t state_bytes;
     const char *const *keeps; /* `per_process` tables to gather in the totals; ends with NULL */

@@ -7,6 +7,10 @@
 #include <math.h>
 #include <signal.h>
 
+/* Parts of the warnings of collectors/functions. */
+#define REFUSED " cannot be timed: "
+#define UNMATCHED " matched no function "
+
 struct state {
     const struct process *first;
     struct process_cost cost; /* of the whole run */
@@ -176,25 +180,77 @@ static void find(struct summary *summary, void *state)
     find_damage(summary);
 }
 
+static const char *function_warning_part(const struct table *table, const struct row *row,
+                                         const char *part)
+{
+    return g_str_equal(cells_text(table, row, "collector"), "functions")
+               ? strstr(cells_text(table, row, "message"), part)
+               : NULL;
+}
+
+/* A pattern may have matched in another process; the finding `pattern_unmatched` knows. */
+static GPtrArray *warnings_to_list(const struct table *table)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    EACH_ROW(table, row) {
+        if (!function_warning_part(table, row, REFUSED) &&
+            !function_warning_part(table, row, UNMATCHED)) {
+            g_ptr_array_add(rows, (void *)row);
+        }
+    }
+    return rows;
+}
+
+/* "dlopen, dlsym (it looks at its caller); vfork (it returns twice)", or "". */
+static char *describe_refusals(const struct table *table)
+{
+    GString *text = g_string_new(NULL);
+    g_autoptr(GHashTable) told = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH_ROW(table, row) {
+        const char *verdict = function_warning_part(table, row, REFUSED);
+        if (!verdict || !g_hash_table_add(told, (void *)verdict)) {
+            continue;
+        }
+        const char *separator = text->len > 0 ? "; " : "";
+        for (size_t i = row->position; i < table->row_count; i++) {
+            const char *message = cells_text(table, table->rows[i], "message");
+            const char *end = function_warning_part(table, table->rows[i], verdict);
+            if (end) {
+                g_string_append_printf(text, "%s%.*s", separator, (int)(end - message), message);
+                separator = ", ";
+            }
+        }
+        g_string_append_printf(text, " (%s)", verdict + strlen(REFUSED));
+    }
+    return g_string_free(text, false);
+}
+
 static void print_warnings(const struct summary *summary, struct screen *screen)
 {
     const struct table *table = summary_table(summary, "warnings");
-    if (!table) {
+    g_autoptr(GPtrArray) rows = warnings_to_list(table);
+    g_autofree char *refused = describe_refusals(table);
+    if (rows->len == 0 && !*refused) {
         return;
     }
     screen_heading(screen, "Warnings");
     screen_line(screen, STYLE_FAINT, "what was dropped, capped or turned off");
-    for (size_t i = 0; i < MIN(table->row_count, summary->limit); i++) {
-        long double count = cells_number(table, table->rows[i], "count");
-        screen_put(screen, STYLE_NOTABLE, "  %s", cells_text(table, table->rows[i], "collector"));
+    for (size_t i = 0; i < MIN(rows->len, summary->limit); i++) {
+        long double count = cells_number(table, rows->pdata[i], "count");
+        screen_put(screen, STYLE_NOTABLE, "  %s", cells_text(table, rows->pdata[i], "collector"));
         screen_put(screen, STYLE_PLAIN, ": ");
-        screen_line(screen, STYLE_PLAIN, "%s%s%s%s", cells_text(table, table->rows[i], "message"),
+        screen_line(screen, STYLE_PLAIN, "%s%s%s%s", cells_text(table, rows->pdata[i], "message"),
                     count > 1 ? " (" : "", count > 1 ? COUNT(count) : "",
                     count > 1 ? " times)" : "");
     }
-    if (table->row_count > summary->limit) {
+    if (*refused) {
+        screen_put(screen, STYLE_NOTABLE, "  functions");
+        screen_put(screen, STYLE_PLAIN, ": ");
+        screen_line(screen, STYLE_PLAIN, "these cannot be timed: %s", refused);
+    }
+    if (rows->len > summary->limit) {
         screen_line(screen, STYLE_FAINT, "  and %zu more in the table warnings",
-                    table->row_count - summary->limit);
+                    rows->len - summary->limit);
     }
 }
 

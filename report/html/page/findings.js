@@ -21,6 +21,8 @@ const EVIDENCE = {
   heap_peak: { measures: ["heap_stacks.at_peak_bytes"], chart: "memory" },
   heap_untouched: { measures: ["heap_stacks.at_peak_bytes"], chart: "memory" },
   memory_limit: { measures: AT_PEAK, chart: "memory" },
+  mpi_straggler: { measures: ["cpu_stacks.cpu_ns"], chart: "lanes", tables: ["functions", "slowest_calls"] },
+  pattern_unmatched: { tables: ["function_patterns"] },
   rank_skew: { measures: ["cpu_stacks.cpu_ns"], chart: "lanes", tables: ["process"] },
   recompiles: { chart: "lanes", tables: ["compiles"] },
   register_spills: { tables: ["kernel_code"] },
@@ -29,6 +31,7 @@ const EVIDENCE = {
   rss_rise: { measures: ["cpu_stacks.rss_rise_bytes"], chart: "memory" },
   shared_memory: { chart: "memory", tables: ["shared_mappings"] },
   slow_compile: { chart: "lanes", tables: ["compiles"] },
+  slow_function: { chart: "lanes", tables: ["functions", "region_functions", "slowest_calls"] },
   slow_step: { chart: "lanes", tables: ["steps"] },
   step_failed: { tables: ["steps"] },
   stuck_on_lock: { tables: ["open_waits"] },
@@ -78,8 +81,8 @@ function findingCard(finding) {
 }
 
 // What perfshim could not see belongs beside what it found.
-function warningsCard() {
-  const items = rowsOf(run.tables.warnings).map((warning) =>
+function warningsCard(warnings) {
+  const items = warnings.map((warning) =>
     element("li", {}, `${warning.collector}: ${warning.message}`, warning.count > 1 ? ` (${inUnit(warning.count)} times)` : ""));
   return element("article", { id: "warnings", className: "finding advice-level" },
     element("h3", {}, "Some things were dropped, capped or turned off"), element("ul", { className: "scroll" }, ...items));
@@ -91,7 +94,10 @@ function fillFindings(parent) {
   if (run.findings.length === 0) {
     parent.append(note("Nothing stands out in this run."));
   }
-  if (run.tables.warnings) {
-    parent.append(warningsCard());
+  // A pattern may have matched in another process; the finding `pattern_unmatched` knows.
+  const warnings = rowsOf(run.tables.warnings)
+    .filter((warning) => warning.collector !== "functions" || !warning.message.includes(" matched no function "));
+  if (warnings.length > 0) {
+    parent.append(warningsCard(warnings));
   }
 }

@@ -13,7 +13,7 @@ const NARROWEST_NAMED_PIXELS = 30;
 
 const EVENT_COLOURS = {
   region: "#9ad0a8", range: "#8fd3d0", compile: "#c7a6e8", phase: "#dcc8f0",
-  call: "#86b3f0", kernel: "#f59a45", transfer: "#e98fae",
+  call: "#86b3f0", kernel: "#f59a45", transfer: "#e98fae", function: "#e6cf6a",
   preprocess: "#dcc8f0", assemble: "#8fd3d0", link: "#f59a45", archive: "#e98fae", cache_hit: "#9ad0a8", other: "#86b3f0",
 };
 

@@ -48,6 +48,8 @@ Test(ranks, run_around_the_launcher_prints_one_summary)
     struct run *run;
     folder_left_by("$P run -- " MPIRUN " $RANKS", &run);
     assert_finds_the_straggler(run->err);
+    assert_says(run->err, "Findings\n  * Rank 2 of ranks kept 3 others waiting in MPI_Barrier");
+    assert_says(run->err, "| usleep(500000);");
 }
 
 Test(ranks, run_under_the_launcher_shares_one_folder)
