@@ -16,6 +16,8 @@ _perfshim_words() {
         "$1" "$command" --help | sed -n '/--stacks/,/--measure/p' | grep -o '[a-z_]*_stacks\|regions'
     elif [[ $command == run && ($previous == -c || $previous == --counters) ]]; then
         echo all help time +time -time cpu waits heap
+    elif [[ $command == run && $previous == --functions ]]; then
+        echo @mpi @blas @io none
     elif [[ $current == -* ]]; then
         "$1" "$command" --help | sed -n 's/^ *\(-., \)\?\(--[a-z-]*\).*/\2/p'
     fi

@@ -2,6 +2,7 @@
 #include "report/cli/grid.h"
 #include "report/cli/human.h"
 #include "report/summary/functions/mpi_rank.h"
+#include "report/summary/mpi_calls.h"
 #include "report/summary/rank_spread.h"
 #include "report/summary/summary.h"
 
@@ -229,7 +230,7 @@ static void add_row(struct grid *grid, const struct mpi_rank *rank)
     grid_text(grid, SHARE(rank->inside_ns, rank->inside_ns + rank->outside_ns));
     grid_text(grid, TIME(rank->start_up_ns > 0 ? rank->start_up_ns : NAN));
     grid_text(grid, TIME(rank->shutdown_ns > 0 ? rank->shutdown_ns : NAN));
-    grid_text(grid, call ? call : "");
+    grid_text(grid, call && mpi_call_phase(call) == MPI_PHASE_WORK ? call : "");
 }
 
 static void print_job(struct screen *screen, const GPtrArray *job, size_t limit)

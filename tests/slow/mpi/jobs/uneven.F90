@@ -12,7 +12,7 @@ program uneven
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   do round = 1, 5
-    do i = 1, merge(16000000, 2000000, rank == 1)
+    do i = 1, merge(16000000, 2000000, rank == 1) ! the work, in either line
       x = 1 / (x + 1.5d0) ! the work
     end do
     start = MPI_Wtime()
