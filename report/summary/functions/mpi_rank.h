@@ -32,8 +32,8 @@ struct mpi_rank *mpi_rank_read(struct frame_cache *cache, const struct process *
                                const struct profile *profile);
 void mpi_rank_free(void *rank);
 
-/* `ranks` are in order of starting, and not empty. Returns a new array with an array of them for each job. Ranks
- * of jobs that cannot be told apart are left out. */
+/* `ranks` are in order of starting, and not empty. Returns a new array with an array of them for
+ * each job. Ranks of jobs that cannot be told apart are left out. */
 GPtrArray *mpi_rank_jobs(const GPtrArray *ranks);
 
 /* For `calls` and `lines`. A key that is not there has a time of 0. */

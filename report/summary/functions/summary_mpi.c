@@ -150,11 +150,10 @@ static struct finding *add_finding(struct summary *summary, const GPtrArray *ran
     g_autofree char *others = waiters->count == 1
                                   ? g_strdup("another rank")
                                   : g_strdup_printf("%s others", COUNT(waiters->count));
-    struct finding *finding =
-        finding_add(summary, FINDING_ADVICE, "mpi_straggler",
-                    "Rank%s %s of %s kept %s waiting in %s, for %s%s", human_plural(count),
-                    stragglers, slowest->process->program, others, call,
-                    TIME(times_of(waiters->calls, call)), waiters->count > 1 ? " on average" : "");
+    struct finding *finding = finding_add(
+        summary, FINDING_ADVICE, "mpi_straggler", "Rank%s %s of %s kept %s waiting in %s, for %s%s",
+        human_plural(count), stragglers, slowest->process->program, others, call,
+        TIME(times_of(waiters->calls, call)), waiters->count > 1 ? " on average" : "");
     finding_evidence(finding,
                      "Rank %" G_GINT64_FORMAT " spent %s outside MPI, against %s on the others",
                      slowest->process->rank, TIME(slowest->outside_ns), TIME(waiters->outside_ns));

@@ -13,9 +13,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "system/collectors/python"))
 
-from profiling import BUILD, output_of, perfshim  # noqa: E402
+from profiling import BUILD, ROOT, output_of, perfshim  # noqa: E402
 
-JOBS = Path(__file__).resolve().parent / "jobs"
+JOBS = ROOT / "tests/hosts/mpi"
 RUN = [BUILD / "perfshim", "run", "-q", "-o", "run"]
 WITHOUT_NETWORK = shlex.split(
     "unshare --map-root-user --net sh -ec '/bin/ip link set lo up; TMPDIR=$PWD exec \"$@\"' sh"

@@ -5,7 +5,7 @@
 static double relax(double x, long steps)
 {
     for (long i = 0; i < steps; i++) { /* the work, in either line */
-        x = 1 / (x + 1.5); /* the work */
+        x = 1 / (x + 1.5);             /* the work */
     }
     return x;
 }
