@@ -3,6 +3,7 @@
 #include "collectors/functions/functions.h"
 #include "collectors/shared/trace/trace.h"
 #include "shim/base/clock.h"
+#include "shim/base/signals.h"
 #include "shim/hooks/hook_matching.h"
 #include "shim/record/state.h"
 #include "shim/stacks/stack.h"
@@ -10,6 +11,25 @@
 #include <errno.h>
 
 struct thread_slot call_slot = {.bytes = sizeof(struct call_thread)};
+
+/* A handler may leave a timed call by a longjmp, which would keep the thread busy for good. */
+static struct thread *enter_without_signals(struct signal_hold *hold)
+{
+    struct thread *thread = thread_current();
+    if (!thread || thread->busy) {
+        return NULL;
+    }
+    *hold = signals_hold();
+    thread_mark_busy(thread);
+    return thread;
+}
+
+static void leave_and_allow_signals(struct thread *thread, struct signal_hold hold)
+{
+    thread_leave(thread);
+    signals_release(hold);
+    state_note_work(1);
+}
 
 static struct function_row *row_for(struct thread *thread, struct call_thread *state,
                                     const struct timed_function *function)
@@ -37,7 +57,8 @@ void call_prepare(void *preparation)
         call->target = hook_matching_bind_late(call->binding);
         return;
     }
-    struct thread *thread = thread_enter();
+    struct signal_hold hold;
+    struct thread *thread = enter_without_signals(&hold);
     if (!thread) {
         function->calls_without_row++;
         return;
@@ -49,8 +70,7 @@ void call_prepare(void *preparation)
         call->state->reads_clock = !cycle_clock_calibrate();
         call->row = row_for(thread, call->state, function);
     }
-    thread_leave(thread);
-    state_note_work(1);
+    leave_and_allow_signals(thread, hold);
     errno = host_errno;
 }
 
@@ -77,25 +97,28 @@ void call_finish(void *ending)
     const struct open_call *call = ((const struct call_ending *)ending)->call;
     int64_t duration_ns = ((const struct call_ending *)ending)->duration_ns;
     struct function_row *row = call->row;
-    struct thread *thread = thread_enter();
+    struct signal_hold hold;
+    struct thread *thread = enter_without_signals(&hold);
     if (!thread) {
         return;
     }
     int host_errno = errno;
-    int64_t end_ns = clock_now();
     distribution_add(&row->time, (uint64_t)duration_ns);
-    if (trace_is_on()) {
-        trace_add(&(struct trace_event){TRACE_FUNCTION, call->function->label, thread->tid,
-                                        end_ns - duration_ns, end_ns,
-                                        .detail = call->function->library});
-    }
     if (duration_ns > row->slow_from_ns) {
-        keep_if_slow(thread, row, end_ns - duration_ns, duration_ns);
+        keep_if_slow(thread, row, clock_now() - duration_ns, duration_ns);
         cycle_clock_calibrate();
     }
-    thread_leave(thread);
-    state_note_work(1);
+    leave_and_allow_signals(thread, hold);
     errno = host_errno;
+}
+
+void call_trace(void *ending)
+{
+    const struct timed_function *function = ((const struct call_ending *)ending)->call->function;
+    int64_t end_ns = clock_now();
+    int64_t start_ns = end_ns - ((const struct call_ending *)ending)->duration_ns;
+    trace_add(&(struct trace_event){TRACE_FUNCTION, function->label, thread_locals.self->tid,
+                                    start_ns, end_ns, .detail = function->library});
 }
 
 void call_read_clock(void *ns)

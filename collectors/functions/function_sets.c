@@ -18,16 +18,16 @@ const struct function_set function_sets[] = {
                  "libmkl*:[sdczi]*_ libmkl*:[sdczi]*_64 libarmpl*:*_ libnvpl_*:*_ lib*atlas*:*_ "
                  "!*lsame* !*xerbla* !*ilaenv* !*openblas_* !*_num_threads*"},
     {.name = "@io",
-     .patterns =
-         "open open64 openat openat64 __open*_2 creat creat64 close lseek lseek64 read readv "
-         "pread* "
-         "__*read*_chk write writev pwrite* fsync fdatasync sync sync_file_range msync ftruncate* "
-         "*fallocate* sendfile* splice copy_file_range stat stat64 statx [lf]stat [lf]stat64 "
-         "fstatat* __*xstat* access unlink* rename* mkdir* opendir readdir* getdents64 fopen "
-         "fopen64 "
-         "fclose fread* fwrite* fflush* fgets* __fgets*_chk fputs* getline *getdelim fseek* "
-         "connect "
-         "accept accept4 send sendto send*msg recv* __recv*_chk ",
+     .patterns = "open open64 openat openat64 __open*_2 creat creat64 close lseek lseek64 "
+                 "read readv pread* __*read*_chk write writev pwrite* sendfile* splice "
+                 "copy_file_range fsync fdatasync sync sync_file_range msync ftruncate* "
+                 "*fallocate* stat stat64 statx [lf]stat [lf]stat64 fstatat* __*xstat* access "
+                 "faccessat unlink* rename* mkdir* rmdir readlink* opendir fdopendir readdir* "
+                 "closedir getdents64 fopen fopen64 fdopen freopen* fclose fread* fwrite* "
+                 "fflush* fseek* fgets* __fgets*_chk getline *getdelim puts fputs* getc fgetc "
+                 "getchar putc fputc putchar __uflow __overflow printf [vfd]printf v[fd]printf "
+                 "__printf_chk __[vfd]printf_chk __v[fd]printf_chk scanf fscanf __isoc*_scanf "
+                 "__isoc*_fscanf connect accept accept4 send sendto send*msg recv* __recv*_chk",
      .libraries = "libc.so* libpthread.so*"},
     {0},
 };

@@ -86,6 +86,7 @@ struct call_ending {
     int64_t duration_ns;
 };
 void call_finish(void *ending);
+void call_trace(void *ending);
 
 void call_read_clock(void *ns);
 

@@ -5,12 +5,14 @@
 /* Returns what follows the element at `at` if that takes `letter`, and otherwise NULL. */
 static const char *match_letter(const char *at, const char *end, char letter)
 {
+    bool is_negated = end - at > 1 && (at[1] == '!' || at[1] == '^');
+    /* A class is never empty, so its first letter may be "]". */
+    ptrdiff_t least = 2 + is_negated;
     const char *close =
-        *at == '[' && end - at > 2 ? memchr(at + 2, ']', (size_t)(end - at - 2)) : NULL;
-    if (!close || at[1] == ']') {
+        *at == '[' && end - at > least ? memchr(at + least, ']', (size_t)(end - at - least)) : NULL;
+    if (!close) {
         return *at == '?' || *at == letter ? at + 1 : NULL;
     }
-    bool is_negated = at[1] == '!' || at[1] == '^';
     bool is_listed = false;
     for (const char *item = at + 1 + is_negated; item < close; item++) {
         bool is_range = item + 2 < close && item[1] == '-';

@@ -1,6 +1,7 @@
 #include "collectors/functions/patterns.h"
 
 #include "collectors/functions/glob.h"
+#include "collectors/functions/typed_names.h"
 #include "shim/base/memory.h"
 #include "shim/options/notice.h"
 #include "shim/options/options.h"
@@ -13,7 +14,6 @@
 
 #define MAX_PATTERN_BYTES 300
 #define MAX_RULES (PATTERNS_MAX + 256)
-#define MAX_READABLE_BYTES 512
 
 /* One item of the variable. */
 struct pattern {
@@ -78,7 +78,8 @@ static const char *library_end(struct text_span text)
 {
     const char *colon = memchr(text.start, ':', text.length);
     bool is_pair = colon && colon + 1 < text.start + text.length && colon[1] == ':';
-    return is_pair ? NULL : colon;
+    bool is_tag = colon && colon - text.start >= 4 && memcmp(colon - 4, "[abi", 4) == 0;
+    return is_pair || is_tag ? NULL : colon;
 }
 
 static void add_rule(struct text_span text, struct pattern *pattern, const struct function_set *set)
@@ -97,7 +98,8 @@ static void add_rule(struct text_span text, struct pattern *pattern, const struc
     if (rule->function.length == 0 && colon) {
         rule->function = typed_text_of("*");
     } else if (rule->function.length > 2 &&
-               memcmp(rule->function.start + rule->function.length - 2, "()", 2) == 0) {
+               memcmp(rule->function.start + rule->function.length - 2, "()", 2) == 0 &&
+               !memmem(rule->function.start, rule->function.length, "operator()", 10)) {
         rule->function.length -= 2;
     }
     if (rule->excludes || rule->function.length == 0) {
@@ -147,6 +149,11 @@ static void add_pattern(struct text_span item, bool is_default)
                         item.start, MAX_PATTERN_BYTES);
         return;
     }
+    if (item.start[0] == '!' && memchr(item.start, '@', item.length)) {
+        notice_complain("%s: %.*s has no effect, since a set cannot be left out", option.name,
+                        (int)item.length, item.start);
+        return;
+    }
     struct pattern *pattern = &patterns[pattern_count];
     if (is_repeat(item) || (item.start[0] == '@' && !add_set(item, pattern))) {
         return;
@@ -168,7 +175,7 @@ bool patterns_read(void)
     }
     patterns = memory_take((is_default ? 1 : PATTERNS_MAX) * sizeof *patterns);
     rules = memory_take(MAX_RULES * sizeof *rules);
-    for (struct text_span item; patterns && rules && typed_text_next_item(&list, ",;\n", &item);) {
+    for (struct text_span item; patterns && rules && typed_names_next(&list, &item);) {
         if (pattern_count == PATTERNS_MAX) {
             notice_complain("%s has more than %d patterns; these are left out: %.300s", option.name,
                             PATTERNS_MAX, item.start);
@@ -176,7 +183,16 @@ bool patterns_read(void)
         }
         add_pattern(item, is_default);
     }
-    return rule_count > 0;
+    for (size_t i = 0; i < rule_count; i++) {
+        if (!rules[i].excludes) {
+            return true;
+        }
+    }
+    if (rule_count > 0) {
+        notice_complain("%s only leaves functions out, so none is timed; add a pattern such as *",
+                        option.name);
+    }
+    return false;
 }
 
 bool patterns_may_match(const char *symbol)
@@ -210,23 +226,11 @@ static bool is_library(struct text_span glob, const char *library)
     return true;
 }
 
-/* A C++ function can be named without its parameters. */
-static bool is_function(struct text_span glob, const char *readable)
-{
-    char name[MAX_READABLE_BYTES];
-    *stpncpy(name, readable, sizeof name - 1) = '\0';
-    char *parameters = strchr(name, '(');
-    if (parameters) {
-        *parameters = '\0';
-    }
-    return glob_matches(glob, readable) || (parameters && glob_matches(glob, name));
-}
-
 static bool rule_matches(const struct rule *rule, const char *library, const char *symbol,
                          const char *readable)
 {
     return (glob_matches(rule->function, symbol) ||
-            (!rule->set && readable != symbol && is_function(rule->function, readable))) &&
+            (!rule->set && readable != symbol && typed_names_match(rule->function, readable))) &&
            (rule->library.length == 0 || is_library(rule->library, library)) &&
            (!rule->set || !rule->set->libraries || glob_any_matches(rule->set->libraries, library));
 }

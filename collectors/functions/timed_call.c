@@ -128,12 +128,14 @@ static inline struct hook_passage begin_call(struct hook_binding *binding, uintp
     state->depth = depth + 1;
     atomic_signal_fence(memory_order_seq_cst);
     call->place = place;
-    call->caller = hook_return_caller(caller);
     call->function = function;
     call->row = row;
     call->inner_ns = 0;
     call->is_inside_set = is_inside_set | function->is_outermost_only;
     call->is_tail = is_tail;
+    /* A return is matched by this, so one that a longjmp left half filled has a row. */
+    atomic_signal_fence(memory_order_seq_cst);
+    call->caller = hook_return_caller(caller);
     call->start_cycles = read_time(state);
     return (struct hook_passage){binding->real, stub};
 }
@@ -176,8 +178,11 @@ static inline int64_t end_call(const struct open_call *call, uint64_t now)
     struct function_row *row = call->row;
     int64_t ns = cycle_clock_ns_between(call->start_cycles, now);
     signal_safe_add(&row->self_ns, ns > call->inner_ns ? ns - call->inner_ns : 0);
+    if (UNLIKELY(trace_is_on())) {
+        hook_keeping_vectors(call_trace, &(struct call_ending){call, ns});
+    }
     uint64_t *bucket = distribution_ready_bucket(&row->time, (uint64_t)ns);
-    if (LIKELY(bucket && ns <= row->slow_from_ns && !trace_is_on())) {
+    if (LIKELY(bucket && ns <= row->slow_from_ns)) {
         distribution_add_ready(&row->time, bucket, (uint64_t)ns);
     } else {
         hook_keeping_vectors(call_finish, &(struct call_ending){call, ns});

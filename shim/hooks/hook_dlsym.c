@@ -74,6 +74,15 @@ static void find_definition(const struct hook_module *module, void *data)
     lookup->definition = hook_scope_bind(module->map, &lookup->name);
 }
 
+static void find_if_next(const struct hook_module *module, void *data)
+{
+    struct name_search *lookup = data;
+    find_definition(module, data);
+    if (lookup->definition.definer != hook_scope_next_definer(module->map, &lookup->name)) {
+        lookup->definition.definer = NULL;
+    }
+}
+
 static struct hook_definition look_up(const void *address, const char *name,
                                       void (*find)(const struct hook_module *module, void *data))
 {
@@ -149,7 +158,12 @@ struct hook_dlsym_answer hook_dlsym_decide(void *handle, const char *name, const
 {
     struct hook_dlsym_answer pass = {.jump_to = (void *)next_dlsym()};
     if (handle == RTLD_NEXT) {
-        return pass;
+        /* Where both would give the same timed function, they must give the same thunk. */
+        if (!hook_matching_may_match(name) || next_dlsym() != libc_dlsym() ||
+            look_up(caller, name, find_if_next).definer == NULL) {
+            return pass;
+        }
+        handle = RTLD_DEFAULT;
     }
     /* Another preloaded library's handles may be of its own making. */
     if (handle != RTLD_DEFAULT && next_dlsym() == libc_dlsym()) {

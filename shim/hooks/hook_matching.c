@@ -147,9 +147,9 @@ void *hook_matching_wrap(const struct hook_elf_name *name, const struct link_map
     /* A library may compare a pointer that it is given with its own function. */
     if (is_address &&
         (hook_scope_is_from_dlopen(next) ||
-         !atomic_exchange(&has_own_pointers_patched[binding - hook_bindings], true))) {
+         !atomic_exchange(&has_own_pointers_patched[binding - hook_bindings], true)) &&
+        hook_patch_own_pointers(next, name, target, thunk)) {
         hook_matcher->address_taken(state, next);
-        hook_patch_own_pointers(next, name, target, thunk);
     }
     return thunk;
 }

@@ -317,11 +317,12 @@ struct own_pointers {
     const struct hook_elf_name *name;
     void *target;
     void *thunk;
+    bool has_any;
 };
 
 static void patch_own_pointers(const struct hook_module *module, void *data)
 {
-    const struct own_pointers *pointers = data;
+    struct own_pointers *pointers = data;
     struct patcher patcher;
     patcher_open(&patcher, module);
     const Elf64_Sym *symbol = hook_elf_definition(&patcher.elf, pointers->name);
@@ -331,17 +332,18 @@ static void patch_own_pointers(const struct hook_module *module, void *data)
     for (size_t position = 0; index > 0 && next_slot(&patcher.elf, index + 1, &position, &slot);) {
         if (slot.symbol == index && slot.type != CALL_SLOT &&
             (*slot.place == pointers->target || (inner != NULL && *slot.place == inner->real))) {
-            write_slot(&patcher, slot.place, pointers->thunk);
+            pointers->has_any |= write_slot(&patcher, slot.place, pointers->thunk);
         }
     }
     patcher_close(&patcher);
 }
 
-void hook_patch_own_pointers(const struct link_map *definer, const struct hook_elf_name *name,
+bool hook_patch_own_pointers(const struct link_map *definer, const struct hook_elf_name *name,
                              void *target, void *thunk)
 {
-    hook_scope_visit_at(definer->l_ld, patch_own_pointers,
-                        &(struct own_pointers){name, target, thunk});
+    struct own_pointers pointers = {name, target, thunk, false};
+    hook_scope_visit_at(definer->l_ld, patch_own_pointers, &pointers);
+    return pointers.has_any;
 }
 
 struct late_binding {

@@ -200,6 +200,22 @@ struct hook_definition hook_scope_after_perfshim(const struct hook_elf_name *nam
     return definition;
 }
 
+/* RTLD_NEXT goes on in the list of the program, or of the library whose dlopen brought `caller`. */
+const struct link_map *hook_scope_next_definer(const struct link_map *caller,
+                                               const struct hook_elf_name *name)
+{
+    struct search_list *list = global_list();
+    for (size_t i = 0; hook_scope_is_from_dlopen(caller); i++) {
+        list = search_list_of(caller, i);
+        if (list == NULL || (list != global_list() && list_member(list, 1) != NULL)) {
+            break;
+        }
+    }
+    size_t position = position_in(list, caller);
+    void *address = NULL;
+    return position != SIZE_MAX ? search(list, position + 1, name, &address) : NULL;
+}
+
 const Elf64_Phdr *hook_scope_segment(const struct hook_module *module, const void *address)
 {
     uintptr_t offset = (uintptr_t)address - module->info->dlpi_addr;

@@ -29,10 +29,12 @@ void hook_scope_visit_at(const void *address,
 /* The loaded segment that holds `address`, or NULL. */
 const Elf64_Phdr *hook_scope_segment(const struct hook_module *module, const void *address);
 
-/* These two may be called only during a visit, or for a name that the program starts with. */
+/* These three may be called only during a visit, or for a name that the program starts with. */
 struct hook_definition hook_scope_bind(const struct link_map *importer,
                                        const struct hook_elf_name *name);
 struct hook_definition hook_scope_after_perfshim(const struct hook_elf_name *name);
+const struct link_map *hook_scope_next_definer(const struct link_map *caller,
+                                               const struct hook_elf_name *name);
 
 /* Whether this glibc keeps its search order where it is expected. If not, no name is ever bound. */
 bool hook_scope_is_readable(void);

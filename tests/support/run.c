@@ -26,8 +26,12 @@ static double run_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static void run_add_time(void)
+static void run_add_modes(void)
 {
+    const char *functions = getenv("TEST_FUNCTIONS");
+    if (functions != NULL) {
+        setenv("PERFSHIM_FUNCTIONS", functions, 0);
+    }
     const char *rate = getenv("TEST_TIME_HZ");
     const char *counters = getenv("PERFSHIM_COUNTERS");
     if (rate != NULL) {
@@ -59,7 +63,7 @@ static void run_set_environment(const struct run *run, const struct run_options 
         putenv(strdup(*entry));
     }
     if (!options->alone) {
-        run_add_time();
+        run_add_modes();
     }
 }
 

@@ -3,7 +3,8 @@
  * A program starts in a scratch folder and a process group of its own, with default signal handling
  * and only the three standard descriptors. It inherits the test's environment without LD_PRELOAD
  * and PERFSHIM_*; then come the preload, PERFSHIM_OUT, and last the test's `env`.
- * TEST_TIME_HZ=N adds `+time`, at that rate, to every run that is not `alone`. */
+ * TEST_TIME_HZ=N adds `+time`, at that rate, to every run that is not `alone`, and
+ * TEST_FUNCTIONS=PATTERNS times those functions in it. */
 #pragma once
 
 #include <stdbool.h>

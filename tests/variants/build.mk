@@ -56,17 +56,18 @@ UNDER_QEMU = TEST_EMULATOR=qemu-aarch64 QEMU_LD_PREFIX=$(ARM64_ROOT) $(call run_
 $(ARM64_ROOT)/unpacked: tests/variants/unpack-arm64
 	$< $(@D) && touch $@
 
-test-aarch64: $(ARM64_ROOT)/unpacked $(addprefix needs-system-,heap hooks regions)
+test-aarch64: $(ARM64_ROOT)/unpacked $(addprefix needs-system-,heap hooks regions functions)
 	@scripts/install-packages scripts/packages/slow/aarch64.txt
 	$(MAKE) BUILD=$(AARCH64) CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ WERROR=1 \
 		ASSERTIONS=1 CPPFLAGS='-isystem $(ARM64_ROOT)/usr/include/aarch64-linux-gnu' \
 		LIBUNWIND=$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu/libunwind-generic.so \
 		LDFLAGS=-L$(ARM64_ROOT)/usr/lib/aarch64-linux-gnu \
-		$(AARCH64)/libperfshim.so hosts-heap_counts hosts-hooks \
+		$(AARCH64)/libperfshim.so hosts-heap_counts hosts-hooks hosts-functions \
 		$(addprefix $(AARCH64)/tests/hosts/,heap/crowds regions/mishaps)
 	cp $(BUILD)/perfshim $(AARCH64)/
 	@FILTER='heap_counts/*' $(UNDER_QEMU) $(call system_suites,heap)
 	@FILTER='!(*valgrind*|single_steps*)' $(UNDER_QEMU) $(call system_suites,hooks)
+	@FILTER='!(native/*)' $(UNDER_QEMU) $(call system_suites,functions)
 	@QEMU_SINGLESTEP=1 FILTER='*@(signal_handler|fast_timer)*' $(UNDER_QEMU) \
 		$(call system_suites,heap hooks regions)
 

@@ -2,6 +2,7 @@
 FUZZ_FLAGS := -O1 -g -DASSERTIONS=1 \
 	-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 FUZZ_SOURCES := $(wildcard tests/slow/reader/fuzz/*.c) \
+	collectors/functions/glob.c collectors/functions/typed_names.c \
 	$(filter-out %/main.c %/arena.c %.S,$(COMMAND_SOURCES))
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(FUZZ_SOURCES)) \
 	$(call objects_of,$(filter %.S,$(COMMAND_SOURCES)))

@@ -1,4 +1,5 @@
 /* libFuzzer's target: the input is a recording, read twice over so that merging is tried too. */
+#include "collectors/functions/typed_names.h"
 #include "report/check/limit.h"
 #include "report/core/base/hash.h"
 #include "report/core/run_files.h"
@@ -202,6 +203,19 @@ static void read_as_hints(const uint8_t *bytes, size_t size)
     g_array_unref(stack_sources_of(tables));
 }
 
+static void read_as_function_patterns(const uint8_t *bytes, size_t size)
+{
+    static const char alphabet[] = "ab*?[]!-<>(), :";
+    g_autofree char *text = g_strndup((const char *)bytes + size / 2, MIN(size / 2, 200));
+    for (char *at = text; *at; at++) {
+        *at = g_ascii_isalpha(*at) ? *at : alphabet[(uint8_t)*at % strlen(alphabet)];
+    }
+    struct text_span list = typed_text_of(text);
+    for (struct text_span pattern; typed_names_next(&list, &pattern);) {
+        typed_names_match(pattern, text);
+    }
+}
+
 /* A recording is a poor start for a perf map, so its bytes are also mapped onto a map's alphabet.
  */
 static void read_as_perf_map(const uint8_t *bytes, size_t size, bool translates)
@@ -350,6 +364,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         read_as_other_files(bytes, size);
         read_as_build(bytes, size, way / 7);
         read_as_hints(bytes, size);
+        read_as_function_patterns(bytes, size);
         read_as_saved_lines(bytes, size);
         read_as_program(bytes, size);
         read_as_sources(bytes, size, way % 3);
