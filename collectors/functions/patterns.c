@@ -175,7 +175,10 @@ bool patterns_read(void)
     }
     patterns = memory_take((is_default ? 1 : PATTERNS_MAX) * sizeof *patterns);
     rules = memory_take(MAX_RULES * sizeof *rules);
-    for (struct text_span item; patterns && rules && typed_names_next(&list, &item);) {
+    if (!patterns || !rules) {
+        return false;
+    }
+    for (struct text_span item; typed_names_next(&list, &item);) {
         if (pattern_count == PATTERNS_MAX) {
             notice_complain("%s has more than %d patterns; these are left out: %.300s", option.name,
                             PATTERNS_MAX, item.start);

@@ -147,7 +147,12 @@ COLD static struct hook_passage enter_slowly(struct hook_binding *binding, uintp
         (!collector_is_on(&function_collector) || thread_locals.own_allocations > 0)) {
         return (struct hook_passage){binding->real, NULL};
     }
-    struct call_preparation preparation = {.binding = binding};
+    /* An initializer could become a call of memset. */
+    struct call_preparation preparation;
+    preparation.binding = binding;
+    preparation.target = NULL;
+    preparation.state = NULL;
+    preparation.row = NULL;
     hook_keeping_vectors(call_prepare, &preparation);
     if (!preparation.row) {
         return (struct hook_passage){preparation.target ? preparation.target : binding->real, NULL};

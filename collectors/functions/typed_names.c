@@ -24,8 +24,8 @@ static bool starts_with(const char *at, const char *end, const char *word)
 /* One letter, or an operator's name, whose signs are no brackets or commas. */
 static const char *token_end(const char *at, const char *end)
 {
-    static const char *const signs[] = {"<=>", "<<=", ">>=", "<<", ">>", "<=", ">=",
-                                        "->",  "()",  "<",   ">",  ",",  " "};
+    static const char *const signs[] = {
+        "<=>", "<<=", ">>=", "<<", ">>", "<=", ">=", "->", "()", "<", ">", ",", " "};
     if (!starts_with(at, end, OPERATOR)) {
         return at + 1;
     }
@@ -119,7 +119,8 @@ static void shorten(const char *name, unsigned left_out, char *text)
         if (*at == ' ' && !is_past_return_type && (left_out & RETURN_TYPE)) {
             length = 0;
         }
-        if (!(is_tag && (left_out & ABI_TAGS)) && !(*at == '<' && (left_out & TEMPLATE_ARGUMENTS))) {
+        if (!(is_tag && (left_out & ABI_TAGS)) &&
+            !(*at == '<' && (left_out & TEMPLATE_ARGUMENTS))) {
             length = append_without_spaces(text, length, at, next);
         }
     }

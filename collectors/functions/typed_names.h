@@ -8,5 +8,6 @@
 bool typed_names_next(struct text_span *list, struct text_span *pattern);
 
 /* True if `glob` takes this demangled name. It may leave out the return type, ABI tags, the
- * parameters or, with them, the template arguments. Spaces do not count. It takes 5 KiB of stack. */
+ * parameters or, with them, the template arguments. Spaces do not count. It takes 5 KiB of stack.
+ */
 bool typed_names_match(struct text_span glob, const char *readable);

@@ -187,7 +187,7 @@ static struct registered_hook *hook_of_import(const struct patcher *patcher, siz
                : NULL;
 }
 
-static bool may_match(const struct patcher *patcher, size_t index)
+static inline bool may_match(const struct patcher *patcher, size_t index)
 {
     const Elf64_Sym *symbol = &patcher->elf.symbols[index];
     return patcher->is_matched && symbol->st_shndx == SHN_UNDEF &&

@@ -13,6 +13,7 @@ void hook_patch_module(const struct hook_module *module);
  * fails as it does alone. Keeps errno. */
 struct hook_binding *hook_bind_late(struct hook_binding *binding);
 
-/* Where `definer` itself holds the address of its function, puts `thunk` in place of `target`. False if it has none. */
+/* Where `definer` itself holds the address of its function, puts `thunk` in place of `target`.
+ * False if it has none. */
 bool hook_patch_own_pointers(const struct link_map *definer, const struct hook_elf_name *name,
                              void *target, void *thunk);

@@ -49,6 +49,7 @@ def output_size() -> None:
 def nothing_matched() -> None:
     """The instructions that the @mpi of `perfshim run` adds to a program without MPI."""
     for command in (["/bin/true"], ["/usr/bin/clang++", "--version"]):
-        plain = instructions(command, PERFSHIM)
-        added = instructions(command, perfshim(functions="@mpi")) - plain
+        # The timeline follows the clock and the heap is sampled, so both are left out.
+        plain = instructions(command, perfshim(counters="opencl,functions"))
+        added = instructions(command, perfshim(counters="opencl,functions", functions="@mpi")) - plain
         figure(f"{command[0]}, added to {plain:,}", f"{added:,}")

@@ -221,10 +221,17 @@ static void vforks(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"longjmps", longjmps}, {"cancellation", cancellation}, {"recursion", recursion},
-        {"deep_recursion", deep_recursion}, {"handler", handler},
-        {"alternate_stack", alternate_stack}, {"handler_jumps", handler_jumps}, {"walk", walk},
-        {"fibers", fibers}, {"forks", forks}, {"vforks", vforks},
+        {"longjmps", longjmps},
+        {"cancellation", cancellation},
+        {"recursion", recursion},
+        {"deep_recursion", deep_recursion},
+        {"handler", handler},
+        {"alternate_stack", alternate_stack},
+        {"handler_jumps", handler_jumps},
+        {"walk", walk},
+        {"fibers", fibers},
+        {"forks", forks},
+        {"vforks", vforks},
     };
     return run_scenario(scenarios, argv[argc - 1]);
 }

@@ -112,7 +112,7 @@ __attribute__((noinline)) static void resources(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"nested", nested}, {"tail", tail}, {"regions", regions}, {"pauses", pauses},
+        {"nested", nested}, {"tail", tail},       {"regions", regions},     {"pauses", pauses},
         {"killed", killed}, {"threads", threads}, {"resources", resources},
     };
     return run_scenario(scenarios, argv[argc - 1]);

@@ -1,6 +1,7 @@
 #include <string>
 
-namespace shapes {
+namespace shapes
+{
 
 int area(int width, int height)
 {

@@ -13,27 +13,21 @@
 #define HAS(feature) 1
 #endif
 
-#define CHECK_VECTOR(type) \
-    type a; \
-    type b; \
+#define CHECK_VECTOR(type)                                   \
+    type a;                                                  \
+    type b;                                                  \
     for (size_t i = 0; i < sizeof a / sizeof(double); i++) { \
-        a[i] = 10.0 * (double)(i + 1); \
-        b[i] = (double)(i + 1); \
-    } \
-    type result = lib_##type(a, b); \
+        a[i] = 10.0 * (double)(i + 1);                       \
+        b[i] = (double)(i + 1);                              \
+    }                                                        \
+    type result = lib_##type(a, b);                          \
     for (size_t i = 0; i < sizeof a / sizeof(double); i++) { \
-        CHECK(result[i] == 9.0 * (double)(i + 1)); \
+        CHECK(result[i] == 9.0 * (double)(i + 1));           \
     }
 
-static void check_128(void)
-{
-    CHECK_VECTOR(vector128)
-}
+static void check_128(void){CHECK_VECTOR(vector128)}
 
-NEEDS("avx") static void check_256(void)
-{
-    CHECK_VECTOR(vector256)
-}
+NEEDS("avx") static void check_256(void){CHECK_VECTOR(vector256)}
 
 NEEDS("avx512f") static void check_512(void)
 {

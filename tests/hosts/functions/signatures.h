@@ -3,10 +3,10 @@
 
 #include <complex.h>
 
-#define TEN(each, tens) \
+#define TEN(each, tens)                                                                       \
     each(tens##0), each(tens##1), each(tens##2), each(tens##3), each(tens##4), each(tens##5), \
         each(tens##6), each(tens##7), each(tens##8), each(tens##9)
-#define HUNDRED(each) \
+#define HUNDRED(each)                                                                         \
     TEN(each, 10), TEN(each, 11), TEN(each, 12), TEN(each, 13), TEN(each, 14), TEN(each, 15), \
         TEN(each, 16), TEN(each, 17), TEN(each, 18), TEN(each, 19)
 #define PARAMETER(number) long p##number

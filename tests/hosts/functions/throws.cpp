@@ -7,7 +7,8 @@ long lib_jump(long (*function)(long), long value);
 long lib_throw(long value);
 }
 
-namespace shapes {
+namespace shapes
+{
 int area(int width, int height);
 template <typename A, typename B> A first(A a, B b);
 std::string label();

@@ -32,9 +32,9 @@ Test(counts, sqlite3)
                         "where i < 2000) select i, hex(i) from n";
     /* ltrace sees only the lazy PLT, and the program takes the address of sqlite3_free. */
     struct run *run = TIMED("sqlite3_*,!sqlite3_free", LIST("sqlite3", ":memory:", query), NULL);
-    struct run *traced =
-        RUN_OK(.argv = LIST("ltrace", "-o", "log", "-e", "sqlite3_*@MAIN", "sqlite3", ":memory:", query),
-               .alone = true);
+    struct run *traced = RUN_OK(.argv = LIST("ltrace", "-o", "log", "-e", "sqlite3_*@MAIN",
+                                             "sqlite3", ":memory:", query),
+                                .alone = true);
     cr_assert_str_eq(run->out, traced->out);
     cr_assert_gt(expect_counts_of_ltrace(run, traced), 10000);
 }
@@ -43,8 +43,8 @@ Test(counts, numpy_with_openblas)
 {
     const char *one_thread = "OPENBLAS_NUM_THREADS=1";
     struct run *run = TIMED("@blas", LIST(PYTHON, "-c", algebra), one_thread);
-    struct run *traced = RUN_OK(.argv = LIST("ltrace", "-o", "log", "-e", "cblas_*+dgesv_+dcopy_", PYTHON,
-                                             "-c", algebra),
+    struct run *traced = RUN_OK(.argv = LIST("ltrace", "-o", "log", "-e", "cblas_*+dgesv_+dcopy_",
+                                             PYTHON, "-c", algebra),
                                 .env = LIST(one_thread), .alone = true);
     expect_calls(run, "cblas_dgemm", 25, 0);
     cr_assert_geq(expect_counts_of_ltrace(run, traced), 80);

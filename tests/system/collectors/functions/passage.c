@@ -110,7 +110,8 @@ Test(passage, a_forked_child_counts_its_own_calls)
     struct path_list folders = process_folders(run->folder, NULL);
     cr_assert_eq(folders.count, 2);
     for (size_t i = 0; i < folders.count; i++) {
-        bool is_parent = csv_integer(process_table(folders.paths[i], "process"), 0, "pid") == run->pid;
+        bool is_parent =
+            csv_integer(process_table(folders.paths[i], "process"), 0, "pid") == run->pid;
         struct csv *functions = process_table(folders.paths[i], "functions");
         cr_assert_eq(csv_sum(csv_where(functions, "function", "lib_next"), "calls"),
                      is_parent ? 3 : 7);

@@ -36,7 +36,8 @@ Test(patterns, a_set_in_any_case)
     expect_calls(run, "open", 1, 0);
     expect_calls(run, "read", 10, 0);
     expect_calls(run, "close", 1, 0);
-    cr_assert_eq(csv_matching(run_table(run, NULL, "functions"), "function_set", "*@io")->row_count, 3);
+    cr_assert_eq(csv_matching(run_table(run, NULL, "functions"), "function_set", "*@io")->row_count,
+                 3);
     cr_assert_eq(run_table(run, NULL, "function_patterns")->row_count, 1);
 }
 
@@ -46,12 +47,11 @@ Test(patterns, what_cannot_be_used_is_named)
     for (int i = 1; i <= 256; i++) {
         many = formatted("%s,name%d", many, i);
     }
-    const char *const *cases = LIST(
-        "lib_next,Lib_Other", "the pattern Lib_Other matched no function*",
-        "lib_next,@gpu", "*there is no set @gpu;*",
-        "lib_next,!@io", "*!@io has no effect*",
-        formatted("lib_next,%0400d", 0), "*000... is left out*",
-        many, "*more than 256 patterns*: name256");
+    const char *const *cases =
+        LIST("lib_next,Lib_Other", "the pattern Lib_Other matched no function*", "lib_next,@gpu",
+             "*there is no set @gpu;*", "lib_next,!@io", "*!@io has no effect*",
+             formatted("lib_next,%0400d", 0), "*000... is left out*", many,
+             "*more than 256 patterns*: name256");
     for (; *cases; cases += 2) {
         struct run *run = TIMED(cases[0], HOST("figures", "regions"), NULL);
         expect_calls(run, "lib_next", 15, 0);

@@ -9,7 +9,8 @@
 
 /* Runs `command` with those patterns. The rest is more of its environment, or NULL. */
 #define TIMED(patterns, command, ...) \
-    RUN_OK(.argv = (command), .env = LIST(formatted("PERFSHIM_FUNCTIONS=%s", patterns), __VA_ARGS__))
+    RUN_OK(.argv = (command),         \
+           .env = LIST(formatted("PERFSHIM_FUNCTIONS=%s", patterns), __VA_ARGS__))
 
 static inline int64_t figure_of(const struct run *run, const char *function, const char *column)
 {
