@@ -51,5 +51,6 @@ def nothing_matched() -> None:
     for command in (["/bin/true"], ["/usr/bin/clang++", "--version"]):
         # The timeline follows the clock and the heap is sampled, so both are left out.
         plain = instructions(command, perfshim(counters="opencl,functions"))
-        added = instructions(command, perfshim(counters="opencl,functions", functions="@mpi")) - plain
+        with_set = perfshim(counters="opencl,functions", functions="@mpi")
+        added = instructions(command, with_set) - plain
         figure(f"{command[0]}, added to {plain:,}", f"{added:,}")
