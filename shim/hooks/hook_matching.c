@@ -7,6 +7,7 @@
 #include "shim/hooks/hook_thunks.h"
 #include "shim/record/warnings.h"
 
+#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 
@@ -25,8 +26,29 @@ static _Atomic uint16_t index_by_target[INDEX_SIZE];
 static atomic_bool has_own_pointers_patched[HOOK_THUNK_COUNT];
 static atomic_size_t thunk_count;
 
+/* Programs find a library's path from the address of one of its functions. This serves dladdr too,
+ * which ignores the last two arguments. */
+static int describe_address(struct hook_binding *binding, const void *address, Dl_info *info,
+                            void **extra, int flags)
+{
+    int (*real)(const void *, Dl_info *, void **, int) = binding->real;
+    const void *function = address;
+    for (const struct hook_binding *thunk; (thunk = hook_registry_binding(function)) != NULL;) {
+        function = thunk->real;
+    }
+    int is_found = real(function, info, extra, flags);
+    if (is_found && info->dli_saddr == function) {
+        info->dli_saddr = (void *)address;
+    }
+    return is_found;
+}
+
 void hook_matching_start(const struct hook_matcher *matcher, struct hook_passage_handlers handlers)
 {
+    static const struct hook hooks[] = {HOOK_TYPED("dladdr", describe_address, NULL),
+                                        HOOK_TYPED("dladdr1", describe_address, NULL)};
+    static const struct hook_table table = {.hooks = hooks, .count = sizeof hooks / sizeof *hooks};
+    hook_register(&table);
     hook_passage_handlers = handlers;
     hook_matcher = matcher;
 }
