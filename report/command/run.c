@@ -89,7 +89,7 @@ static void set_environment(const char *folder)
     set_list("PERFSHIM_COUNTERS", NULL, counters);
     set_list("PERFSHIM_TAGS", getenv("PERFSHIM_TAGS"), tags);
     set_list("PERFSHIM_FUNCTIONS", NULL, functions);
-    if (functions && counters) {
+    if (functions && getenv("PERFSHIM_COUNTERS")) {
         set_list("PERFSHIM_COUNTERS", getenv("PERFSHIM_COUNTERS"), (char *[]){"+functions", NULL});
     }
     set_list("PERFSHIM_ONLY", NULL, only);

@@ -16,6 +16,12 @@ Test(timed_functions, a_pattern_is_unmatched_only_if_no_process_matched_it)
     assert_omits(run_succeeded(shell(WIDE_RUN "-- true"))->err, "matched");
 }
 
+Test(timed_functions, the_flag_adds_to_counters_from_the_environment)
+{
+    const char *job = "PERFSHIM_COUNTERS=heap " WIDE_RUN "--functions nanosleep -- sleep 0.01";
+    assert_says(run_succeeded(shell(job))->err, "\nFunctions");
+}
+
 Test(timed_functions, refusals_share_a_line)
 {
     char *text = run_succeeded(shell(WIDE_RUN "--functions 'dlopen,dlsym' -- bash -c :"))->err;
