@@ -23,7 +23,7 @@ static const struct column columns[] = {
     {"unfinished", "",
      "Calls with no time: they were left by an exception or a longjmp, or had not returned.",
      INTEGER_FORMULA("max(calls - time.count, 0)")},
-    {"function_set", "", "The set that it was chosen with, such as @mpi.",
+    {"function_set", "", "The set that it was chosen with: mpi, blas or io.",
      LAST_NAME(struct function_row, set), .level = true},
     {"slow_from_ns", "ns", "", MAX_OF(struct function_row, slow_from_ns), .hidden = true},
 };

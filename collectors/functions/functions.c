@@ -58,7 +58,7 @@ static void examine(void *context)
     *function = (struct timed_function){
         .library = names_string(NULL, candidate->library),
         .label = names_string(NULL, readable),
-        .set = match.set ? names_string(NULL, match.set->name) : NAME_NONE,
+        .set = match.set ? names_string(NULL, match.set->name + strlen("@")) : NAME_NONE,
         .is_chosen = !refusal,
         .is_outermost_only = match.set && match.set->is_outermost_only,
     };

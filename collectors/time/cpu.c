@@ -125,7 +125,7 @@ static void charge_until(struct thread *thread, struct cpu_thread *state, int64_
 static void charge(struct thread *thread, struct cpu_thread *state, name_id stack, cell samples)
 {
     if (state->in_hook_until > state->charged_until) {
-        name_id own = stack != NAME_NONE ? stack_with_leaf(NAME_NONE, STACK_OWN_LEAF) : NAME_NONE;
+        name_id own = stack != NAME_NONE ? stack_with_leaf(NAME_NONE, FRAME_PERFSHIM) : NAME_NONE;
         charge_until(thread, state, state->in_hook_until, own, 1, 0);
     }
     int64_t rise = rss_rise_claim(&state->faults_seen);

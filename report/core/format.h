@@ -84,6 +84,7 @@ struct recorded_name {
 /* Texts that the library puts in stacks, and that readers know. */
 #define FRAME_GENERATED_CODE "(generated code)"
 #define FRAME_NOT_SAMPLED "(not sampled)"
+#define FRAME_PERFSHIM "(perfshim)"
 /* Each joins a pool thread's stack to another's: where the thread that it works for is, or where
  * it was started. */
 #define FRAME_POOL_THREAD "(inferred: pool thread)"

@@ -35,6 +35,10 @@ const char *mpi_call_of_stack(const struct name *stack)
         /* Fortran's calls all lead to C's, and a program may have a routine mpi_setup. */
         bool is_c = stack->text[0] == 'M' || stack->text[0] == 'P';
         const char *call = is_c ? mpi_call_of_symbol(stack->text) : NULL;
+        /* Open MPI's MPI_Finalize jumps to this, and so leaves no frame. */
+        if (g_str_has_prefix(stack->text, "ompi_mpi_finalize")) {
+            call = g_intern_static_string("MPI_Finalize");
+        }
         outermost = call ? call : outermost;
     }
     return outermost;

@@ -505,7 +505,7 @@ name_id stack_capture_interrupted(struct thread *thread, const ucontext_t *conte
         hash = join(thread, capture, hash);
     }
     name_id stack = stack_name_walk(thread, hash, true);
-    return is_own ? stack_with_leaf(stack, STACK_OWN_LEAF) : stack;
+    return is_own ? stack_with_leaf(stack, FRAME_PERFSHIM) : stack;
 }
 
 name_id stack_with_leaf(name_id stack, const char *leaf)

@@ -45,10 +45,8 @@ uint64_t stack_walk_alone(struct thread *thread, const struct unwind_registers *
 struct thread_origin stack_origin_here(void);
 void stack_begin_thread(struct thread_origin origin, uintptr_t routine);
 
-#define STACK_OWN_LEAF "(perfshim)"
-
 /* The stack at which a signal with this context arrived, for its handler. It counts as minor. A
- * signal that interrupted perfshim's own code gets STACK_OWN_LEAF. */
+ * signal that interrupted perfshim's own code gets FRAME_PERFSHIM. */
 name_id stack_capture_interrupted(struct thread *thread, const ucontext_t *context);
 
 /* `stack` with one more frame inside it. */

@@ -11,6 +11,8 @@
 /* Of a rank's span: what samples must find in untimed calls, or other threads spend in MPI. */
 #define MIN_UNTIMED_SHARE 0.2
 #define MIN_OTHER_THREADS_SHARE 0.1
+/* The same for the cost of timing its calls, which is great in a loop that polls. */
+#define MIN_TIMING_SHARE 0.05
 
 struct reading {
     struct mpi_rank *rank;
@@ -18,7 +20,10 @@ struct reading {
     double span_start_ns;
     double span_end_ns;
     double sampled_inside_ns;
-    const char *open_call; /* one that had not returned */
+    double sampled_timing_ns; /* the part of that in perfshim, around the calls */
+    const char *open_call;    /* one that had not returned */
+    const char *most_called;
+    double most_calls;
     bool has_whole_set;
 };
 
@@ -69,12 +74,16 @@ static void read_calls(struct reading *reading, const struct table *table)
         if (!call) {
             continue;
         }
-        bool is_of_set = g_str_equal(cells_text(table, row, "function_set"), "@mpi");
+        bool is_of_set = g_str_equal(cells_text(table, row, "function_set"), "mpi");
         bool is_open = amount_in(table, row, "unfinished") > 0;
         double ns = amount_in(table, row, is_of_set ? "total_ns" : "self_ns");
         enum mpi_phase phase = mpi_call_phase(call);
         reading->has_whole_set |= is_of_set;
         reading->open_call = is_open ? call : reading->open_call;
+        if (amount_in(table, row, "calls") > reading->most_calls) {
+            reading->most_calls = amount_in(table, row, "calls");
+            reading->most_called = call;
+        }
         rank->polls |= amount_in(table, row, "calls") >= MIN_POLLS &&
                        (g_str_has_prefix(call, "MPI_Test") || g_str_equal(call, "MPI_Iprobe") ||
                         g_str_equal(call, "MPI_Improbe"));
@@ -123,11 +132,28 @@ static double other_threads_ns(const struct reading *reading, const struct table
     return ns;
 }
 
+/* The stacks from which MPI was seen to be called, as a set. */
+static GHashTable *callers_of_mpi(const struct table *table)
+{
+    GHashTable *callers = g_hash_table_new(NULL, NULL);
+    EACH_ROW(table, row) {
+        const struct name *stack = cells_name(table, row, "stack");
+        while (stack && mpi_call_of_stack(stack->parent)) {
+            stack = stack->parent;
+        }
+        if (stack && mpi_call_of_stack(stack)) {
+            g_hash_table_add(callers, (void *)stack->parent);
+        }
+    }
+    return callers;
+}
+
 /* Returns the time outside MPI. */
 static double read_stacks(struct reading *reading, struct frame_cache *cache,
                           const struct table *table, const char *column)
 {
     double outside_ns = 0;
+    g_autoptr(GHashTable) callers = callers_of_mpi(table);
     EACH_ROW(table, row) {
         const struct name *stack = cells_name(table, row, "stack");
         if (!stack || !is_of_thread(reading, table, row) ||
@@ -141,6 +167,12 @@ static double read_stacks(struct reading *reading, struct frame_cache *cache,
             reading->sampled_inside_ns += is_in_span ? ns : 0;
             continue;
         }
+        if (g_str_equal(stack->text, FRAME_PERFSHIM) &&
+            g_hash_table_contains(callers, stack->parent)) {
+            reading->sampled_inside_ns += ns;
+            reading->sampled_timing_ns += ns;
+            continue;
+        }
         outside_ns += ns;
         const struct name *own = own_frame_of(cache, stack).frame;
         if (own) {
@@ -150,8 +182,8 @@ static double read_stacks(struct reading *reading, struct frame_cache *cache,
     return outside_ns;
 }
 
-/* A call that never returned has no time, and nor has one that no pattern named. Taken for time
- * outside MPI, it would make a straggler of the very rank that waited. */
+/* A call that never returned has no time, and nor has one that no pattern named, nor the timing of
+ * a call. Taken for time outside MPI, it would make a straggler of the very rank that waited. */
 static void add_untimed(const struct reading *reading, double span_ns)
 {
     struct mpi_rank *rank = reading->rank;
@@ -161,10 +193,15 @@ static void add_untimed(const struct reading *reading, double span_ns)
         return;
     }
     double untimed_ns = span_ns * reading->sampled_inside_ns / sampled_ns - rank->inside_ns;
-    if (reading->open_call ? untimed_ns > 0
-                           : !reading->has_whole_set && untimed_ns > MIN_UNTIMED_SHARE * span_ns) {
-        times_add(rank->calls, reading->open_call ? reading->open_call : "untimed MPI calls",
-                  untimed_ns);
+    const char *call = reading->open_call;
+    if (!call && reading->sampled_timing_ns > MIN_TIMING_SHARE * sampled_ns) {
+        call = reading->most_called;
+    }
+    if (!call && !reading->has_whole_set && untimed_ns > MIN_UNTIMED_SHARE * span_ns) {
+        call = "untimed MPI calls";
+    }
+    if (call && untimed_ns > 0) {
+        times_add(rank->calls, call, untimed_ns);
         rank->inside_ns += untimed_ns;
         rank->is_estimated = true;
     }

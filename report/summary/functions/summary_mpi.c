@@ -255,7 +255,8 @@ static void print_job(struct screen *screen, const GPtrArray *job, size_t limit)
                     COUNT(job->len));
     }
     if (is_estimated) {
-        screen_line(screen, STYLE_FAINT, "  ~ is from samples: a call was unfinished or untimed.");
+        screen_line(screen, STYLE_FAINT,
+                    "  ~ is from samples: calls were unfinished, untimed or too short to time.");
     }
     if (is_unknown) {
         screen_line(screen, STYLE_FAINT,

@@ -27,6 +27,12 @@ int main(int argc, char **argv)
     usleep(us);
     if (strcmp(ending, "barrier") == 0) {
         MPI_Barrier(MPI_COMM_WORLD);
+    } else if (strcmp(ending, "spinning") == 0) {
+        MPI_Request request;
+        MPI_Ibarrier(MPI_COMM_WORLD, &request);
+        for (int is_done = 0; !is_done;) {
+            MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+        }
     } else if (strcmp(ending, "traffic") == 0) {
         static char cells[1 << 22];
         for (int i = 0; i < 60; i++) {

@@ -114,6 +114,12 @@ class Shapes(unittest.TestCase):
         self.launch("killed", 0, 400)
         self.assert_stragglers("Rank 1 of job kept another rank waiting in MPI_Barrier")
 
+    def test_the_cost_of_timing_a_poll_is_not_work(self):
+        self.launch("spinning", 900, 0)
+        self.assert_stragglers("Rank 0 of job kept another rank waiting in MPI_Test")
+        share = re.search(r"^ +1 .* (\d+)% .*MPI_Test$", perfshim("report", "run"), re.M)
+        self.assertTrue(share and int(share[1]) >= 85, share)
+
     def test_two_jobs_in_one_folder(self):
         self.launch("barrier", 600, 50)
         self.launch("finalize", 50, 300)

@@ -36,8 +36,7 @@ Test(patterns, a_set_in_any_case)
     expect_calls(run, "open", 1, 0);
     expect_calls(run, "read", 10, 0);
     expect_calls(run, "close", 1, 0);
-    cr_assert_eq(csv_matching(run_table(run, NULL, "functions"), "function_set", "*@io")->row_count,
-                 3);
+    cr_assert_eq(csv_where(run_table(run, NULL, "functions"), "function_set", "io")->row_count, 3);
     cr_assert_eq(run_table(run, NULL, "function_patterns")->row_count, 1);
 }
 
