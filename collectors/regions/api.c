@@ -180,12 +180,8 @@ EXPORT int64_t perfshim_counter_value(struct perfshim_counter *counter)
     return counter_value(id_of(counter));
 }
 
-static uint32_t find_key(const char *metric, const char *path)
-{
-    return latency_key_find(metric, path, NULL);
-}
-
-static struct text_pair_cache key_cache = {{.bytes = sizeof(struct text_pairs)}, find_key};
+static struct text_pair_cache key_cache = {{.bytes = sizeof(struct text_pairs)},
+                                           latency_key_find_exact};
 
 EXPORT void perfshim_latency(const char *metric, const char *path, uint64_t value)
 {
@@ -207,7 +203,7 @@ EXPORT void perfshim_metric(const char *metric, const char *unit, uint64_t windo
 
 EXPORT perfshim_key perfshim_latency_key(const char *metric, const char *path)
 {
-    return region_collector.selected ? find_key(metric, path) : 0;
+    return region_collector.selected ? latency_key_find_exact(metric, path) : 0;
 }
 
 __attribute__((noinline)) static void record_slowly(perfshim_key key, uint64_t value, int64_t time,
@@ -228,11 +224,9 @@ __attribute__((noinline)) static void record_slowly(perfshim_key key, uint64_t v
 __attribute__((always_inline)) static inline void record(perfshim_key key, uint64_t value,
                                                          int64_t time, enum latency_clock clock)
 {
-    struct latency_target target;
     struct thread *thread = api_cache_enter(api_cache.latency_epoch);
     if (LIKELY(thread)) {
-        bool is_recorded = latency_find_target(api_cache.latency, key, value, clock, &target) &&
-                           latency_try_add(&target, value, time);
+        bool is_recorded = latency_try_add(api_cache.latency, key, value, time, clock);
         thread_leave(thread);
         if (LIKELY(is_recorded)) {
             return;

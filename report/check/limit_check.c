@@ -8,6 +8,7 @@
 #include "report/core/csv.h"
 #include "report/lines/lines.h"
 #include "report/runs/completeness.h"
+#include "report/runs/hints.h"
 
 #include <math.h>
 
@@ -28,6 +29,7 @@ struct run_state {
     size_t processes;
     size_t rows;
     struct estimate sum;
+    struct table *merged; /* for a table with the hint check-merged */
     char *why_incomplete; /* the first reason to think the figures incomplete */
 };
 
@@ -36,6 +38,7 @@ struct limit_check {
     struct limit_binding binding;
     struct run_state baseline;
     struct run_state run;
+    struct arena arena;
     struct baseline_rows *baseline_rows;
     /* What the baseline left unmeasured, the run may leave unmeasured too. */
     GHashTable *baseline_programs_without_counter;
@@ -72,6 +75,7 @@ void limit_check_free(void *check)
     g_free(freed->baseline.why_incomplete);
     g_free(freed->run.why_incomplete);
     g_free(freed->tightest);
+    arena_release(&freed->arena);
     baseline_rows_free(freed->baseline_rows);
     g_hash_table_unref(freed->baseline_programs_without_counter);
     g_ptr_array_unref(freed->details);
@@ -347,22 +351,11 @@ static void check_counters(struct limit_check *check, struct run_state *state,
     }
 }
 
-static void add_process(struct limit_check *check, struct run_state *state,
-                        const struct process *process, const struct profile *profile,
-                        row_handler *handle)
+static void add_rows(struct limit_check *check, struct run_state *state,
+                     const struct process *process, const struct profile *profile,
+                     const struct table *table, row_handler *handle)
 {
     const struct limit *limit = check->limit;
-    if (!row_filter_accepts_process(limit->filter, process, check->binding.table)) {
-        return;
-    }
-    state->processes++;
-    note_incomplete(state,
-                    completeness_doubt(process, profile, check->binding.table, limit->column));
-    check_counters(check, state, process, profile);
-    const struct table *table = profile ? profile_table(profile, limit->table) : NULL;
-    if (!table) {
-        return;
-    }
     size_t rows_before = state->rows;
     EACH_ROW(table, row) {
         if (hides_rows(check, table, row)) {
@@ -379,6 +372,43 @@ static void add_process(struct limit_check *check, struct run_state *state,
                 handle(check, process, table, row, figure);
             }
         }
+    }
+}
+
+static void add_process(struct limit_check *check, struct run_state *state,
+                        const struct process *process, const struct profile *profile,
+                        row_handler *handle)
+{
+    const struct limit *limit = check->limit;
+    if (!row_filter_accepts_process(limit->filter, process, check->binding.table)) {
+        return;
+    }
+    state->processes++;
+    note_incomplete(state,
+                    completeness_doubt(process, profile, check->binding.table, limit->column));
+    check_counters(check, state, process, profile);
+    const struct table *table = profile ? profile_table(profile, limit->table) : NULL;
+    if (!table) {
+        return;
+    }
+    if (!hints_find(table->declaration, "check-merged")) {
+        add_rows(check, state, process, profile, table, handle);
+        return;
+    }
+    if (!state->merged) {
+        state->merged = table_create(table->declaration, &check->arena, table->names);
+    }
+    if (!state->merged || !table_merge(state->merged, table)) {
+        note_incomplete(state, g_strdup("there is not enough memory to merge the processes"));
+    }
+}
+
+static void add_merged(struct limit_check *check, struct run_state *state, row_handler *handle)
+{
+    static const struct process all = {.name = "the merged processes", .program = ""};
+    static const struct profile no_tables;
+    if (state->merged && table_finish(state->merged)) {
+        add_rows(check, state, &all, &no_tables, state->merged, handle);
     }
 }
 
@@ -460,6 +490,8 @@ static void check_sum(struct limit_check *check)
 void limit_check_finish(struct limit_check *check, GPtrArray *outcomes)
 {
     const struct limit *limit = check->limit;
+    add_merged(check, &check->baseline, remember_row);
+    add_merged(check, &check->run, check_row);
     bool baseline_lost_it = check->baseline_has_loss && check->run.rows > 0;
     if (limit->is_optional && check->baseline.rows == 0 && !baseline_lost_it) {
         return;

@@ -33,6 +33,7 @@
  * diff-callers           Its stacks are sampled time, which scatters over leaves. `diff` also
  *                        compares the sums under their callers.
  * diff-waits             Its rows are waits, with a `kind`. `diff` allows for the scheduler.
+ * check-merged           Its figures are quotients, so `check` merges the processes first.
  * breaks-down TABLE      Its rows add up to that table's one row; at_X adds up to X.
  * limit FIGURE [FLOOR]   A default limit of `check --baseline`. FIGURE is COLUMN or sum(COLUMN).
  *                        A change within FLOOR passes, whatever its percentage.
@@ -83,7 +84,7 @@ enum column_type {
     /* For repeating tables. With i as the repetition: */
     COLUMN_INDEX = 5,        /* i, modulo `count` if that is set */
     COLUMN_OCTAVE_COUNT = 6, /* a distribution's values of bit length i: 0, 1, 2-3, 4-7... */
-    COLUMN_EXACT_COUNT = 7,  /* a distribution's values that equal i, for i under 64 */
+    COLUMN_EXACT_COUNT = 7,  /* a distribution's values that equal i, as far as it keeps them */
     /* How the process ended, which only the reader can tell: the process may have died. */
     COLUMN_ENDING = 8,
     /* The cell is a Unix time. The value is the time from then until now, if the process runs, and

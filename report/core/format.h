@@ -8,6 +8,9 @@
 
 #include "report/core/base/numbers.h"
 
+#include <stdbool.h>
+#include <stddef.h>
+
 #define RECORDING_FILE_NAME "recording"
 /* In a run's folder. Its size is the number of processes that the cap on folders left out. */
 #define RUN_SKIPPED_FILE_NAME ".skipped"
@@ -152,8 +155,24 @@ struct moments {
 struct distribution {
     struct moments moments;
     /* Where each group's 32 counts are, in units of RECORD_ALIGNMENT; 0 until first used. */
-    uint32_t groups[BUCKET_GROUPS + 1];
+    uint32_t groups[BUCKET_GROUPS];
+    /* 0 or EXACT_LIMIT. If it is set, the 32 counts of each exact group are followed by a count for
+     * each of the group's values. The first release left it 0, and its reader ignores both. */
+    uint32_t exact_limit;
 };
+
+/* The exact groups hold the values from 64 to 1,023. */
+#define ALWAYS_EXACT_LIMIT 64
+#define EXACT_LIMIT 1024
+#define FIRST_EXACT_GROUP 2
+#define EXACT_GROUPS 4
+
+/* How many counts follow a group's buckets, which is also its least value if there are any. */
+static inline size_t exact_counts_in(uint32_t exact_limit, unsigned group)
+{
+    bool has_any = exact_limit == EXACT_LIMIT && group - FIRST_EXACT_GROUP < EXACT_GROUPS;
+    return has_any ? (size_t)ALWAYS_EXACT_LIMIT << (group - FIRST_EXACT_GROUP) : 0;
+}
 
 static inline unsigned bucket_group_of(uint64_t value)
 {

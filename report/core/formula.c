@@ -112,6 +112,9 @@ static long double statistic_of(const struct histogram *histogram, const char *s
     if (is_word(statistic, "sum")) {
         return (long double)moments->sum;
     }
+    if (is_word(statistic, "exact")) {
+        return histogram_exact_total(histogram);
+    }
     if (moments->count == 0) {
         return NAN;
     }

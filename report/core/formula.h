@@ -4,6 +4,7 @@
  *     12  0.5  unknown  (x)  -x  x*y  x/y  x+y  x-y  x<y  x>y  x=y     (a comparison is 0 or 1)
  *     column                   any other column of the row; a name is 1, if it is known
  *     column.count  .sum  .mean  .stdev  .min  .max  .p50  .pNN        of a distribution
+ *     column.exact             how many of its values have an exact count
  *     sqrt(x)  floor(x)  pow2(x)  min(x, y)  max(x, y)  if(x, y, z)  either(x, y)
  *     children(x)  subtree(x)  total(x)       x summed over the row's children, over the row and
  *                                             all below it, or over the table

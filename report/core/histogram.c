@@ -5,7 +5,6 @@
 #include <math.h>
 
 #define BUCKET_COUNT (BUCKET_GROUPS * BUCKETS_PER_GROUP)
-#define EXACT_VALUES (2U * BUCKETS_PER_GROUP)
 
 static void merge_moments(struct moments *into, const struct moments *from)
 {
@@ -20,6 +19,17 @@ static void merge_moments(struct moments *into, const struct moments *from)
     into->squares += from->squares;
 }
 
+static bool merge_counts(uint64_t **into, const uint64_t *from, size_t count, struct arena *arena)
+{
+    if (!*into) {
+        *into = arena_take(arena, count * sizeof(uint64_t));
+    }
+    for (size_t i = 0; *into && i < count; i++) {
+        (*into)[i] += from[i];
+    }
+    return *into != NULL;
+}
+
 bool histogram_merge(struct histogram *into, const struct histogram *from, struct arena *arena)
 {
     if (from->moments.count == 0) {
@@ -28,17 +38,15 @@ bool histogram_merge(struct histogram *into, const struct histogram *from, struc
     ASSERT(into != from);
     merge_moments(&into->moments, &from->moments);
     for (unsigned group = 0; group < BUCKET_GROUPS; group++) {
-        if (!from->groups[group]) {
-            continue;
-        }
-        if (!into->groups[group]) {
-            into->groups[group] = arena_take(arena, BUCKETS_PER_GROUP * sizeof(uint64_t));
-        }
-        if (!into->groups[group]) {
+        if (from->groups[group] &&
+            !merge_counts(&into->groups[group], from->groups[group], BUCKETS_PER_GROUP, arena)) {
             return false;
         }
-        for (unsigned i = 0; i < BUCKETS_PER_GROUP; i++) {
-            into->groups[group][i] += from->groups[group][i];
+    }
+    for (unsigned i = 0; i < EXACT_GROUPS; i++) {
+        size_t count = exact_counts_in(EXACT_LIMIT, FIRST_EXACT_GROUP + i);
+        if (from->exact[i] && !merge_counts(&into->exact[i], from->exact[i], count, arena)) {
+            return false;
         }
     }
     return true;
@@ -118,6 +126,27 @@ long double histogram_stdev(const struct histogram *histogram)
     return __builtin_sqrt((double)variance);
 }
 
+/* The value at `rank` within a bucket. It is the middle unless the exact counts cover the whole
+ * bucket, which they do not if a row without them was merged in. */
+static long double value_at(const struct histogram *histogram, unsigned bucket, long double rank)
+{
+    unsigned group = bucket / BUCKETS_PER_GROUP;
+    if (exact_counts_in(EXACT_LIMIT, group) == 0) {
+        return middle_of(histogram, bucket);
+    }
+    uint64_t width = 1U << bucket_shift_of(group);
+    uint64_t first = (BUCKETS_PER_GROUP + bucket % BUCKETS_PER_GROUP) * width;
+    uint64_t seen = 0;
+    uint64_t found = 0;
+    for (uint64_t value = first; value < first + width; value++) {
+        seen += histogram_exact_count(histogram, value);
+        if (found == 0 && seen > 0 && seen >= rank) {
+            found = value;
+        }
+    }
+    return found != 0 && seen == count_in(histogram, bucket) ? found : middle_of(histogram, bucket);
+}
+
 long double histogram_percentile(const struct histogram *histogram, double percent)
 {
     /* The buckets' own total, which lacks any value that found the recording full. */
@@ -127,10 +156,10 @@ long double histogram_percentile(const struct histogram *histogram, double perce
     }
     uint64_t seen = 0;
     for (unsigned i = next_used(histogram, 0); i < BUCKET_COUNT; i = next_used(histogram, i + 1)) {
-        seen += count_in(histogram, i);
-        if (100.0L * seen >= (long double)percent * total) {
-            return middle_of(histogram, i);
+        if (100.0L * (seen + count_in(histogram, i)) >= (long double)percent * total) {
+            return value_at(histogram, i, (long double)percent * total / 100 - seen);
         }
+        seen += count_in(histogram, i);
     }
     return NAN;
 }
@@ -155,5 +184,23 @@ uint64_t histogram_octave_count(const struct histogram *histogram, unsigned bit_
 
 uint64_t histogram_exact_count(const struct histogram *histogram, uint64_t value)
 {
-    return value < (uint64_t)EXACT_VALUES ? count_in(histogram, (unsigned)value) : 0;
+    if (value < ALWAYS_EXACT_LIMIT) {
+        return count_in(histogram, (unsigned)value);
+    }
+    if (value >= EXACT_LIMIT) {
+        return 0;
+    }
+    unsigned group = bucket_group_of(value);
+    const uint64_t *counts = histogram->exact[group - FIRST_EXACT_GROUP];
+    return counts ? counts[value - exact_counts_in(EXACT_LIMIT, group)] : 0;
+}
+
+uint64_t histogram_exact_total(const struct histogram *histogram)
+{
+    uint64_t total = 0;
+    for (uint64_t value = histogram->moments.min;
+         value < EXACT_LIMIT && value <= histogram->moments.max; value++) {
+        total += histogram_exact_count(histogram, value);
+    }
+    return total;
 }

@@ -10,12 +10,15 @@ static void view_distribution(const struct row_source *source, const void *store
                               struct histogram *view)
 {
     const struct distribution *distribution = stored;
+    uint32_t exact_limit = distribution->exact_limit;
     view->moments = distribution->moments;
     for (unsigned group = 0; group < BUCKET_GROUPS; group++) {
         uint64_t offset = (uint64_t)distribution->groups[group] * RECORD_ALIGNMENT;
-        uint64_t end = offset + BUCKETS_PER_GROUP * sizeof(uint64_t);
+        size_t counts = BUCKETS_PER_GROUP + exact_counts_in(exact_limit, group);
+        uint64_t end = offset + counts * sizeof(uint64_t);
         bool present = offset > 0 && end <= source->recording_bytes;
-        view->groups[group] = present ? (uint64_t *)(source->recording + offset) : NULL;
+        histogram_view_group(view, group, present ? (uint64_t *)(source->recording + offset) : NULL,
+                             exact_limit);
     }
 }
 
@@ -147,6 +150,30 @@ static bool add_repetition(const struct row_reading *reading, uint32_t repetitio
     return table_add(table, values) != NULL;
 }
 
+/* A table of exact counts declares 64 repetitions, the most that the first release's reader takes.
+ * It goes on through the exact groups that the row has, unless an array would be overrun. */
+static uint32_t repetitions_of(const struct row_reading *reading)
+{
+    uint32_t repeat = reading->declaration->repeat;
+    for (size_t i = 0; i < reading->declaration->column_count; i++) {
+        const struct column *column = &reading->declaration->columns[i];
+        if (column->count > 0) {
+            return reading->declaration->repeat;
+        }
+        if (column->type != COLUMN_EXACT_COUNT) {
+            continue;
+        }
+        const struct distribution *stored = (const void *)cell_of(reading->row, column, 0);
+        for (unsigned group = FIRST_EXACT_GROUP; exact_counts_in(stored->exact_limit, group) > 0;
+             group++) {
+            if (stored->groups[group] != 0) {
+                repeat = 2 * (uint32_t)exact_counts_in(EXACT_LIMIT, group);
+            }
+        }
+    }
+    return repeat;
+}
+
 bool recorded_rows_add(struct row_source *source, const struct table_declaration *declaration,
                        const void *row, struct table *table)
 {
@@ -162,7 +189,8 @@ bool recorded_rows_add(struct row_source *source, const struct table_declaration
     if (declaration->repeat == 0) {
         return add_repetition(&reading, 0, table);
     }
-    for (uint32_t repetition = 0; repetition < declaration->repeat; repetition++) {
+    uint32_t repetitions = repetitions_of(&reading);
+    for (uint32_t repetition = 0; repetition < repetitions; repetition++) {
         if (repetition_is_used(&reading, repetition) &&
             !add_repetition(&reading, repetition, table)) {
             return false;

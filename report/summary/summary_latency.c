@@ -1,4 +1,5 @@
-/* Latency metrics: a line for each, and for the program's own a histogram and its keys' means. */
+/* Latency metrics: a line for each, and for the program's own a histogram, its keys' means and
+ * their skew. Then the ratios that the program defined. */
 #include "report/cli/cells.h"
 #include "report/cli/chart.h"
 #include "report/cli/grid.h"
@@ -204,6 +205,83 @@ static void print_means(struct summary *summary, struct screen *screen, const st
     }
 }
 
+/* Up to `shown` of the `*count` rows that `accepts` takes, in the table's order. It takes whole
+ * levels from the top, so that one deep tree cannot crowd out the others' roots. */
+static GPtrArray *top_levels(const struct table *table, size_t shown, size_t *count,
+                             bool (*accepts)(const struct table *, const struct row *))
+{
+    size_t at_depth[PATH_MAX_DEPTH + 1] = {0};
+    g_autoptr(GPtrArray) accepted = g_ptr_array_new();
+    EACH_ROW(table, row) {
+        if (cells_name(table, row, "path") && accepts(table, row)) {
+            at_depth[MIN(cells_name(table, row, "path")->depth, PATH_MAX_DEPTH)]++;
+            g_ptr_array_add(accepted, (void *)row);
+        }
+    }
+    bool has_any = false;
+    for (size_t depth = 0; depth <= PATH_MAX_DEPTH; depth++) {
+        bool fits = at_depth[depth] <= shown;
+        at_depth[depth] = fits || !has_any ? MIN(at_depth[depth], shown) : 0;
+        shown = fits ? shown - at_depth[depth] : 0;
+        has_any |= at_depth[depth] > 0;
+    }
+    GPtrArray *rows = g_ptr_array_new();
+    for (size_t i = 0; i < accepted->len; i++) {
+        size_t depth = MIN(cells_name(table, accepted->pdata[i], "path")->depth, PATH_MAX_DEPTH);
+        if (at_depth[depth] > 0) {
+            at_depth[depth]--;
+            g_ptr_array_add(rows, accepted->pdata[i]);
+        }
+    }
+    *count = accepted->len;
+    return rows;
+}
+
+static void print_rest(struct screen *screen, size_t rest, const char *table)
+{
+    if (rest > 0) {
+        screen_line(screen, STYLE_FAINT, "  and %zu more in the table %s", rest, table);
+        screen->grid_end = screen->text->len;
+    }
+}
+
+static bool has_skew(const struct table *table, const struct row *row)
+{
+    return !g_str_has_prefix(cells_text(table, row, "metric"), "gpu_") &&
+           (cells_number(table, row, "branches") > 1 || cells_number(table, row, "leaves") > 1);
+}
+
+static void add_skew(struct grid *grid, long double skew)
+{
+    if (isnan(skew)) {
+        grid_text(grid, "-");
+    } else {
+        grid_cell(grid, skew >= 2 ? STYLE_NOTABLE : STYLE_PLAIN, "%.2Lf", skew);
+    }
+}
+
+static void print_skews(struct summary *summary, struct screen *screen)
+{
+    const struct table *table = summary_table(summary, "latency_levels");
+    size_t count;
+    g_autoptr(GPtrArray) rows = top_levels(table, 2 * summary->limit, &count, has_skew);
+    if (rows->len == 0) {
+        return;
+    }
+    struct grid *grid = grid_new("count skew,mean skew,leaf skew,leaves,idle,<greatest over least");
+    for (size_t i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        add_skew(grid, cells_number(table, row, "count_skew"));
+        add_skew(grid, cells_number(table, row, "mean_skew"));
+        add_skew(grid, cells_number(table, row, "leaf_count_skew"));
+        grid_text(grid, COUNT(cells_number(table, row, "leaves")));
+        grid_text(grid, COUNT(cells_number(table, row, "idle_leaves")));
+        grid_text(grid, name_pool_render(table->names, cells_name(table, row, "path")));
+    }
+    grid_print(grid, screen);
+    print_rest(screen, count - rows->len, "latency_levels");
+}
+
 static void print(struct summary *summary, void *state, struct screen *screen)
 {
     (void)state;
@@ -220,11 +298,7 @@ static void print(struct summary *summary, void *state, struct screen *screen)
         add_line(grid, &g_array_index(metrics, struct metric, i));
     }
     grid_print(grid, screen);
-    if (shown < metrics->len) {
-        screen_line(screen, STYLE_FAINT, "  and %zu more in the table latency",
-                    metrics->len - shown);
-        screen->grid_end = screen->text->len;
-    }
+    print_rest(screen, metrics->len - shown, "latency");
     for (size_t i = 0; i < MIN(metrics->len, MAX(summary->limit / 2, 1)); i++) {
         const struct metric *metric = &g_array_index(metrics, struct metric, i);
         if (is_gpu_stage(metric)) {
@@ -237,7 +311,50 @@ static void print(struct summary *summary, void *state, struct screen *screen)
             print_means(summary, screen, table, metric);
         }
     }
+    print_skews(summary, screen);
+}
+
+static bool is_any_row(const struct table *table, const struct row *row)
+{
+    return table && row;
+}
+
+static void print_ratios(struct summary *summary, void *state, struct screen *screen)
+{
+    (void)state;
+    const struct table *table = summary_table(summary, "ratios");
+    size_t count;
+    g_autoptr(GPtrArray) rows = top_levels(table, 4 * summary->limit, &count, is_any_row);
+    if (rows->len == 0) {
+        return;
+    }
+    screen_heading(screen, "Ratios");
+    screen_end_line(screen);
+    struct grid *grid = grid_new("ratio,numerator,denominator,<path");
+    for (size_t i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+        long double ratio = cells_number(table, row, "ratio");
+        long double numerator = cells_number(table, row, "numerator");
+        long double denominator = cells_number(table, row, "denominator");
+        if (isnan(ratio)) {
+            grid_text(grid, isnan(numerator + denominator) ? "no such name" : "over zero");
+        } else {
+            grid_cell(grid, STYLE_STRONG, "%.*Lg", fabsl(ratio) < 1000 ? 4 : 7, ratio);
+        }
+        grid_text(grid, COUNT(numerator));
+        grid_text(grid, COUNT(denominator));
+        grid_text(grid, name_pool_render(table->names, cells_name(table, row, "path")));
+    }
+    grid_print(grid, screen);
+    print_rest(screen, count - rows->len, "ratios");
 }
 
 static struct summary_section latency = {.order = 80, .print = print};
 REGISTER(summary_section, latency);
+
+static struct summary_section ratios = {
+    .order = 81,
+    .reads = (const char *const[]){"ratios", "ratio_definitions", NULL},
+    .print = print_ratios,
+};
+REGISTER(summary_section, ratios);

@@ -60,6 +60,15 @@ struct perfshim_stats {
     int64_t heap_delta_bytes;
 };
 
+/* One counter of perfshim_list_counters. The texts last as long as the process, and a description
+ * that was not given is "". */
+struct perfshim_counter_entry {
+    const char *category;
+    const char *name;
+    const char *description;
+    int64_t value;
+};
+
 /* How this header reaches the library. Members are only ever added, at the end. */
 struct perfshim_functions {
     void (*begin)(const char *);
@@ -390,6 +399,37 @@ PERFSHIM_INLINE_ void perfshim_compile_end(int compile, enum perfshim_outcome ou
     if (found.address) {
         found.end(compile, outcome);
     }
+}
+
+/* Ratios and the list of counters. These are found by name too. */
+
+union perfshim_metrics_link_ {
+    uintptr_t address;
+    void (*ratio)(const char *, const char *, const char *);
+    size_t (*list)(struct perfshim_counter_entry *, size_t);
+};
+
+/* Defines rows of `ratios`, which the command works out after merging, at each level of a path.
+ * An operand is the name of counters, whose categories are the paths, or of a latency metric, for
+ * the sum of its values. "count(METRIC)" is their number. One call serves the whole run. */
+PERFSHIM_INLINE_ void perfshim_ratio(const char *name, const char *numerator,
+                                     const char *denominator)
+{
+    union perfshim_metrics_link_ found = {0};
+    PERFSHIM_FIND_(found.address, "perfshim_ratio");
+    if (found.address) {
+        found.ratio(name, numerator, denominator);
+    }
+}
+
+/* Returns how many counters the process has used, and fills in the first `capacity` of them, in
+ * the order of first use, with their values over all threads. `entries` may be NULL. */
+PERFSHIM_INLINE_ size_t perfshim_list_counters(struct perfshim_counter_entry *entries,
+                                               size_t capacity)
+{
+    union perfshim_metrics_link_ found = {0};
+    PERFSHIM_FIND_(found.address, "perfshim_list_counters");
+    return found.address ? found.list(entries, capacity) : 0;
 }
 
 /* Reading back and control. Without the library, every result is 0. */

@@ -50,7 +50,7 @@ static inline void distribution_add_ready(struct distribution *distribution, uin
 
 void distribution_add_slowly(struct distribution *distribution, uint64_t value);
 
-/* A value above INT64_MAX counts as INT64_MAX. */
+/* A value above INT64_MAX counts as INT64_MAX. Not for a distribution with an `exact_limit`. */
 static inline void distribution_add(struct distribution *distribution, uint64_t value)
 {
     uint64_t *bucket = distribution_ready_bucket(distribution, value);

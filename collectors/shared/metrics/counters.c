@@ -4,6 +4,7 @@
 #include "collectors/shared/metrics/counters.h"
 
 #include "collectors/shared/metrics/pair_numbers.h"
+#include "collectors/shared/metrics/ratios.h"
 #include "shim/record/names.h"
 #include "shim/record/rows.h"
 
@@ -76,6 +77,7 @@ static struct counter_row *shared_row_of(counter_id id)
         }
         counter->shared->description = counter->description;
         counter->generation = generation_now();
+        ratios_record_inherited();
     }
     return counter->shared;
 }
@@ -189,4 +191,16 @@ int64_t counter_value(counter_id counter)
     }
     return (int64_t)(sum_added(counter, shared) + known_part(shared->set) +
                      known_part(shared->raised));
+}
+
+counter_id counter_newest(void)
+{
+    return numbers.newest;
+}
+
+struct counter_names counter_names_of(counter_id counter)
+{
+    return (struct counter_names){names_text_of(pairs[counter].first),
+                                  names_text_of(pairs[counter].second),
+                                  names_text_of(counters[counter].description)};
 }

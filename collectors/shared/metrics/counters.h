@@ -43,3 +43,15 @@ void counter_raise(counter_id counter, int64_t value);
 
 /* Over all threads. */
 int64_t counter_value(counter_id counter);
+
+/* Counters are numbered from 1 to this, in the order of their first use. */
+counter_id counter_newest(void);
+
+/* The texts are never freed. A description that was not given is "". */
+struct counter_names {
+    const char *category;
+    const char *name;
+    const char *description;
+};
+
+struct counter_names counter_names_of(counter_id counter);

@@ -1,6 +1,7 @@
 #include "collectors/shared/metrics/latency.h"
 
 #include "collectors/shared/metrics/pair_numbers.h"
+#include "collectors/shared/metrics/ratios.h"
 #include "report/core/base/assertion.h"
 #include "report/core/base/typed_text.h"
 #include "shim/record/names.h"
@@ -9,7 +10,8 @@
 
 #define MAX_LATENCY_ROWS (4 * LATENCY_MAX_KEYS)
 #define MAX_PATH_STEPS 256
-#define EXACT_VALUES 64
+/* Each takes up to 7.5 KiB for its exact counts. */
+#define MAX_EXACT_ROWS 16384
 #define OCTAVES 64
 
 /* Numbers from here on are kept for each metric's overflow key. */
@@ -47,6 +49,8 @@ static const struct column key_columns[] = {
     {"max", "", "The greatest.", INTEGER_FORMULA("measured.max")},
     {"stdev", "", "Their standard deviation.", REAL_FORMULA("measured.stdev")},
     {"total", "", "Their sum.", INTEGER_FORMULA("measured.sum")},
+    {"unlisted", "", "Values that latency_values lacks, such as those past 1,023.",
+     INTEGER_FORMULA("max(count - measured.exact, 0)")},
 };
 
 static const struct column bucket_columns[] = {
@@ -62,7 +66,7 @@ static const struct column bucket_columns[] = {
 static const struct column exact_columns[] = {
     METRIC_COLUMN,
     PATH_COLUMN,
-    {"value", "", "A value from 0 to 63.", KEY_INDEX},
+    {"value", "", "A value from 0 to 1,023.", KEY_INDEX},
     {"count", "", "Times that it was recorded.", EXACT_COUNT_OF(struct latency_row, values)},
 };
 
@@ -81,6 +85,15 @@ static const struct column level_columns[] = {
      REAL_FORMULA("children_max(count) / children_min(count)")},
     {"mean_skew", "", "The same for their means.",
      REAL_FORMULA("if(children_min(count), children_max(mean) / children_min(mean), unknown)")},
+    {"leaf_count", "", "The count, if it is a leaf.",
+     INTEGER_FORMULA("if(branches, unknown, count)"), .hidden = true},
+    {"leaves", "", "Keys at any depth below it that have none below them.",
+     INTEGER_FORMULA("if(branches, subtree(branches = 0), 0)")},
+    {"idle_leaves", "", "Those of them with no value.",
+     INTEGER_FORMULA("if(branches, subtree(leaf_count = 0), 0)")},
+    {"leaf_count_skew", "",
+     "The greatest count among the leaves over the least; empty if one is idle.",
+     REAL_FORMULA("if(branches, subtree_max(leaf_count) / subtree_min(leaf_count), unknown)")},
 };
 
 static const struct table_declaration tables[] = {
@@ -92,8 +105,8 @@ static const struct table_declaration tables[] = {
     {"latency_buckets", "A row for each power-of-two bucket of a metric and key path.",
      COLUMNS(bucket_columns), .order = "metric,path,bits", .repeat = OCTAVES,
      .hints = LATENCY_HINTS},
-    {"latency_values", "A row for each value under 64 of a metric and key path.",
-     COLUMNS(exact_columns), .order = "metric,path,value", .repeat = EXACT_VALUES,
+    {"latency_values", "A row for each value up to 1,023 of a metric and key path.",
+     COLUMNS(exact_columns), .order = "metric,path,value", .repeat = ALWAYS_EXACT_LIMIT,
      .hints = LATENCY_HINTS},
     {"latency_levels", "A row for each metric, and for each level of its keys.",
      COLUMNS(level_columns), .order = "path", .tree = "path", .keep = "root(count)",
@@ -108,6 +121,7 @@ REGISTER(row_store, latency_store);
 
 struct metric {
     _Atomic name_id unit;
+    _Atomic bool is_exact;
     _Atomic(struct window_series *) series[LATENCY_CLOCKS];
 };
 
@@ -200,6 +214,7 @@ static void add_level_rows(latency_key key, cell *row_key)
         add_level_row(metric, row_key);
     }
     has_rows_in[key] = generation_now();
+    ratios_record_inherited();
 }
 
 latency_key latency_key_of(name_id metric, name_id path)
@@ -269,6 +284,9 @@ void latency_declare(const char *metric, const char *unit, uint64_t window_lengt
     uint32_t number = metric_number_of(names_string(&metric_quota, metric));
     if (number != 0 && unit) {
         set_unit(number, names_string(&metric_quota, unit));
+        if (strcmp(unit, "ns") != 0) {
+            metrics[number].is_exact = true;
+        }
     }
     for (int clock = 0; number != 0 && window_length != 0 && clock < LATENCY_CLOCKS; clock++) {
         struct window_series *series = series_of(number, clock);
@@ -284,6 +302,39 @@ latency_key latency_key_find(const char *metric, const char *path, const char *u
         latency_declare(metric, unit, 0);
     }
     return latency_key_of(names_string(&metric_quota, metric), path_of(path));
+}
+
+latency_key latency_key_find_exact(const char *metric, const char *path)
+{
+    latency_key key = latency_key_find(metric, path, NULL);
+    if (key != 0 && !metrics[key_pairs[key].first].is_exact) {
+        metrics[key_pairs[key].first].is_exact = true;
+    }
+    return key;
+}
+
+/* A row can begin to keep exact counts only while none of its exact groups is open. */
+static void keep_exact_counts(struct distribution *values)
+{
+    static struct warning too_many;
+    static _Atomic uint32_t rows;
+    static _Atomic uint32_t counted_in;
+    for (unsigned i = 0; i < EXACT_GROUPS; i++) {
+        if (values->groups[FIRST_EXACT_GROUP + i] != 0) {
+            return;
+        }
+    }
+    if (atomic_exchange(&counted_in, generation_now()) != generation_now()) {
+        rows = 0;
+    }
+    if (rows++ < MAX_EXACT_ROWS) {
+        values->exact_limit = EXACT_LIMIT;
+        return;
+    }
+    warning_repeat_loss(
+        &too_many, 1, "regions", "latency_values",
+        "past %d latency keys, summed over threads, latency_values has only values under 64",
+        MAX_EXACT_ROWS);
 }
 
 COLD static void open_key(struct thread *thread, struct latency_thread *state, latency_key key)
@@ -319,7 +370,11 @@ void latency_record(struct thread *thread, latency_key key, uint64_t value, int6
                        "a latency of 2^63 or more, perhaps a negative one, counts as 2^63 - 1");
         value = INT64_MAX;
     }
-    distribution_add(key_state->values, value);
+    if (value >= ALWAYS_EXACT_LIMIT && value < EXACT_LIMIT && key_state->values->exact_limit == 0 &&
+        metrics[key_pairs[key].first].is_exact) {
+        keep_exact_counts(key_state->values);
+    }
+    distribution_add_slowly(key_state->values, value);
     struct window_series *series = series_of(key_pairs[key].first, clock);
     struct window_row **own = &state->windows[key_pairs[key].first][clock];
     if (series && !*own) {

@@ -22,7 +22,11 @@ typedef uint32_t latency_key;
  * gets no value counts as idle in `latency_levels`. */
 latency_key latency_key_find(const char *metric, const char *path, const char *unit);
 
-/* The same, for a path made with names_node. */
+/* The same for one of the program's own metrics. Those keep an exact count of each value up to
+ * 1,023, as does any metric that is given a unit other than "ns". */
+latency_key latency_key_find_exact(const char *metric, const char *path);
+
+/* The same as the first, for a path made with names_node. */
 latency_key latency_key_of(name_id metric, name_id path);
 
 /* Gives a metric a unit, unless that is NULL, and its windows a first length, unless that is 0. */
@@ -41,37 +45,56 @@ struct latency_thread {
 
 extern INTERNAL struct thread_slot latency_slot;
 
-/* Where one value goes. None of it moves, so it can be found before thread_enter. */
-struct latency_target {
-    struct distribution *values;
-    struct window_row *window;
-    uint64_t *bucket;
-};
+/* The buckets are written after this, for the reason given at distribution_add_ready. */
+static inline void latency_add_to_sums(struct distribution *values, struct window_row *window,
+                                       uint64_t value)
+{
+    window_row_add(window, (int64_t)value);
+    distribution_add_moments(&values->moments, value);
+    atomic_signal_fence(memory_order_seq_cst);
+}
 
-/* False if latency_record is needed. */
-static inline bool latency_find_target(const struct latency_thread *state, latency_key key,
-                                       uint64_t value, enum latency_clock clock,
-                                       struct latency_target *target)
+/* Adds a value that lies between the extremes so far. False, with nothing changed, if its group is
+ * not open. The split at 64 saves the instructions that the exact counts add. */
+__attribute__((always_inline)) static inline bool
+latency_try_count(struct distribution *values, struct window_row *window, uint64_t value)
+{
+    if (value < ALWAYS_EXACT_LIMIT) {
+        uint32_t entry = values->groups[value / BUCKETS_PER_GROUP];
+        if (UNLIKELY(entry == 0)) {
+            return false;
+        }
+        uint64_t *bucket = distribution_buckets_at(entry) + value % BUCKETS_PER_GROUP;
+        latency_add_to_sums(values, window, value);
+        ++*bucket;
+        return true;
+    }
+    uint64_t top_bit = 63 ^ (uint64_t)__builtin_clzll(value);
+    uint32_t entry = values->groups[top_bit - (BUCKET_BITS - 1)];
+    if (UNLIKELY(entry == 0)) {
+        return false;
+    }
+    uint64_t *counts = distribution_buckets_at(entry);
+    latency_add_to_sums(values, window, value);
+    counts[(value >> (top_bit - BUCKET_BITS)) - BUCKETS_PER_GROUP]++;
+    if (value < values->exact_limit) {
+        counts[BUCKETS_PER_GROUP + (value & ~(1ULL << top_bit))]++;
+    }
+    return true;
+}
+
+/* False, with nothing changed, if latency_record is needed. */
+__attribute__((always_inline)) static inline bool
+latency_try_add(const struct latency_thread *state, latency_key key, uint64_t value, int64_t time,
+                enum latency_clock clock)
 {
     if (UNLIKELY(key >= LATENCY_MAX_KEYS || !state->keys[key].windows[clock])) {
         return false;
     }
-    target->values = state->keys[key].values;
-    target->window = state->keys[key].windows[clock];
-    target->bucket = distribution_ready_bucket(target->values, value);
-    return target->bucket;
-}
-
-/* False, with nothing changed, if latency_record is needed. */
-static inline bool latency_try_add(const struct latency_target *target, uint64_t value,
-                                   int64_t time)
-{
-    if (UNLIKELY(!window_covers(&target->window->time, time))) {
-        return false;
-    }
-    window_row_add(target->window, (int64_t)value);
-    distribution_add_ready(target->values, target->bucket, value);
-    return true;
+    struct distribution *values = state->keys[key].values;
+    struct window_row *window = state->keys[key].windows[clock];
+    return LIKELY(value >= values->moments.min) && LIKELY(value <= values->moments.max) &&
+           LIKELY(window_covers(&window->time, time)) && latency_try_count(values, window, value);
 }
 
 /* In each of these, `thread` comes from thread_enter. A time before 0 counts as 0. */
@@ -83,9 +106,7 @@ static inline void latency_add_at(struct thread *thread, latency_key key, uint64
                                   int64_t time_ns)
 {
     const struct latency_thread *state = thread_peek(thread, &latency_slot);
-    struct latency_target target;
-    if (UNLIKELY(!state || !latency_find_target(state, key, value, LATENCY_WALL_CLOCK, &target) ||
-                 !latency_try_add(&target, value, time_ns))) {
+    if (UNLIKELY(!state || !latency_try_add(state, key, value, time_ns, LATENCY_WALL_CLOCK))) {
         latency_record(thread, key, value, time_ns, LATENCY_WALL_CLOCK);
     }
 }

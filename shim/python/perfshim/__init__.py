@@ -11,11 +11,23 @@ from typing import Any, Dict, List, Optional, SupportsFloat, Union
 
 from . import _command
 from ._command import Error
+from ._library import counter_entries as _counter_entries
 from ._library import encode as _encode
 from ._library import library as _loaded
 from ._region import region
 
-__all__ = ["Error", "count", "is_active", "latency", "region", "snapshot", "table", "tables"]
+__all__ = [
+    "Error",
+    "count",
+    "is_active",
+    "latency",
+    "list_counters",
+    "ratio",
+    "region",
+    "snapshot",
+    "table",
+    "tables",
+]
 
 _MOST = 2**63 - 1
 
@@ -40,6 +52,19 @@ def latency(metric: str, path: str, value: SupportsFloat) -> None:
     whole = None if _loaded is None else _whole(value, 0)
     if whole is not None:
         _loaded.perfshim_latency(_encode(metric), _encode(path), whole)
+
+
+def ratio(name: str, numerator: str, denominator: str) -> None:
+    """Defines rows of `ratios`. An operand is the name of counters, whose categories are the paths,
+    or of a latency metric, for the sum of its values. "count(METRIC)" is their number."""
+    if hasattr(_loaded, "perfshim_ratio"):
+        _loaded.perfshim_ratio(_encode(name), _encode(numerator), _encode(denominator))
+
+
+def list_counters() -> _Rows:
+    """This process's counters in the order of first use: each one's `category`, `name`,
+    `description` and `value` over all threads."""
+    return _counter_entries() if hasattr(_loaded, "perfshim_list_counters") else []
 
 
 def snapshot(name: str) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from typing import Any
+from typing import Any, Dict, List
 
 
 def _find() -> Any:  # noqa: ANN401
@@ -36,3 +36,26 @@ def encode(name: object) -> bytes:
     also run when it is profiled."""
     text = name if isinstance(name, bytes) else str(name).encode("utf-8", "backslashreplace")
     return text.replace(b"\0", b"\\x00")
+
+
+def counter_entries() -> List[Dict[str, Any]]:
+    """The result of perfshim_list_counters, which the library must have."""
+    import ctypes
+
+    texts = ("category", "name", "description")
+
+    class Entry(ctypes.Structure):
+        _fields_ = [*((text, ctypes.c_char_p) for text in texts), ("value", ctypes.c_int64)]
+
+    function = library.perfshim_list_counters
+    function.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    function.restype = ctypes.c_size_t
+    entries = (Entry * function(None, 0))()
+    function(entries, len(entries))
+    return [
+        {
+            **{text: getattr(entry, text).decode("utf-8", "backslashreplace") for text in texts},
+            "value": entry.value,
+        }
+        for entry in entries
+    ]

@@ -34,11 +34,13 @@ static void count(void)
     perfshim_latency("metric", "a;b", 1);
     perfshim_latency_add(key, 2);
     perfshim_latency_add_at(key, 3, 4);
+    perfshim_ratio("ratio", "named", "count(metric)");
 }
 
 int main(void)
 {
     struct perfshim_stats stats;
+    struct perfshim_counter_entry entry;
     int found;
     int kept_errno;
     errno = EDOM;
@@ -50,6 +52,9 @@ int main(void)
     stats.hits = -1;
     found = perfshim_region_stats("outer;middle;inner", &stats);
     found += perfshim_write() + perfshim_is_active();
+    if (perfshim_list_counters(&entry, 1) != (perfshim_is_active() ? 2U : 0U)) {
+        return 1;
+    }
     kept_errno = errno == EDOM;
     printf("%d %d %ld %ld %ld\n", kept_errno, found, stats.hits, perfshim_counter_value(&counter),
            perfshim_count_value("category", "named"));

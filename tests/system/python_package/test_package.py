@@ -86,6 +86,9 @@ perfshim.count("rows", "read", 1 << 40)
 perfshim.count("rows", "read", -3)
 for value in (10, 29.6, -5):
     perfshim.latency("get", "shard0", value)
+perfshim.ratio("per read", "get", "read")
+listed = [{"category": "rows", "name": "read", "description": "", "value": (1 << 40) - 1}]
+assert perfshim.list_counters() == (listed if perfshim.is_active() else [])
 perfshim.snapshot("end")
 print(perfshim.is_active())
 """
@@ -120,6 +123,7 @@ class Package(unittest.TestCase):
             self.assertEqual({path: int(row["hits"]) for path, row in regions.items()}, hits)
             self.assertEqual(int(regions["outer;double"]["heap_rise_bytes"]) >> 20, 3)
             self.assertEqual([int(row["value"]) for row in rows("counters")], [(1 << 40) - 1])
+            self.assertEqual(rows("ratios")[0]["numerator"], "40")
             (latency,) = rows("latency")
             self.assertEqual([latency[key] for key in ("count", "min", "max")], ["3", "0", "30"])
             self.assertEqual([row["name"] for row in rows("snapshots")], ["end"])

@@ -87,6 +87,7 @@ static struct run *run_example(const char *name)
 Test(examples, the_compiler_gives_what_the_manual_says)
 {
     struct run *run = run_example("compiler.c");
+    cr_assert(strstr(run->out, "1500 optimiser - Nodes that became constants\n"), "%s", run->out);
     struct csv *regions = table_of(run, "regions");
     ASSERT_IS(one(at(regions, "compile;parse"), "hits"), 3);
     ASSERT_IS(one(at(regions, "compile;parse"), "allocations"), 6000);
@@ -115,4 +116,9 @@ Test(examples, the_simulator_gives_what_the_manual_says)
     ASSERT_IS(csv_real(at(levels, "dram read"), 0, "count_skew"), 3);
     cr_assert_str_eq(text(at(levels, "dram read;channel1"), "count_skew"), "");
     ASSERT_IS(csv_where(table_of(run, "latency_windows"), "window_length", "10000")->row_count, 12);
+    struct csv *ratios =
+        csv_parse(PERFSHIM("report", run->folder, "--table", "ratios", "--format", "csv")->out);
+    ASSERT_IS(one(at(ratios, "stall rate"), "denominator"), 12000);
+    ASSERT_IS(one(at(ratios, "stall rate"), "numerator"),
+              csv_sum(table_of(run, "counters"), "value"));
 }

@@ -192,7 +192,8 @@ Test(latency, small_integers_are_kept_exactly)
 {
     struct run *run = PLAY("values", "levels");
     struct csv *values = csv_where(table_of(run, "latency_values"), "metric", "position");
-    ASSERT_IS(values->row_count, 5);
+    ASSERT_IS(values->row_count, 6);
+    ASSERT_IS(one(row_of(values, "value", "64"), "count"), 1);
     ASSERT_IS(one(row_of(values, "value", "0"), "count"), 1);
     ASSERT_IS(one(row_of(values, "value", "1"), "count"), 2);
     ASSERT_IS(one(row_of(values, "value", "63"), "count"), 1);
