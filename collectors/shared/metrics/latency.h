@@ -45,6 +45,18 @@ struct latency_thread {
 
 extern INTERNAL struct thread_slot latency_slot;
 
+/* Of a value that is not 0. From the builtin, GCC adds an instruction to widen the result. */
+static inline uint64_t top_bit_of(uint64_t value)
+{
+#ifdef __x86_64__
+    uint64_t bit;
+    __asm__("bsr %1, %0" : "=r"(bit) : "r"(value) : "cc");
+    return bit;
+#else
+    return 63 - (uint64_t)__builtin_clzll(value);
+#endif
+}
+
 /* The buckets are written after this, for the reason given at distribution_add_ready. */
 static inline void latency_add_to_sums(struct distribution *values, struct window_row *window,
                                        uint64_t value)
@@ -69,7 +81,7 @@ latency_try_count(struct distribution *values, struct window_row *window, uint64
         ++*bucket;
         return true;
     }
-    uint64_t top_bit = 63 ^ (uint64_t)__builtin_clzll(value);
+    uint64_t top_bit = top_bit_of(value);
     uint32_t entry = values->groups[top_bit - (BUCKET_BITS - 1)];
     if (UNLIKELY(entry == 0)) {
         return false;
@@ -85,7 +97,7 @@ latency_try_count(struct distribution *values, struct window_row *window, uint64
 
 /* False, with nothing changed, if latency_record is needed. */
 __attribute__((always_inline)) static inline bool
-latency_try_add(const struct latency_thread *state, latency_key key, uint64_t value, int64_t time,
+latency_try_add(const struct latency_thread *state, size_t key, uint64_t value, int64_t time,
                 enum latency_clock clock)
 {
     if (UNLIKELY(key >= LATENCY_MAX_KEYS || !state->keys[key].windows[clock])) {
