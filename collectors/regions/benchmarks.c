@@ -1,9 +1,9 @@
 #include "collectors/regions/benchmarks.h"
 
 #include "collectors/regions/regions.h"
+#include "report/core/base/output.h"
+#include "shim/base/clock.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #define MAX_ARGUMENT_SETS 16384
@@ -13,6 +13,8 @@
 struct benchmark_row {
     cell path;
     cell arguments;
+    cell escaped_arguments;
+    cell first_unix_ns;
     cell verdict;
     cell untimed;
     cell failures;
@@ -28,6 +30,8 @@ static const struct column columns[] = {
     {"path", "", "The region.", KEY_NAME(struct benchmark_row, path)},
     {"arguments", "", "Its arguments, as name=value joined by commas.",
      KEY_NAME(struct benchmark_row, arguments)},
+    {"escaped_arguments", "", "The same with %2C, %3D and %25, only if it would be misread.",
+     KEY_NAME(struct benchmark_row, escaped_arguments), .hidden = true},
     {"verdict", "", "failed if any hit failed; otherwise passed if any passed, or skipped.",
      STORED(COLUMN_MIN, COLUMN_NAME, struct benchmark_row, verdict)},
     {"untimed", "", "Skipped and unfinished hits.", SUM_OF(struct benchmark_row, untimed),
@@ -47,16 +51,20 @@ static const struct column columns[] = {
      REAL_FORMULA("flops / time.sum")},
     {"flops_per_byte", "", "Its arithmetic intensity.", REAL_FORMULA("flops / bytes")},
     TIME_STATS(struct benchmark_row, time, "Wall time"),
+    {"first_unix_ns", "ns", "When its first hit began.",
+     MIN_OF(struct benchmark_row, first_unix_ns), .hidden = true},
+    {"sequence", "", "The order in which the rows first ran, from 1.",
+     INTEGER_FORMULA("rank(first_unix_ns)")},
 };
 
 static const struct table_declaration tables[] = {
     {"benchmarks", "A row for each region with declared work, and set of arguments.",
      COLUMNS(columns), .order = "path,-total_ns", .keep = "hits",
-     .hints = "counters regions; words verdict passed failed skipped"},
+     .hints = "counters regions; words verdict passed failed skipped; diff-if-asked mean_ns"},
 };
 
 static struct row_store benchmark_store = {
-    "regions",           ROWS_OF(struct benchmark_row, tables), .key_cells = 2,
+    "regions",           ROWS_OF(struct benchmark_row, tables), .key_cells = 3,
     .overflow_keeps = 1, .max_rows = MAX_BENCHMARK_ROWS,
 };
 REGISTER(row_store, benchmark_store);
@@ -68,7 +76,7 @@ static struct name_quota argument_quota = {
 };
 
 /* One byte more than a name holds, so that a longer text is cut with a warning. */
-#define TEXT_BYTES (NAME_MAX_TEXT_BYTES + 2)
+#define TEXT_BYTES (NAME_MAX_TEXT_BYTES + 1)
 static struct thread_slot text_slot = {.bytes = TEXT_BYTES};
 
 /* Enters the thread and returns its innermost region's work. After NULL it is not entered. */
@@ -180,31 +188,94 @@ void benchmarks_set_late_verdict(int outcome)
     thread_leave(thread);
 }
 
-static name_id arguments_name(struct thread *thread, const struct declared_work *work)
+static size_t append_text(char *text, size_t length, const char *added, bool escapes)
+{
+    if (!escapes) {
+        size_t count = strnlen(added, TEXT_BYTES - length);
+        memcpy(text + length, added, count);
+        return length + count;
+    }
+    for (; *added && length < TEXT_BYTES; added++) {
+        const char *code = *added == ',' ? "%2C" : *added == '=' ? "%3D" : "%25";
+        size_t count = strchr(",=%", *added) ? strnlen(code, TEXT_BYTES - length) : 1;
+        memcpy(text + length, strchr(",=%", *added) ? code : added, count);
+        length += count;
+    }
+    return length;
+}
+
+/* Returns the length, which is TEXT_BYTES if they did not fit. */
+static size_t join_arguments(char *text, const struct declared_work *work, bool escapes)
+{
+    size_t length = 0;
+    for (size_t i = 0; i < work->argument_count; i++) {
+        const struct work_argument *argument = &work->arguments[i];
+        char digits[OUTPUT_NUMBER_BYTES];
+        const char *value = argument->text ? names_text_of(argument->text)
+                                           : output_format_integer(argument->number, digits);
+        if (i > 0 && length < TEXT_BYTES) {
+            text[length++] = ',';
+        }
+        length = append_text(text, length, names_text_of(argument->name), escapes);
+        if (length < TEXT_BYTES) {
+            text[length++] = '=';
+        }
+        length = append_text(text, length, value, escapes);
+    }
+    return length;
+}
+
+/* The reader ends a name at its first "=", and a value at a comma that starts another "name=". */
+static bool would_be_misread(const struct declared_work *work)
+{
+    for (size_t i = 0; i < work->argument_count; i++) {
+        const struct work_argument *argument = &work->arguments[i];
+        const char *name = names_text_of(argument->name);
+        const char *comma = argument->text ? strchr(names_text_of(argument->text), ',') : NULL;
+        if (strchr(name, ',') || strchr(name, '=') || (comma && strchr(comma, '='))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Sets the two keys that hold the arguments. */
+static void name_arguments(struct thread *thread, const struct declared_work *work, cell keys[2])
 {
     char *text = thread_state(thread, &text_slot);
     if (!text || work->argument_count == 0) {
-        return text ? NAME_NONE : NAME_OVERFLOW;
+        keys[0] = text ? NAME_NONE : NAME_OVERFLOW;
+        return;
     }
-    size_t length = 0;
-    for (size_t i = 0; i < work->argument_count && length < TEXT_BYTES; i++) {
-        const struct work_argument *argument = &work->arguments[i];
-        char number[sizeof "-9223372036854775808"];
-        snprintf(number, sizeof number, "%" PRId64, argument->number);
-        length += (size_t)snprintf(text + length, TEXT_BYTES - length, "%s%s=%s", i > 0 ? "," : "",
-                                   names_text_of(argument->name),
-                                   argument->text ? names_text_of(argument->text) : number);
+    size_t length = join_arguments(text, work, false);
+    keys[0] = names_text(&argument_quota, text, length);
+    if (keys[0] != NAME_OVERFLOW && (length == TEXT_BYTES || would_be_misread(work))) {
+        keys[1] = names_text(&argument_quota, text, join_arguments(text, work, true));
     }
-    return names_string(&argument_quota, text);
+}
+
+/* The two clocks are compared once, so that setting the date cannot reorder a process's rows. */
+static int64_t unix_ns_of(int64_t ns)
+{
+    static _Atomic int64_t boot_unix_ns;
+    if (boot_unix_ns == 0) {
+        atomic_compare_exchange_strong(&boot_unix_ns, &(int64_t){0},
+                                       clock_origin_unix_ns() - clock_origin);
+    }
+    return boot_unix_ns + clock_origin + ns;
 }
 
 struct benchmark_row *benchmarks_record(struct thread *thread, const struct timer_hit *hit,
                                         const struct declared_work *work)
 {
-    cell key[] = {hit->row->path, arguments_name(thread, work)};
+    cell key[] = {hit->row->path, NAME_NONE, NAME_NONE};
+    name_arguments(thread, work, key + 1);
     struct benchmark_row *row = rows_find(thread, &benchmark_store, key);
     if (!row) {
         return NULL;
+    }
+    if (row->first_unix_ns == CELL_UNKNOWN) {
+        row->first_unix_ns = unix_ns_of(hit->start_ns);
     }
     if (work->outcome != 0) {
         apply_verdict(row, work->outcome);

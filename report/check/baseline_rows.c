@@ -3,6 +3,7 @@
 #include "report/cli/cells.h"
 #include "report/core/csv.h"
 #include "report/lines/lines.h"
+#include "report/runs/sweep.h"
 #include "report/stacks/stack_fold.h"
 
 struct baseline_rows {
@@ -50,7 +51,8 @@ static char *baseline_key(const struct baseline_rows *rows, const char *program,
     GString *key = g_string_new(program);
     for (size_t i = 0; i < table->declaration->column_count; i++) {
         const struct column *column = &table->declaration->columns[i];
-        if (!column_is_a_shown_key(column) || !is_matched(rows, table, column->name)) {
+        bool is_key = column_is_a_shown_key(column) || g_str_equal(column->name, SWEEP_EXACT_KEY);
+        if (!is_key || !is_matched(rows, table, column->name)) {
             continue;
         }
         g_string_append_printf(key, "\n%s=", column->name);

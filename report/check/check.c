@@ -3,8 +3,10 @@
 #include "report/check/limit_check.h"
 #include "report/cli/cells.h"
 #include "report/cli/command.h"
+#include "report/core/csv.h"
 #include "report/formats/export.h"
 #include "report/runs/completeness.h"
+#include "report/runs/sweep.h"
 #include "report/summary/missing.h"
 
 #define DEFAULT_TOLERANCE 5
@@ -30,6 +32,7 @@ struct checking {
     GPtrArray *checks; /* one for each limit */
     GPtrArray *verdicts;
     const struct table_declaration *benchmarks; /* NULL if the run has none */
+    const struct sweep *sweep;                  /* of the set that is being read */
     bool in_baseline;
     char *why_verdicts_incomplete; /* the first reason to think that the run lacks a verdict */
 };
@@ -76,6 +79,36 @@ static bool apply_tolerance(GPtrArray *limits, long double *percent)
     return true;
 }
 
+static void add_figures(struct outcome *outcome, const struct table *table, const struct row *row)
+{
+    static const char *const columns[] = {"sequence", "hits",        "total_ns",
+                                          "mean_ns",  "bytes",       "flops",
+                                          "gb_per_s", "gflop_per_s", "flops_per_byte"};
+    struct value sequence = table_value(table, row, SWEEP_SEQUENCE);
+    struct value time = table_value(table, row, "total_ns");
+    outcome->sequence = sequence.kind == VALUE_INTEGER ? sequence.integer : 0;
+    outcome->time_ns = time.kind == VALUE_INTEGER ? MAX(time.integer, 0) : 0;
+    outcome->figures = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        char number[OUTPUT_NUMBER_BYTES];
+        const char *text =
+            csv_value_text(table->names, table_value(table, row, columns[i]), number);
+        if (*text) {
+            g_ptr_array_add(outcome->figures, g_strconcat(columns[i], "=", text, NULL));
+        }
+    }
+    g_auto(GStrv) pairs = sweep_pairs(table, row);
+    for (char **pair = pairs; *pair; pair += 2) {
+        g_ptr_array_add(outcome->figures, g_strconcat("argument ", pair[0], "=", pair[1], NULL));
+    }
+}
+
+static int by_sequence(const void *left, const void *right)
+{
+    return compare_numbers((*(const struct outcome *const *)left)->sequence,
+                           (*(const struct outcome *const *)right)->sequence);
+}
+
 static void add_verdicts(GPtrArray *verdicts, const struct process *process,
                          const struct table *benchmarks)
 {
@@ -83,15 +116,20 @@ static void add_verdicts(GPtrArray *verdicts, const struct process *process,
         const char *verdict = cells_text(benchmarks, row, "verdict");
         const char *arguments = cells_text(benchmarks, row, "arguments");
         const struct name *path = cells_name(benchmarks, row, "path");
-        if (!*verdict || !path) {
+        if ((!*verdict && !junit_path) || !path) {
             continue;
         }
         g_autofree char *name = g_strconcat(name_pool_render(benchmarks->names, path),
                                             *arguments ? " " : "", arguments, NULL);
         enum result result = strcmp(verdict, "skipped") == 0 ? RESULT_SKIPPED : RESULT_FAILED;
-        outcome_set(outcome_add(verdicts, "benchmarks", name),
-                    strcmp(verdict, "passed") == 0 ? RESULT_PASSED : result,
-                    "its own verdict is %s, in %s", verdict, process->name);
+        struct outcome *outcome = outcome_add(verdicts, "benchmarks", name);
+        add_figures(outcome, benchmarks, row);
+        if (*verdict) {
+            outcome_set(outcome, strcmp(verdict, "passed") == 0 ? RESULT_PASSED : result,
+                        "its own verdict is %s, in %s", verdict, process->name);
+        } else {
+            outcome_set(outcome, RESULT_MEASURED, "it gave no verdict, in %s", process->name);
+        }
     }
 }
 
@@ -110,6 +148,9 @@ static bool wants_table(const char *name, void *context)
 static void visit(const struct process *process, const struct profile *profile, void *context)
 {
     struct checking *checking = context;
+    if (profile) {
+        sweep_renumber(checking->sweep, process, profile_table(profile, "benchmarks"));
+    }
     for (size_t i = 0; i < checking->checks->len; i++) {
         (checking->in_baseline ? limit_check_add_baseline
                                : limit_check_add)(checking->checks->pdata[i], process, profile);
@@ -145,6 +186,7 @@ static void add_missing(struct checking *checking, const struct run_set *set)
 static void add_run(struct checking *checking, struct run_set *set, bool is_baseline)
 {
     checking->in_baseline = is_baseline;
+    checking->sweep = sweep_of(set);
     run_set_each(set, &(struct run_pass){NAMING_FUNCTIONS, wants_table, .visit = visit,
                                          .context = checking});
     const struct process skipped = {.name = "some processes",
@@ -194,6 +236,7 @@ static int check_run(const GPtrArray *limits, struct run_set *run, struct run_se
         add_run(&checking, baseline, true);
     }
     add_run(&checking, run, false);
+    g_ptr_array_sort(outcomes, by_sequence);
     for (size_t i = 0; i < checks->len; i++) {
         limit_check_finish(checks->pdata[i], outcomes);
     }

@@ -2,11 +2,12 @@
 
 #include "report/cli/cells.h"
 #include "report/core/base/typed_text.h"
+#include "report/runs/sweep.h"
 
 #include <math.h>
 
 static char *find_column(struct limit_binding *binding, const struct limit *limit,
-                         const struct run_set *run)
+                         struct run_set *run)
 {
     const char *nearest = NULL;
     binding->table = run_set_declaration(run, limit->table);
@@ -26,10 +27,16 @@ static char *find_column(struct limit_binding *binding, const struct limit *limi
             nearest = typed_text_nearer(typed_text_of(limit->column), nearest, column->name);
         }
     }
+    if (!binding->column && g_str_equal(limit->table, SWEEP_TABLE) &&
+        sweep_find(sweep_of(run), limit->column)) {
+        return g_strdup_printf("%s is an argument, which chooses rows: benchmarks[%s=VALUE].COLUMN",
+                               limit->column, limit->column);
+    }
     if (!binding->column) {
         return g_strdup_printf("%s has no column '%s' (the nearest is '%s')", limit->table,
                                limit->column, nearest ? nearest : "");
     }
+    row_filter_bind_arguments(limit->filter, run, binding->table);
     const char *filter = row_filter_unknown_subject(limit->filter, run, binding->table);
     return filter ? g_strdup_printf("%s has no column or tag '%s'", limit->table, filter) : NULL;
 }
@@ -65,8 +72,7 @@ static char *check_words(const struct limit *limit, const struct run_set *run)
     return problem;
 }
 
-char *limit_bind(struct limit_binding *binding, const struct limit *limit,
-                 const struct run_set *run)
+char *limit_bind(struct limit_binding *binding, const struct limit *limit, struct run_set *run)
 {
     *binding = (struct limit_binding){.unit = ""};
     char *problem = check_words(limit, run);

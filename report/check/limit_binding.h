@@ -16,5 +16,4 @@ struct limit_binding {
 };
 
 /* NULL, or a new message that says why the limit makes no sense for its column. */
-char *limit_bind(struct limit_binding *binding, const struct limit *limit,
-                 const struct run_set *run);
+char *limit_bind(struct limit_binding *binding, const struct limit *limit, struct run_set *run);

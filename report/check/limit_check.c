@@ -52,7 +52,7 @@ struct limit_check {
     long double tightest_margin;
 };
 
-struct limit_check *limit_check_new(const struct limit *limit, const struct run_set *run)
+struct limit_check *limit_check_new(const struct limit *limit, struct run_set *run)
 {
     struct limit_check *check = g_new0(struct limit_check, 1);
     check->limit = limit;

@@ -7,7 +7,7 @@
 
 /* NULL, after a message, if the limit makes no sense for its column: a time for a size, say. A
  * table or column that the run lacks is no such error: that check fails in the end. */
-struct limit_check *limit_check_new(const struct limit *limit, const struct run_set *run);
+struct limit_check *limit_check_new(const struct limit *limit, struct run_set *run);
 void limit_check_free(void *check);
 
 /* `profile` must have the limit's table, `warnings` and `heap`. It is NULL for a process that

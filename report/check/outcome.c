@@ -3,12 +3,15 @@
 #include "report/cli/command.h"
 #include "report/cli/screen.h"
 
+#include <stdlib.h>
+
 static const struct {
     const char *word;
     enum style style;
     const char *junit_element;
 } results[] = {
     [RESULT_PASSED] = {"PASS", STYLE_GOOD, "system-out"},
+    [RESULT_MEASURED] = {NULL, STYLE_PLAIN, "system-out"},
     [RESULT_SKIPPED] = {"SKIP", STYLE_FAINT, "skipped"},
     [RESULT_FAILED] = {"FAIL", STYLE_BAD, "failure"},
     [RESULT_UNPROVEN] = {"FAIL", STYLE_BAD, "failure"},
@@ -21,6 +24,7 @@ static void free_outcome(void *item)
     g_free(outcome->name);
     g_free(outcome->message);
     g_ptr_array_unref(outcome->details);
+    g_clear_pointer(&outcome->figures, g_ptr_array_unref);
     g_free(outcome);
 }
 
@@ -74,14 +78,21 @@ void outcome_print_all(const GPtrArray *outcomes, FILE *file)
 {
     struct screen screen = screen_open(file);
     for (size_t i = 0; i < outcomes->len; i++) {
-        print_outcome(&screen, outcomes->pdata[i]);
+        const struct outcome *outcome = outcomes->pdata[i];
+        if (outcome->result != RESULT_MEASURED) {
+            print_outcome(&screen, outcome);
+        }
     }
+    size_t measured = outcome_count(outcomes, RESULT_MEASURED);
     size_t skipped = outcome_count(outcomes, RESULT_SKIPPED);
     size_t passed = outcome_count(outcomes, RESULT_PASSED);
-    size_t failed = outcomes->len - passed - skipped;
+    size_t failed = outcomes->len - passed - skipped - measured;
     screen_put(&screen, failed ? STYLE_BAD : STYLE_GOOD, "%zu passed, %zu failed", passed, failed);
     if (skipped > 0) {
         screen_put(&screen, STYLE_PLAIN, ", %zu skipped", skipped);
+    }
+    if (measured > 0) {
+        screen_put(&screen, STYLE_PLAIN, ", %zu with no verdict", measured);
     }
     screen_end_line(&screen);
     screen_close(&screen, file);
@@ -105,6 +116,15 @@ static void put_attribute(FILE *file, const char *name, const char *value)
     (void)fputs("\"", file);
 }
 
+static void put_lines(FILE *file, const GPtrArray *lines)
+{
+    for (size_t i = 0; lines && i < lines->len; i++) {
+        (void)fputs("\n", file);
+        put_text(file, lines->pdata[i]);
+    }
+}
+
+/* Jenkins' schema has no properties on a case, so a benchmark's figures are its output. */
 static void put_result(FILE *file, const struct outcome *outcome)
 {
     const char *element = results[outcome->result].junit_element;
@@ -115,10 +135,13 @@ static void put_result(FILE *file, const struct outcome *outcome)
     }
     (void)fputs(">", file);
     put_text(file, outcome->message);
-    for (size_t i = 0; i < outcome->details->len; i++) {
-        (void)fputs("\n", file);
-        put_text(file, outcome->details->pdata[i]);
+    put_lines(file, outcome->details);
+    if (outcome->figures && outcome->result >= RESULT_SKIPPED) {
+        (void)fprintf(file, "</%s>\n      <system-out>", element);
+        put_text(file, outcome->message);
+        element = "system-out";
     }
+    put_lines(file, outcome->figures);
     (void)fprintf(file, "</%s>\n", element);
 }
 
@@ -153,6 +176,10 @@ int outcome_write_junit(FILE *file, void *outcomes)
         (void)fputs("    <testcase", file);
         put_attribute(file, "classname", class_name);
         put_attribute(file, "name", name);
+        if (outcome->figures) {
+            lldiv_t time = lldiv(outcome->time_ns, 1000000000);
+            (void)fprintf(file, " time=\"%lld.%09lld\"", time.quot, time.rem);
+        }
         (void)fputs(">\n", file);
         put_result(file, outcome);
         (void)fputs("    </testcase>\n", file);

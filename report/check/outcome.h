@@ -1,4 +1,4 @@
-/* The result of one check: a limit, or a region's own verdict. */
+/* The result of one check: a limit, or a row of `benchmarks`. */
 #pragma once
 
 #include <glib.h>
@@ -6,6 +6,7 @@
 
 enum result {
     RESULT_PASSED,
+    RESULT_MEASURED, /* a benchmark with no verdict, which only JUnit lists */
     RESULT_SKIPPED,
     RESULT_FAILED,
     RESULT_UNPROVEN, /* it matched nothing, or rests on incomplete data; this does not pass */
@@ -18,6 +19,10 @@ struct outcome {
     char *name;
     char *message;
     GPtrArray *details; /* of char *, a line each */
+    /* Of a benchmark; otherwise 0 and NULL. */
+    int64_t sequence;
+    int64_t time_ns;
+    GPtrArray *figures; /* of char *: "name=value" */
 };
 
 /* A list that frees its outcomes, and a new outcome at its end. */

@@ -72,7 +72,8 @@ bool column_is_an_amount(const struct column *column)
     return !column_holds_text(column) &&
            (*column->unit ||
             (column->role != COLUMN_KEY && !g_str_has_suffix(column->name, "pid") &&
-             !g_str_has_suffix(column->name, "_id") && strcmp(column->name, "rank") != 0));
+             !g_str_has_suffix(column->name, "_id") && strcmp(column->name, "rank") != 0 &&
+             strcmp(column->name, "sequence") != 0));
 }
 
 bool column_is_a_shown_key(const struct column *column)

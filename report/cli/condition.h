@@ -39,6 +39,12 @@ char *condition_read_amount(const char *text, const char *unit, const char *subj
 /* The unit to read `text` in for a column. Those of a latency metric take a time or a size. */
 const char *condition_unit(const struct column *column, const char *text);
 
+/* True for < <= > and >=. */
+static inline bool condition_orders(const struct condition *condition)
+{
+    return condition->comparison >= COMPARE_LESS && condition->comparison <= COMPARE_AT_LEAST;
+}
+
 /* False if either is NaN, and for COMPARE_CONTAINS. */
 bool condition_holds_for_number(enum comparison comparison, long double number, long double amount);
 

@@ -10,6 +10,7 @@
  *                                             all below it, or over the table
  *     children_min(x)  subtree_max(x)  ...    likewise for the least and the greatest
  *     root(x)  parent(x)                      x in the root of the row's tree, or in its parent
+ *     rank(x)                                 the row's own place by x, from 1 for the least
  *
  * A result is unknown when an operand is, or after division by 0. The exceptions: `either` is its
  * first known argument, `if` needs only the branch that it takes, and the sums, minima and maxima

@@ -169,6 +169,43 @@ static void at_parent(const struct table *table, enum column_role fold, const lo
     }
 }
 
+/* Sinks `root` in a heap of row positions, whose top has the greatest argument. */
+static void sift_down(size_t *heap, size_t count, size_t root, const long double *argument)
+{
+    for (size_t child; (child = 2 * root + 1) < count; root = child) {
+        child += child + 1 < count && argument[heap[child + 1]] > argument[heap[child]];
+        size_t sinking = heap[root];
+        if (argument[sinking] >= argument[heap[child]]) {
+            return;
+        }
+        heap[root] = heap[child];
+        heap[child] = sinking;
+    }
+}
+
+/* A heap sort, because glibc's qsort calls malloc. */
+static void rank_rows(const struct table *table, enum column_role fold, const long double *argument,
+                      long double *result)
+{
+    (void)fold;
+    size_t *heap = arena_take(table->arena, table->row_count * sizeof *heap);
+    size_t count = 0;
+    for (size_t i = 0; i < table->row_count; i++) {
+        result[i] = NAN;
+        if (heap && !isnan(argument[i])) {
+            heap[count++] = i;
+        }
+    }
+    for (size_t i = count / 2; i-- > 0;) {
+        sift_down(heap, count, i, argument);
+    }
+    while (count > 0) {
+        result[heap[0]] = count;
+        heap[0] = heap[--count];
+        sift_down(heap, count, 0, argument);
+    }
+}
+
 static const struct formula_function functions[] = {
     {"+", 2, .of_row = add},
     {"-", 2, .of_row = subtract},
@@ -195,6 +232,7 @@ static const struct formula_function functions[] = {
     {"total_max", 1, .of_table = over_table, .fold = COLUMN_MAX},
     {"root", 1, .of_table = at_root},
     {"parent", 1, .of_table = at_parent},
+    {"rank", 1, .of_table = rank_rows},
 };
 
 const struct formula_function *formula_function_named(const char *name, size_t length)

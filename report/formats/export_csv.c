@@ -1,12 +1,14 @@
 #include "report/formats/export_csv.h"
 
 #include "report/core/csv.h"
+#include "report/formats/csv_widen.h"
 #include "report/formats/export.h"
 #include "report/formats/selection.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -17,6 +19,11 @@ struct csv_file {
     off_t earlier_bytes; /* of a file that is being added to; otherwise 0 */
     bool is_open;
     struct output output;
+    /* The rest is for benchmarks that are added to a file with other arguments. */
+    GArray *layout; /* of int: the table's column for each of the file's, or -1 */
+    GPtrArray *added_names;
+    GMappedFile *earlier;
+    char *real_path;
 };
 
 static gboolean appending;
@@ -34,13 +41,22 @@ static void write_header(struct output *output, const struct export_table *table
     }
 }
 
-static void write_row(struct export_table *table, const struct value *values, void *output)
+static void write_cells(struct output *output, const struct export_table *table,
+                        const GArray *positions, const struct value *values)
 {
-    for (size_t i = 0; i < table->shown->len; i++) {
+    for (size_t i = 0; i < positions->len; i++) {
+        int position = g_array_index(positions, int, i);
         output_bytes(output, ",", i > 0);
-        csv_write_value(output, table->names, values[export_table_shown(table, i)]);
+        if (position >= 0) {
+            csv_write_value(output, table->names, values[position]);
+        }
     }
     output_string(output, CSV_LINE_END);
+}
+
+static void write_row(struct export_table *table, const struct value *values, void *output)
+{
+    write_cells(output, table, table->shown, values);
 }
 
 /* The first `bytes` of a file, past any byte order mark; NULL if it cannot be read. */
@@ -58,6 +74,89 @@ static char *start_of(int folder, const char *name, size_t bytes)
     return memmove(start, start + skipped, (size_t)got - skipped + 1);
 }
 
+static size_t mark_length(GMappedFile *file)
+{
+    size_t length = strlen(BYTE_ORDER_MARK);
+    bool has_mark = g_mapped_file_get_length(file) >= length &&
+                    memcmp(g_mapped_file_get_contents(file), BYTE_ORDER_MARK, length) == 0;
+    return has_mark ? length : 0;
+}
+
+/* The columns before `sequence` have to match. Those from there on are joined by name. */
+static bool plan_layout(const struct export_table *table, const GPtrArray *header)
+{
+    struct csv_file *file = table->output;
+    size_t fixed = table->shown->len - table->sweep->column_count - 1;
+    for (size_t i = 0; i < fixed || (i == fixed && i < header->len); i++) {
+        if (i == header->len ||
+            !g_str_equal(header->pdata[i], export_table_shown_column(table, i)->name)) {
+            return false;
+        }
+    }
+    file->layout = g_array_new(false, false, sizeof(int));
+    file->added_names = g_ptr_array_new();
+    for (size_t i = 0; i < header->len; i++) {
+        g_array_append_vals(file->layout, &(int){-1}, 1);
+    }
+    for (size_t i = 0; i < table->shown->len; i++) {
+        const char *name = export_table_shown_column(table, i)->name;
+        guint place;
+        if (!g_ptr_array_find_with_equal_func((GPtrArray *)header, name, g_str_equal, &place)) {
+            place = file->layout->len;
+            g_array_set_size(file->layout, place + 1);
+            g_ptr_array_add(file->added_names, (void *)name);
+        }
+        g_array_index(file->layout, int, place) = export_table_shown(table, i);
+    }
+    return true;
+}
+
+static bool can_join_arguments(const struct export_table *table, const char *path)
+{
+    struct csv_file *file = table->output;
+    g_autofree char *whole_path = g_build_filename(path, file->name, NULL);
+    if (!table->sweep || selection_options.columns ||
+        !(file->real_path = realpath(whole_path, NULL)) ||
+        !(file->earlier = g_mapped_file_new(file->real_path, false, NULL))) {
+        return false;
+    }
+    size_t mark = mark_length(file->earlier);
+    size_t length = g_mapped_file_get_length(file->earlier) - mark;
+    g_autoptr(GPtrArray) header =
+        length > 0 ? csv_widen_header(g_mapped_file_get_contents(file->earlier) + mark, length)
+                   : NULL;
+    if (!header) {
+        command_warn("%s has a quote that is never closed", whole_path);
+    }
+    return header && plan_layout(table, header);
+}
+
+/* The wider file takes the place of the earlier one, behind any link, only once it is whole. */
+static void open_widened(struct csv_file *file)
+{
+    g_autofree char *parent = g_path_get_dirname(file->real_path);
+    int folder = open(parent, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct output *output = &file->output;
+    output_create(output, folder, strrchr(file->real_path, '/') + 1);
+    struct stat status;
+    if (!output->error &&
+        (access(file->real_path, W_OK) != 0 || stat(file->real_path, &status) != 0 ||
+         fchmod(output->descriptor, status.st_mode & ACCESSPERMS) != 0)) {
+        output->error = errno;
+    }
+    const char *text = g_mapped_file_get_contents(file->earlier);
+    size_t mark = mark_length(file->earlier);
+    output_bytes(output, text, mark);
+    csv_widen(output, text + mark, g_mapped_file_get_length(file->earlier) - mark,
+              file->layout->len - file->added_names->len, file->added_names);
+    file->is_open = true;
+}
+
+static bool is_widened(const struct csv_file *file)
+{
+    return file->added_names && file->added_names->len > 0;
+}
+
 static bool can_append(const struct export_table *table, int folder, const char *path)
 {
     struct csv_file *file = table->output;
@@ -67,7 +166,8 @@ static bool can_append(const struct export_table *table, int folder, const char 
     g_autofree char *start = start_of(folder, file->name, header->used + MAX_HEADER_SHOWN);
     if (!start || !*start ||
         (!header->error && strncmp(start, header->buffer, header->used) == 0 &&
-         strchr("\r\n", start[header->used]))) {
+         strchr("\r\n", start[header->used])) ||
+        can_join_arguments(table, path)) {
         return true;
     }
     command_warn("cannot append: %s/%s has other columns, so nothing was written", path,
@@ -101,10 +201,12 @@ static void open_file(const struct export_table *table, int folder)
 static void write_row_to_file(struct export_table *table, const struct value *values, void *folder)
 {
     struct csv_file *file = table->output;
-    if (!file->is_open) {
+    if (!file->is_open && is_widened(file)) {
+        open_widened(file);
+    } else if (!file->is_open) {
         open_file(table, *(int *)folder);
     }
-    write_row(table, values, &file->output);
+    write_cells(&file->output, table, file->layout ? file->layout : table->shown, values);
 }
 
 static gboolean was_written_to(const void *table, const void *name)
@@ -170,6 +272,18 @@ static int write_files(struct run_set *set, GPtrArray *tables, int folder, const
                  : STATUS_FINE;
 }
 
+static void clear_file(struct csv_file *file)
+{
+    if (file->is_open && is_widened(file)) {
+        close(file->output.folder);
+    }
+    g_free(file->name);
+    g_free(file->real_path);
+    g_clear_pointer(&file->layout, g_array_unref);
+    g_clear_pointer(&file->added_names, g_ptr_array_unref);
+    g_clear_pointer(&file->earlier, g_mapped_file_unref);
+}
+
 /* With a `name`, the one table goes into the file of that name. */
 static int write_folder(struct run_set *set, GPtrArray *tables, const char *path, const char *name)
 {
@@ -187,7 +301,7 @@ static int write_folder(struct run_set *set, GPtrArray *tables, const char *path
     }
     int status = write_files(set, tables, folder, path);
     for (size_t i = 0; i < tables->len; i++) {
-        g_free(files[i].name);
+        clear_file(&files[i]);
     }
     close(folder);
     return status;

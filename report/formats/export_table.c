@@ -64,7 +64,28 @@ static void add_tag_column(struct export_table *table, const char *key)
     }
     struct column column = {name->str, "",          "A tag of the run.",
                             "",        COLUMN_LAST, .type = COLUMN_NAME};
-    add_column(table, (struct export_table_column){column, FILTER_TAG, key});
+    add_column(table, (struct export_table_column){column, FILTER_TAG, .tag = key});
+}
+
+/* These come last, so that --append can tell them from the columns that have to match. */
+static void add_sweep_columns(struct export_table *table)
+{
+    int sequence = export_table_find_column(table, SWEEP_SEQUENCE);
+    for (guint i = 0; i < table->shown->len; i++) {
+        if (export_table_shown(table, i) == sequence) {
+            g_array_remove_index(table->shown, i);
+        }
+    }
+    g_array_append_val(table->shown, sequence);
+    for (size_t i = 0; i < table->sweep->column_count; i++) {
+        const struct sweep_argument *argument = table->sweep->arguments->pdata[i];
+        struct column column = {
+            argument->column,      "", "An argument of the benchmark.", "", COLUMN_LAST,
+            .type = argument->type};
+        add_column(table,
+                   (struct export_table_column){column, FILTER_ARGUMENT, .argument = argument});
+    }
+    sweep_warn(table->sweep);
 }
 
 struct export_table *export_table_new(struct run_set *set,
@@ -75,6 +96,7 @@ struct export_table *export_table_new(struct run_set *set,
     *table = (struct export_table){
         .declaration = declaration,
         .names = &set->names,
+        .sweep = g_str_equal(declaration->name, SWEEP_TABLE) ? sweep_of(set) : NULL,
         .is_folded = is_folded,
         .columns = g_array_new(false, false, sizeof(struct export_table_column)),
         .shown = g_array_new(false, false, sizeof(int)),
@@ -89,8 +111,17 @@ struct export_table *export_table_new(struct run_set *set,
                                                            .source = FILTER_COLUMN});
         }
     }
+    if (table->sweep && export_table_find_column(table, SWEEP_SEQUENCE) < 0) {
+        struct column column = {
+            SWEEP_SEQUENCE,        "", "Unknown in a recording of this age.", "", COLUMN_LAST,
+            .type = COLUMN_INTEGER};
+        add_column(table, (struct export_table_column){column, .source = FILTER_COLUMN});
+    }
     for (size_t i = 0; i < tag_keys->len; i++) {
         add_tag_column(table, tag_keys->pdata[i]);
+    }
+    if (table->sweep) {
+        add_sweep_columns(table);
     }
     return table;
 }
@@ -140,11 +171,24 @@ static struct value text_value(struct name_pool *names, const char *text)
     return (struct value){name ? VALUE_NAME : VALUE_UNKNOWN, .name = name};
 }
 
+static void add_arguments(const struct export_table *table, const struct table *source,
+                          const struct row *row, struct value *values)
+{
+    g_auto(GStrv) pairs = sweep_pairs(source, row);
+    size_t first = table->columns->len - table->sweep->column_count;
+    for (size_t i = 0; i < table->sweep->column_count; i++) {
+        values[first + i] = sweep_value(table->sweep->arguments->pdata[i], pairs, table->names);
+    }
+}
+
 void export_table_each_row(struct export_table *table, const struct process *process,
                            const struct table *source, export_row_handler *take, void *context)
 {
     if (!row_filter_accepts_process(table->filter, process, NULL)) {
         return;
+    }
+    if (table->sweep && !table->is_folded) {
+        sweep_renumber(table->sweep, process, source);
     }
     size_t count = table->columns->len;
     ASSERT(count <= EXPORT_MAX_COLUMNS);
@@ -156,7 +200,7 @@ void export_table_each_row(struct export_table *table, const struct process *pro
         sources[i] = -1;
         if (column->source == FILTER_COLUMN) {
             sources[i] = table_column(source, column->column.name);
-        } else {
+        } else if (column->source != FILTER_ARGUMENT) {
             values[i] = text_value(table->names,
                                    column->tag ? run_set_tag(process, column->tag) : process->name);
         }
@@ -170,6 +214,9 @@ void export_table_each_row(struct export_table *table, const struct process *pro
                 struct value value = source->rows[row]->values[sources[i]];
                 values[i] = value.kind == VALUE_HISTOGRAM ? (struct value){0} : value;
             }
+        }
+        if (table->sweep) {
+            add_arguments(table, source, source->rows[row], values);
         }
         take(table, values, context);
     }

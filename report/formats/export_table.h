@@ -1,26 +1,30 @@
-/* A table as it is exported: the process, the declared columns, then the tags. */
+/* A table as it is exported: the process, the declared columns, then the tags. In
+ * `benchmarks`, `sequence` and the arguments follow those. */
 #pragma once
 
 #include "report/cli/cells.h"
 #include "report/runs/row_filter.h"
+#include "report/runs/sweep.h"
 
 #define EXPORT_MAX_TAGS 256
-#define EXPORT_MAX_COLUMNS (TABLE_MAX_COLUMNS + EXPORT_MAX_TAGS)
+#define EXPORT_MAX_COLUMNS (TABLE_MAX_COLUMNS + EXPORT_MAX_TAGS + 1 + SWEEP_MAX_COLUMNS)
 
 struct export_table_column {
     struct column column;
-    enum filter_subject source; /* FILTER_ANY for the column `process` */
-    const char *tag;            /* its key, for FILTER_TAG */
+    enum filter_subject source;            /* FILTER_ANY for the column `process` */
+    const char *tag;                       /* its key, for FILTER_TAG */
+    const struct sweep_argument *argument; /* for FILTER_ARGUMENT */
 };
 
 struct export_table {
     const struct table_declaration *declaration;
     struct name_pool *names;
-    bool is_folded;     /* its rows are totals over processes */
-    GArray *columns;    /* of struct export_table_column, hidden ones too */
-    GArray *shown;      /* of int: the positions of the columns to write, in order */
-    GArray *filter;     /* see row_filter.h */
-    GArray *sort_terms; /* these two belong to selection.c */
+    const struct sweep *sweep; /* NULL in any table but `benchmarks` */
+    bool is_folded;            /* its rows are totals over processes */
+    GArray *columns;           /* of struct export_table_column, hidden ones too */
+    GArray *shown;             /* of int: the positions of the columns to write, in order */
+    GArray *filter;            /* see row_filter.h */
+    GArray *sort_terms;        /* these two belong to selection.c */
     GPtrArray *held_rows;
     void *output; /* the writer's own */
 };

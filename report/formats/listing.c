@@ -46,6 +46,8 @@ static enum grid_need need_of(const struct export_table *table, int position)
     if (is_named_by_flags(table, position) || (column->role == COLUMN_KEY && !repeats)) {
         return GRID_REQUIRED;
     }
+    /* The cell `arguments` shows these too. */
+    repeats |= g_array_index(table->columns, struct export_table_column, position).argument != NULL;
     if (repeats || g_str_equal(name, "samples") || g_str_equal(name, "error_percent") ||
         strstr(name, "_error")) {
         return GRID_DETAIL;

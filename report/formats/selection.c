@@ -116,6 +116,15 @@ static bool add_condition(struct export_table *table, struct condition condition
     const struct column *column = &exported->column;
     g_autofree char *problem = NULL;
     condition.is_numeric = !column_holds_text(column);
+    if (exported->argument) {
+        /* An argument takes a glob as a tag does, and its texts may be numbers, such as "0.50". */
+        bool orders = condition_orders(&condition);
+        bool is_amount = condition.comparison != COMPARE_CONTAINS &&
+                         condition_amount(condition.operand, "", &condition.amount);
+        bool is_glob = condition.comparison == COMPARE_CONTAINS || !*condition.operand ||
+                       strpbrk(condition.operand, "*?[");
+        condition.is_numeric = condition.is_numeric ? orders || !is_glob : orders && is_amount;
+    }
     if (condition.is_numeric) {
         problem = condition.comparison == COMPARE_CONTAINS
                       ? g_strdup_printf("%s is a number, and ~ is for text", column->name)
@@ -127,7 +136,9 @@ static bool add_condition(struct export_table *table, struct condition condition
         command_warn("--where: %s", problem);
         return false;
     }
-    condition.subject = g_strdup(exported->tag ? exported->tag : column->name);
+    condition.subject = g_strdup(exported->argument ? exported->argument->name
+                                 : exported->tag    ? exported->tag
+                                                    : column->name);
     condition.operand = g_strdup(condition.operand);
     row_filter_add(&table->filter, exported->source, condition);
     return true;
@@ -191,8 +202,10 @@ static void add_sort_terms(struct export_table *table, const GPtrArray *terms, b
         if (term.position < 0) {
             continue;
         }
+        const struct export_table_column *exported =
+            &g_array_index(table->columns, struct export_table_column, term.position);
         bool descends =
-            amounts_descend && column_is_an_amount(export_table_column(table, term.position));
+            amounts_descend && !exported->argument && column_is_an_amount(&exported->column);
         term.direction = *text == '-' || (*text != '+' && descends) ? -1 : 1;
         g_array_append_val(table->sort_terms, term);
     }

@@ -7,6 +7,7 @@
 #include "report/html/holder_data.h"
 #include "report/html/lane_data.h"
 #include "report/html/source_data.h"
+#include "report/html/sweep_data.h"
 #include "report/html/table_data.h"
 #include "report/runs/hints.h"
 #include "report/summary/summary.h"
@@ -245,6 +246,7 @@ static json_t *assemble(struct summary *summary, struct gathering *gathering)
     json_object_set_new(page, "lines", source_data_of(summary, gathering->source_files, frames));
     json_object_set_new(page, "trace", lane_data_of(gathered, events_left_out));
     json_object_set_new(page, "steps", lane_data_of_steps(set, gathering->first_unix_ns));
+    json_object_set_new(page, "sweep", sweep_data_of(summary_table(summary, "benchmarks")));
     json_object_set_new(page, "starts_ns", starts_of(set, gathering));
     json_object_set(page, "frames", frames->frames);
     json_object_set(page, "stacks", frames->stacks);

@@ -28,6 +28,7 @@ html_page_script:
     .incbin "report/html/page/memory.js"
     .incbin "report/html/page/lanes.js"
     .incbin "report/html/page/histograms.js"
+    .incbin "report/html/page/sweep.js"
     .incbin "report/html/page/heat_maps.js"
     .incbin "report/html/page/tables.js"
     .incbin "report/html/page/summary.js"

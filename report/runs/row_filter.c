@@ -3,6 +3,7 @@
 #include "report/cli/command.h"
 #include "report/core/csv.h"
 #include "report/runs/hints.h"
+#include "report/runs/sweep.h"
 
 struct term {
     struct condition condition;
@@ -62,7 +63,7 @@ bool row_filter_mentions(const GArray *filter, const char *subject)
 static bool is_on_column(const struct term *term, const struct table_declaration *table)
 {
     const char *name = term->condition.subject;
-    return term->subject == FILTER_COLUMN ||
+    return term->subject == FILTER_COLUMN || term->subject == FILTER_ARGUMENT ||
            (term->subject == FILTER_ANY && table &&
             declaration_find_column(table, name, strlen(name)) >= 0);
 }
@@ -91,16 +92,38 @@ static const char *attribute_of(const struct process *process, const struct term
     return NULL;
 }
 
+static bool some_process_has(const struct run_set *set, const struct term *term)
+{
+    char digits[OUTPUT_NUMBER_BYTES];
+    for (size_t i = 0; i < set->count; i++) {
+        if (attribute_of(&set->processes[i], term, digits)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void row_filter_bind_arguments(GArray *filter, struct run_set *set,
+                               const struct table_declaration *table)
+{
+    for (size_t i = 0; filter && i < filter->len && g_str_equal(table->name, SWEEP_TABLE); i++) {
+        struct term *term = &g_array_index(filter, struct term, i);
+        bool is_taken = is_on_column(term, table) || some_process_has(set, term);
+        const struct sweep_argument *argument =
+            is_taken ? NULL : sweep_find(sweep_of(set), term->condition.subject);
+        if (argument) {
+            g_free(term->condition.subject);
+            term->condition.subject = g_strdup(argument->name);
+            term->subject = FILTER_ARGUMENT;
+        }
+    }
+}
+
 const char *row_filter_unknown_subject(const GArray *filter, const struct run_set *set,
                                        const struct table_declaration *table)
 {
-    char digits[OUTPUT_NUMBER_BYTES];
     EACH_TERM(filter, term) {
-        bool is_known = is_on_column(term, table);
-        for (size_t i = 0; !is_known && i < set->count; i++) {
-            is_known = attribute_of(&set->processes[i], term, digits) != NULL;
-        }
-        if (!is_known) {
+        if (!is_on_column(term, table) && !some_process_has(set, term)) {
             return term->condition.subject;
         }
     }
@@ -124,9 +147,28 @@ bool row_filter_accepts_process(const GArray *filter, const struct process *proc
     return true;
 }
 
-static bool holds_in_row(const struct condition *condition, const struct table *table,
-                         const struct row *row)
+/* A row that lacks the argument is unequal to any value, and neither less nor greater. */
+static bool holds_for_argument(const struct condition *condition, const struct table *table,
+                               const struct row *row)
 {
+    g_auto(GStrv) pairs = sweep_pairs(table, row);
+    const char *text = sweep_text(pairs, condition->subject);
+    long double number;
+    if (condition->is_numeric) {
+        return text && condition_amount(text, "", &number)
+                   ? condition_holds_for_number(condition->comparison, number, condition->amount)
+                   : condition->comparison == COMPARE_UNEQUAL;
+    }
+    return (text || !condition_orders(condition)) &&
+           condition_holds_for_text(condition, text ? text : "");
+}
+
+static bool holds_in_row(const struct term *term, const struct table *table, const struct row *row)
+{
+    const struct condition *condition = &term->condition;
+    if (term->subject == FILTER_ARGUMENT) {
+        return holds_for_argument(condition, table, row);
+    }
     char number[OUTPUT_NUMBER_BYTES];
     struct value value = table_value(table, row, condition->subject);
     if (condition->is_numeric) {
@@ -141,8 +183,8 @@ bool row_filter_accepts_row(const GArray *filter, const struct table *table, con
 {
     EACH_TERM(filter, term) {
         if (is_on_column(term, table->declaration) &&
-            strcmp(term->condition.subject, ignored) != 0 &&
-            !holds_in_row(&term->condition, table, row)) {
+            (!*ignored || strcmp(term->condition.subject, ignored) != 0) &&
+            !holds_in_row(term, table, row)) {
             return false;
         }
     }

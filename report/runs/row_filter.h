@@ -7,8 +7,9 @@
 
 /* What the subject of a term's condition names. */
 enum filter_subject {
-    FILTER_COLUMN, /* unknown in a recording that lacks it */
-    FILTER_TAG,    /* "" in a process that lacks it */
+    FILTER_COLUMN,   /* unknown in a recording that lacks it */
+    FILTER_TAG,      /* "" in a process that lacks it */
+    FILTER_ARGUMENT, /* of a benchmark, by the program's name for it; "" in a row that lacks it */
     /* A column if the table has it; otherwise `process`, `program`, `host`, `rank`, or a tag in any
      * letter case. A process that lacks it is rejected, unless it cannot be read. */
     FILTER_ANY,
@@ -21,6 +22,10 @@ void row_filter_add(GArray **filter, enum filter_subject subject, struct conditi
 const struct condition *row_filter_condition(const GArray *filter, size_t nth);
 
 bool row_filter_mentions(const GArray *filter, const char *subject);
+
+/* Makes each FILTER_ANY term that names the column of a benchmark's argument a FILTER_ARGUMENT. */
+void row_filter_bind_arguments(GArray *filter, struct run_set *set,
+                               const struct table_declaration *table);
 
 /* A subject that neither the table nor any process has, or NULL. */
 const char *row_filter_unknown_subject(const GArray *filter, const struct run_set *set,

@@ -10,6 +10,7 @@
 #include "report/runs/run_declarations.h"
 #include "report/runs/run_endings.h"
 #include "report/runs/run_search.h"
+#include "report/runs/sweep.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -422,6 +423,7 @@ void run_set_close(struct run_set *set)
     }
     g_ptr_array_unref(set->declarations);
     g_array_unref(set->derivations);
+    g_clear_pointer(&set->sweep, sweep_free);
     g_strfreev(set->paths);
     g_free(set->processes);
     name_pool_release(&set->names);
@@ -444,6 +446,7 @@ void run_set_narrow(struct run_set *set,
     }
     set->is_narrowed |= kept < set->count;
     set->count = kept;
+    g_clear_pointer(&set->sweep, sweep_free);
     large_build_mark(set);
 }
 

@@ -61,6 +61,7 @@ struct run_set {
     struct arena arena;
     struct profile_cache cache;
     struct arena spare_arena; /* for the next visit */
+    struct sweep *sweep;      /* use sweep_of */
     bool is_quiet;
     bool is_narrowed; /* some of the run's processes were left out */
     /* Passes save files, lines and their text in each process's folder, for after an edit. */

@@ -48,6 +48,7 @@ def regions() -> None:
     operations = {
         "region": "Named by a literal",
         "region_from_buffer": "Named from a buffer",
+        "declared_work": "With three arguments and work",
         "nvtx_range": "NVTX push and pop",
     }
     show("ns for a pair, beyond two clock reads", operations, baseline="two_clock_reads")

@@ -44,6 +44,7 @@ function showPage() {
   if (run.timelines.length > 0 || run.trace.lanes.length > 0 || run.steps.length > 0) {
     showOverTime();
   }
+  showSweeps();
   showHistograms();
   showHeatMaps();
   showSummary();

@@ -79,6 +79,17 @@ static void region_from_buffer(void)
     begin_and_end(name);
 }
 
+static void declared_work(void)
+{
+    for (long i = count; i > 0; i--) {
+        PERFSHIM_SCOPE("inner");
+        perfshim_argument("m", 4096);
+        perfshim_argument("n", 64 << (i & 3));
+        perfshim_argument_text("layout", "row");
+        perfshim_work(1000, 2000);
+    }
+}
+
 static void wait_briefly(void)
 {
     for (int64_t end = time_on(CLOCK_MONOTONIC) + 500; time_on(CLOCK_MONOTONIC) < end;) {
@@ -116,7 +127,7 @@ static const struct scene operations[] = {
     SCENE(latency_by_name),  SCENE(two_clock_reads),
     SCENE(region),           SCENE(region_from_buffer),
     SCENE(nvtx_range),       SCENE(adjoining_regions),
-    SCENE(separate_regions),
+    SCENE(separate_regions), SCENE(declared_work),
 };
 
 static const struct scene *operation;

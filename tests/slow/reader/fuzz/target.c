@@ -7,6 +7,7 @@
 #include "report/debuginfo/compression.h"
 #include "report/debuginfo/saved_lines.h"
 #include "report/debuginfo/symbol_index.h"
+#include "report/formats/csv_widen.h"
 #include "report/formats/export.h"
 #include "report/formats/listing.h"
 #include "report/formats/selection.h"
@@ -203,6 +204,23 @@ static void read_as_hints(const uint8_t *bytes, size_t size)
     g_array_unref(stack_sources_of(tables));
 }
 
+static void read_as_arguments_and_csv(const uint8_t *bytes, size_t size)
+{
+    static const char alphabet[] = "a,,==\"\"%2C'\r\n";
+    size_t length = MIN(size / 2, 200);
+    g_autofree char *text = g_malloc0(length + 1);
+    for (size_t i = 0; i < length; i++) {
+        text[i] = alphabet[(bytes[size / 2 + i] + i * i / 7) % strlen(alphabet)];
+    }
+    g_strfreev(sweep_split(text, size % 2));
+    g_autoptr(GPtrArray) header = csv_widen_header(text, length);
+    if (header) {
+        g_autofree struct output *output = g_new(struct output, 1);
+        output_attach(output, -1);
+        csv_widen(output, text, length, header->len, header);
+    }
+}
+
 static void read_as_function_patterns(const uint8_t *bytes, size_t size)
 {
     static const char alphabet[] = "ab*?[]!-<>(), :";
@@ -364,6 +382,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         read_as_other_files(bytes, size);
         read_as_build(bytes, size, way / 7);
         read_as_hints(bytes, size);
+        read_as_arguments_and_csv(bytes, size);
         read_as_function_patterns(bytes, size);
         read_as_saved_lines(bytes, size);
         read_as_program(bytes, size);

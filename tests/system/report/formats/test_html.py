@@ -478,3 +478,25 @@ class Span(InBrowser):
         later = self.axis("memory")
         Select(self.find("#memory select")).select_by_index(1)
         self.assertGreater(later[0], self.axis("memory")[0] + 0.2e9)
+
+
+class Sweep(InBrowser):
+    def open_sweep(self, end):
+        shapes = [(m, n) for m in ("64", "8", "512") for n in ("1", "2")]
+        words = [word for m, n in shapes for word in ("m", m, "n", n, "type", MARKUP, end)]
+        run = profile(BUILD / "tests/hosts/exports/sweep", *words)
+        self.browser.get(export(run, "sweep.html").as_uri())
+        return {(row["m"], row["n"]): row for row in rows_of(run, "benchmarks")}
+
+    def test_a_line_for_each_combination_of_the_other_arguments(self):
+        rows = self.open_sweep(".")
+        for line, n in zip(self.plotted("benchmarks"), "12", strict=True):
+            for rate, m in zip(line, ("8", "64", "512"), strict=True):
+                self.assertAlmostEqual(rate, 2000 / int(rows[m, n]["total_ns"]), places=3)
+        Select(self.find("#benchmarks [name=Against]")).select_by_visible_text("n")
+        self.assertEqual([len(line) for line in self.plotted("benchmarks")], [2, 2, 2])
+
+    def test_time_stands_in_where_no_work_was_declared(self):
+        rows = self.open_sweep("idle")
+        times = [[int(rows[m, n]["mean_ns"]) for m in ("8", "64", "512")] for n in "12"]
+        self.assertEqual(self.plotted("benchmarks"), times)

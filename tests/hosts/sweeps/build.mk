@@ -1,0 +1,1 @@
+$(HOSTS)/sweeps/gemm: private EXTRA_LIBS += -lclblast -lOpenCL
