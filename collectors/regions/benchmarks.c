@@ -243,8 +243,8 @@ static bool would_be_misread(const struct declared_work *work)
 static void name_arguments(struct thread *thread, const struct declared_work *work, cell keys[2])
 {
     char *text = thread_state(thread, &text_slot);
-    if (!text || work->argument_count == 0) {
-        keys[0] = text ? NAME_NONE : NAME_OVERFLOW;
+    if (!text) {
+        keys[0] = NAME_OVERFLOW;
         return;
     }
     size_t length = join_arguments(text, work, false);
@@ -269,7 +269,9 @@ struct benchmark_row *benchmarks_record(struct thread *thread, const struct time
                                         const struct declared_work *work)
 {
     cell key[] = {hit->row->path, NAME_NONE, NAME_NONE};
-    name_arguments(thread, work, key + 1);
+    if (work->argument_count > 0) {
+        name_arguments(thread, work, key + 1);
+    }
     struct benchmark_row *row = rows_find(thread, &benchmark_store, key);
     if (!row) {
         return NULL;
