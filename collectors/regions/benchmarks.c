@@ -12,6 +12,8 @@
 /* Work is summed in doubles: a GPU does 2^63 operations in hours. */
 struct benchmark_row {
     cell path;
+    /* The next two in its halves, as one key is quicker to find. Unknown in the overflow row. */
+    cell argument_key;
     cell arguments;
     cell escaped_arguments;
     cell first_unix_ns;
@@ -29,9 +31,9 @@ struct benchmark_row {
 static const struct column columns[] = {
     {"path", "", "The region.", KEY_NAME(struct benchmark_row, path)},
     {"arguments", "", "Its arguments, as name=value joined by commas.",
-     KEY_NAME(struct benchmark_row, arguments)},
+     KEY_NAME(struct benchmark_row, arguments), .level = true},
     {"escaped_arguments", "", "The same with %2C, %3D and %25, only if it would be misread.",
-     KEY_NAME(struct benchmark_row, escaped_arguments), .hidden = true},
+     KEY_NAME(struct benchmark_row, escaped_arguments), .hidden = true, .level = true},
     {"verdict", "", "failed if any hit failed; otherwise passed if any passed, or skipped.",
      STORED(COLUMN_MIN, COLUMN_NAME, struct benchmark_row, verdict)},
     {"untimed", "", "Skipped and unfinished hits.", SUM_OF(struct benchmark_row, untimed),
@@ -64,7 +66,7 @@ static const struct table_declaration tables[] = {
 };
 
 static struct row_store benchmark_store = {
-    "regions",           ROWS_OF(struct benchmark_row, tables), .key_cells = 3,
+    "regions",           ROWS_OF(struct benchmark_row, tables), .key_cells = 2,
     .overflow_keeps = 1, .max_rows = MAX_BENCHMARK_ROWS,
 };
 REGISTER(row_store, benchmark_store);
@@ -239,19 +241,15 @@ static bool would_be_misread(const struct declared_work *work)
     return false;
 }
 
-/* Sets the two keys that hold the arguments. */
-static void name_arguments(struct thread *thread, const struct declared_work *work, cell keys[2])
+static cell argument_key_of(struct thread *thread, const struct declared_work *work)
 {
     char *text = thread_state(thread, &text_slot);
-    if (!text) {
-        keys[0] = NAME_OVERFLOW;
-        return;
+    size_t length = text ? join_arguments(text, work, false) : 0;
+    cell key = text ? names_text(&argument_quota, text, length) : NAME_OVERFLOW;
+    if (key != NAME_OVERFLOW && (length == TEXT_BYTES || would_be_misread(work))) {
+        key |= (cell)names_text(&argument_quota, text, join_arguments(text, work, true)) << 32;
     }
-    size_t length = join_arguments(text, work, false);
-    keys[0] = names_text(&argument_quota, text, length);
-    if (keys[0] != NAME_OVERFLOW && (length == TEXT_BYTES || would_be_misread(work))) {
-        keys[1] = names_text(&argument_quota, text, join_arguments(text, work, true));
-    }
+    return key;
 }
 
 /* The two clocks are compared once, so that setting the date cannot reorder a process's rows. */
@@ -268,15 +266,15 @@ static int64_t unix_ns_of(int64_t ns)
 struct benchmark_row *benchmarks_record(struct thread *thread, const struct timer_hit *hit,
                                         const struct declared_work *work)
 {
-    cell key[] = {hit->row->path, NAME_NONE, NAME_NONE};
-    if (work->argument_count > 0) {
-        name_arguments(thread, work, key + 1);
-    }
+    cell key[] = {hit->row->path, work->argument_count ? argument_key_of(thread, work) : NAME_NONE};
     struct benchmark_row *row = rows_find(thread, &benchmark_store, key);
     if (!row) {
         return NULL;
     }
     if (row->first_unix_ns == CELL_UNKNOWN) {
+        cell both = row->argument_key == CELL_UNKNOWN ? NAME_OVERFLOW : row->argument_key;
+        row->arguments = (name_id)both;
+        row->escaped_arguments = both >> 32;
         row->first_unix_ns = unix_ns_of(hit->start_ns);
     }
     if (work->outcome != 0) {
