@@ -199,8 +199,11 @@ struct gpu_block {
 
 /* This thread's stack and region. */
 struct gpu_memory_origin gpu_memory_origin_here(void);
+region_ticket gpu_memory_region_here(void);
 
 /* Peaks follow the order of these calls. */
 struct gpu_block gpu_memory_allocate(struct gpu_device *device, enum gpu_memory_kind kind,
                                      int64_t bytes, struct gpu_memory_origin origin, int64_t time);
-void gpu_memory_release(const struct gpu_block *block, int64_t time);
+
+/* `region` is the one that released it, or 0. */
+void gpu_memory_release(const struct gpu_block *block, region_ticket region, int64_t time);

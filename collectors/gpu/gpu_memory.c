@@ -110,6 +110,12 @@ struct gpu_memory_origin gpu_memory_origin_here(void)
     return origin;
 }
 
+region_ticket gpu_memory_region_here(void)
+{
+    struct thread *thread = thread_current();
+    return thread ? region_current(thread) : 0;
+}
+
 static void change_row(struct memory_row *row, int64_t bytes, bool allocated)
 {
     if (!row) {
@@ -164,10 +170,13 @@ struct gpu_block gpu_memory_allocate(struct gpu_device *device, enum gpu_memory_
     return block;
 }
 
-void gpu_memory_release(const struct gpu_block *block, int64_t time)
+void gpu_memory_release(const struct gpu_block *block, region_ticket region, int64_t time)
 {
-    if (generation_is_current(block->generation)) {
-        change(block, false, time);
+    if (generation_is_current(block->generation) && change(block, false, time)) {
+        attribute_gpu_usage(region,
+                            block->kind == GPU_MEMORY_DEVICE
+                                ? &(struct gpu_usage){.released_device_bytes = block->bytes}
+                                : &(struct gpu_usage){.released_shared_bytes = block->bytes});
     }
 }
 

@@ -100,7 +100,9 @@ static void change_references(const void *handle, int64_t change)
     struct block *block = address_tree_find(&blocks, (uintptr_t)handle);
     while (block && (block->references += change) <= 0) {
         const void *viewed = block->viewed;
-        gpu_memory_release(&block->counted, clock_now());
+        /* A block whose release was not seen is no region's to count. */
+        region_ticket region = change == INT32_MIN ? 0 : gpu_memory_region_here();
+        gpu_memory_release(&block->counted, region, clock_now());
         address_tree_remove(&blocks, block->node.address);
         block = address_tree_find(&blocks, (uintptr_t)viewed);
         change = -1;

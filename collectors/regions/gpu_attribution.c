@@ -55,7 +55,10 @@ static void finalize(const struct gpu_hit *hit)
         struct resource_row *row = row_of(hit, i);
         if (row) {
             cell_lower(&row->min, hit->figures[i]);
-            row->provisional--;
+            cell_raise(&row->settled_max, hit->figures[i]);
+            if (--row->provisional == 0) {
+                row->max = row->settled_max;
+            }
         }
     }
 }
@@ -112,6 +115,9 @@ static void add_figures(struct gpu_hit *hit, const cell *amounts)
             row->hits += !hit->has_usage;
             row->provisional += !hit->has_usage;
             row->provisional_min = CELL_UNKNOWN;
+            if (RESOURCE_gpu_busy_ns + i >= RESOURCE_gpu_device_delta_bytes) {
+                row->max = CELL_UNKNOWN;
+            }
         }
         hit->figures[i] += amounts[i];
     }
@@ -125,7 +131,9 @@ static void add_to_hits(uint64_t number, const struct gpu_usage *usage)
     if (number == 0 || !lock_take_interruptible(&lock, LOCK_COLLECTOR)) {
         return;
     }
-    const cell amounts[FIGURES] = {usage->busy_ns, usage->device_bytes, usage->shared_bytes};
+    const cell amounts[FIGURES] = {usage->busy_ns, usage->device_bytes, usage->shared_bytes,
+                                   usage->device_bytes - usage->released_device_bytes,
+                                   usage->shared_bytes - usage->released_shared_bytes};
     for (struct gpu_hit *hit; (hit = find(number)); number = hit->parent) {
         add_figures(hit, amounts);
     }
@@ -139,22 +147,41 @@ static void add_to_hits(uint64_t number, const struct gpu_usage *usage)
     }
 }
 
-/* A minimum cannot be revised upwards, so it is worked out only when it is to be shown. */
-static void before_write(const struct write_occasion *occasion)
+/* A minimum cannot be revised upwards, nor a maximum downwards, so they are worked out only when
+ * they are to be shown. */
+static void find_extremes(void)
 {
-    (void)occasion;
-    if (!ring || !lock_take_interruptible(&lock, LOCK_COLLECTOR)) {
-        return;
-    }
+    ASSERT(lock_is_held(&lock));
     for (size_t position = 0; position < KEPT_HITS && position <= newest; position++) {
         for (size_t i = 0; ring[position].has_usage && i < FIGURES; i++) {
             struct resource_row *row = row_of(&ring[position], i);
             if (row) {
                 cell_lower(&row->provisional_min, ring[position].figures[i]);
+                cell_raise(&row->max, row->settled_max);
+                cell_raise(&row->max, ring[position].figures[i]);
             }
         }
     }
-    lock_release(&lock);
+}
+
+void gpu_attribution_each_row(enum region_resource resource,
+                              void (*visit)(const struct resource_row *row, void *context),
+                              void *context)
+{
+    if (ring && lock_take_interruptible(&lock, LOCK_COLLECTOR)) {
+        find_extremes();
+        resources_each_row(resource, visit, context);
+        lock_release(&lock);
+    }
+}
+
+static void before_write(const struct write_occasion *occasion)
+{
+    (void)occasion;
+    if (ring && lock_take_interruptible(&lock, LOCK_COLLECTOR)) {
+        find_extremes();
+        lock_release(&lock);
+    }
 }
 
 static void reset(void)

@@ -4,6 +4,7 @@
  * thread_enter. */
 #pragma once
 
+#include "collectors/regions/resources.h"
 #include "shim/record/thread.h"
 
 /* 0, which is ignored, when no region is open. A ticket needs no release, and never expires. */
@@ -21,6 +22,8 @@ struct gpu_usage {
     int64_t busy_ns;      /* device time of kernels and transfers */
     int64_t device_bytes; /* allocated */
     int64_t shared_bytes; /* allocated where host and device both reach it: pinned, managed, SVM */
+    int64_t released_device_bytes;
+    int64_t released_shared_bytes;
 };
 
 void attribute_gpu_usage(region_ticket ticket, const struct gpu_usage *usage);
@@ -28,6 +31,11 @@ void attribute_gpu_usage(region_ticket ticket, const struct gpu_usage *usage);
 /* The latest readings of a device's monitor, which `resources` samples as regions begin and end.
  * CELL_UNKNOWN for one that is not known. */
 void region_note_gpu_levels(int64_t utilization_percent, int64_t device_bytes);
+
+/* resources_each_row for the GPU's resources, with their extremes up to date. */
+void gpu_attribution_each_row(enum region_resource resource,
+                              void (*visit)(const struct resource_row *row, void *context),
+                              void *context);
 
 struct history_entry;
 

@@ -75,8 +75,7 @@ struct search {
     struct perfshim_stats *stats;
 };
 
-/* Compared as text, from the end, so that asking for an unknown path interns no names. */
-static bool path_equals(name_id path, const char *text, size_t length)
+bool region_path_equals(name_id path, const char *text, size_t length)
 {
     for (const struct recorded_node *node; (node = names_node_of(path)); path = node->parent) {
         const char *label = names_text_of(node->label);
@@ -105,7 +104,7 @@ static void merge_row(void *item, void *context)
 {
     const struct timer_row *row = item;
     struct search *search = context;
-    if (!path_equals((name_id)row->path, search->path, search->length)) {
+    if (!region_path_equals((name_id)row->path, search->path, search->length)) {
         return;
     }
     struct histogram view;

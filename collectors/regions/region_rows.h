@@ -25,6 +25,9 @@ static inline struct region_row *region_shared_row(name_id path)
     return rows_find_shared(&region_store, (cell[]){0, 0, path});
 }
 
+/* Compared as text, from the end, so that asking for an unknown path interns no names. */
+bool region_path_equals(name_id path, const char *text, size_t length);
+
 struct perfshim_stats;
 
 /* Merges every thread's row for `path`. False, with all zeros, if no hit of it has ended. */

@@ -1,6 +1,7 @@
 #include "collectors/regions/resources.h"
 
 #include "collectors/regions/gpu_attribution.h"
+#include "report/core/base/typed_text.h"
 #include "shim/base/clock.h"
 #include "shim/base/proc_file.h"
 #include "shim/record/names.h"
@@ -12,6 +13,7 @@
 
 #define MAX_RESOURCE_ROWS 262144
 #define STATUS_BYTES 16384
+#define CACHED_PATHS 16
 
 /* A reading of /proc is reused if the program has had no time for an mmap call since. Its age is
  * bounded, so that other threads' changes are seen. */
@@ -42,6 +44,8 @@ static const struct column columns[] = {
     {"min", "", "The least.",
      INTEGER_FORMULA("if(unsettled, min(unsettled_min, either(settled_min, max)), settled_min)")},
     {"max", "", "The greatest.", MAX_OF(struct resource_row, max)},
+    {"settled_max", "", "The greatest final one.", MAX_OF(struct resource_row, settled_max),
+     .hidden = true},
 };
 
 static const struct table_declaration tables[] = {
@@ -51,7 +55,8 @@ static const struct table_declaration tables[] = {
               "words resource cpu_ns cpu_percent process_cpu_percent minor_faults major_faults "
               "rss_delta_bytes rss_peak_delta_bytes committed_delta_bytes "
               "committed_peak_delta_bytes gpu_utilization_percent gpu_memory_delta_bytes "
-              "gpu_busy_ns gpu_device_bytes gpu_shared_bytes"},
+              "gpu_busy_ns gpu_device_bytes gpu_shared_bytes process_minor_faults "
+              "process_major_faults gpu_device_delta_bytes gpu_shared_delta_bytes"},
 };
 
 static struct row_store resource_store = {
@@ -66,6 +71,11 @@ static name_id resource_names[RESOURCE_COUNT];
 static _Atomic cell gpu_utilization = CELL_UNKNOWN;
 static _Atomic cell gpu_memory = CELL_UNKNOWN;
 
+struct faults {
+    cell minor;
+    cell major;
+};
+
 /* A thread's latest reading of /proc, which takes most of a sample's time. */
 struct memory_reading {
     int64_t read_ns;
@@ -75,10 +85,22 @@ struct memory_reading {
     cell rss_peak;
     cell committed;
     cell committed_peak;
+    /* The latest reading of faults, and whose it is: a new thread can take over the buffer. */
+    uint32_t serial;
+    struct faults process_faults;
+    struct faults thread_faults;
     char status[STATUS_BYTES]; /* the host's stack may be small */
 };
 
 static struct thread_slot memory_slot = {.bytes = sizeof(struct memory_reading)};
+
+/* A thread's rows for a path that it used lately, which saves a look-up for each resource. */
+struct cached_rows {
+    name_id path;
+    struct resource_row *rows[RESOURCE_COUNT];
+};
+
+static struct thread_slot cache_slot = {.bytes = CACHED_PATHS * sizeof(struct cached_rows)};
 
 void region_note_gpu_levels(int64_t utilization_percent, int64_t device_bytes)
 {
@@ -116,14 +138,35 @@ static void read_status(struct memory_reading *reading)
     reading->committed_peak = status_bytes(reading->status, "\nVmPeak:");
 }
 
-static void read_faults(cell *levels)
+static struct faults faults_of(int who)
 {
     int saved_errno = errno;
     struct rusage usage;
-    bool is_known = getrusage(RUSAGE_THREAD, &usage) == 0;
-    levels[RESOURCE_minor_faults] = is_known ? usage.ru_minflt : CELL_UNKNOWN;
-    levels[RESOURCE_major_faults] = is_known ? usage.ru_majflt : CELL_UNKNOWN;
+    bool is_known = getrusage(who, &usage) == 0;
     errno = saved_errno;
+    return is_known ? (struct faults){usage.ru_minflt, usage.ru_majflt}
+                    : (struct faults){CELL_UNKNOWN, CELL_UNKNOWN};
+}
+
+/* If the process has had no fault since the thread's latest reading, neither has the thread, which
+ * saves a system call. */
+static void read_faults(struct thread *thread, cell *levels)
+{
+    struct memory_reading *reading = thread_peek(thread, &memory_slot);
+    struct faults all = faults_of(RUSAGE_SELF);
+    bool is_same = reading && reading->serial == thread->serial &&
+                   reading->process_faults.minor == all.minor &&
+                   reading->process_faults.major == all.major;
+    struct faults own = is_same ? reading->thread_faults : faults_of(RUSAGE_THREAD);
+    if (reading) {
+        reading->serial = thread->serial;
+        reading->process_faults = all;
+        reading->thread_faults = own;
+    }
+    levels[RESOURCE_minor_faults] = own.minor;
+    levels[RESOURCE_major_faults] = own.major;
+    levels[RESOURCE_process_minor_faults] = all.minor;
+    levels[RESOURCE_process_major_faults] = all.major;
 }
 
 /* `levels` has the faults already. Where one region begins or ends just as another does, the two
@@ -160,11 +203,11 @@ void resources_begin(struct thread *thread, struct resource_sample *sample)
     int64_t called_ns = clock_now();
     bool is_first = !thread_peek(thread, &memory_slot);
     *sample = (struct resource_sample){0};
-    read_faults(sample->levels);
+    read_faults(thread, sample->levels);
     read_memory(thread, sample->levels, called_ns);
     if (is_first) {
         /* Allocating the buffer caused page faults of its own. */
-        read_faults(sample->levels);
+        read_faults(thread, sample->levels);
     }
     sample->time_ns = clock_now();
     sample->process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
@@ -186,7 +229,7 @@ void resources_end(struct thread *thread, const struct resource_sample *sample, 
     used[RESOURCE_cpu_ns] = clock_read(CLOCK_THREAD_CPUTIME_ID);
     int64_t process_cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID) - sample->process_cpu_ns;
     int64_t wall_ns = clock_now() - sample->time_ns;
-    read_faults(used);
+    read_faults(thread, used);
     read_memory(thread, used, called_ns);
     for (size_t i = 0; i < COUNT_OF(sample->levels); i++) {
         bool is_known = used[i] != CELL_UNKNOWN && sample->levels[i] != CELL_UNKNOWN;
@@ -214,12 +257,27 @@ void resources_revise(struct resource_row *row, int64_t before, int64_t after)
     cell_raise(&row->max, after);
 }
 
+static struct cached_rows *cached_rows_of(struct thread *thread, name_id path)
+{
+    struct cached_rows *cache = thread_state(thread, &cache_slot);
+    struct cached_rows *cached = cache ? &cache[path % CACHED_PATHS] : NULL;
+    if (cached && cached->path != path) {
+        *cached = (struct cached_rows){.path = path};
+    }
+    return cached;
+}
+
 void resources_record(struct thread *thread, name_id path, const cell *used)
 {
-    for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-        cell key[] = {path, resource_names[i]};
-        struct resource_row *row =
-            used[i] != CELL_UNKNOWN ? rows_find(thread, &resource_store, key) : NULL;
+    struct cached_rows *cached = cached_rows_of(thread, path);
+    for (size_t i = 0; cached && i < RESOURCE_COUNT; i++) {
+        if (used[i] == CELL_UNKNOWN) {
+            continue;
+        }
+        if (!cached->rows[i]) {
+            cached->rows[i] = rows_find(thread, &resource_store, (cell[]){path, resource_names[i]});
+        }
+        struct resource_row *row = cached->rows[i];
         if (row) {
             resources_revise(row, 0, used[i]);
             cell_lower(&row->min, used[i]);
@@ -235,10 +293,42 @@ struct resource_row *resources_shared_row(name_id path, enum region_resource res
 }
 
 #define RESOURCE_TEXT(name, unit, description) #name,
+static const char *const texts[] = {REGION_RESOURCES(RESOURCE_TEXT)};
+
+enum region_resource resources_named(const char *name)
+{
+    size_t i = 0;
+    while (i < RESOURCE_COUNT &&
+           !typed_text_equals(typed_text_trim(typed_text_of(name)), texts[i])) {
+        i++;
+    }
+    return (enum region_resource)i;
+}
+
+struct row_visit {
+    cell resource;
+    void (*visit)(const struct resource_row *row, void *context);
+    void *context;
+};
+
+static void visit_if_wanted(void *item, void *context)
+{
+    const struct resource_row *row = item;
+    const struct row_visit *wanted = context;
+    if (row->resource == wanted->resource) {
+        wanted->visit(row, wanted->context);
+    }
+}
+
+void resources_each_row(enum region_resource resource,
+                        void (*visit)(const struct resource_row *row, void *context), void *context)
+{
+    rows_each(&resource_store, visit_if_wanted,
+              &(struct row_visit){resource_names[resource], visit, context});
+}
 
 static void start(void)
 {
-    static const char *const texts[] = {REGION_RESOURCES(RESOURCE_TEXT)};
     for (size_t i = 0; i < RESOURCE_COUNT; i++) {
         resource_names[i] = names_string(NULL, texts[i]);
     }

@@ -5,21 +5,25 @@
 #include "shim/record/collector.h"
 
 /* What `resources` adds to a hit: name, unit, description. */
-#define REGION_RESOURCES(X)                                                                 \
-    X(cpu_ns, "ns", "Its thread's CPU time.")                                               \
-    X(cpu_percent, "percent", "That as a share of its wall time.")                          \
-    X(process_cpu_percent, "percent", "The same for all threads together.")                 \
-    X(minor_faults, "", "Its thread's page faults that were served from memory.")           \
-    X(major_faults, "", "Those that waited for storage.")                                   \
-    X(rss_delta_bytes, "bytes", "The change in the process's resident memory.")             \
-    X(rss_peak_delta_bytes, "bytes", "The rise in the peak of that.")                       \
-    X(committed_delta_bytes, "bytes", "The change in its private writable mappings.")       \
-    X(committed_peak_delta_bytes, "bytes", "The rise in the peak of all its mappings.")     \
-    X(gpu_utilization_percent, "percent", "The device's latest utilisation at its end.")    \
-    X(gpu_memory_delta_bytes, "bytes", "The change in the process's polled device memory.") \
-    X(gpu_busy_ns, "ns", "The device time of what it launched.")                            \
-    X(gpu_device_bytes, "bytes", "Device memory that it allocated.")                        \
-    X(gpu_shared_bytes, "bytes", "Memory that it allocated for host and device.")
+#define REGION_RESOURCES(X)                                                                       \
+    X(cpu_ns, "ns", "Its thread's CPU time.")                                                     \
+    X(cpu_percent, "percent", "That as a share of its wall time.")                                \
+    X(process_cpu_percent, "percent", "The same for all threads together.")                       \
+    X(minor_faults, "", "Its thread's page faults that were served from memory.")                 \
+    X(major_faults, "", "Those that waited for storage.")                                         \
+    X(process_minor_faults, "", "The whole process's page faults served from memory.")            \
+    X(process_major_faults, "", "Those that waited for storage.")                                 \
+    X(rss_delta_bytes, "bytes", "The change in the process's resident memory.")                   \
+    X(rss_peak_delta_bytes, "bytes", "The rise in the peak of that.")                             \
+    X(committed_delta_bytes, "bytes", "The change in its private writable mappings.")             \
+    X(committed_peak_delta_bytes, "bytes", "The rise in the peak of all its mappings.")           \
+    X(gpu_utilization_percent, "percent", "The device's latest utilisation at its end.")          \
+    X(gpu_memory_delta_bytes, "bytes", "The change in the process's polled device memory.")       \
+    X(gpu_busy_ns, "ns", "The device time of what it launched.")                                  \
+    X(gpu_device_bytes, "bytes", "Device memory that it allocated.")                              \
+    X(gpu_shared_bytes, "bytes", "Memory that it allocated for host and device.")                 \
+    X(gpu_device_delta_bytes, "bytes", "Device memory that it allocated, less what it released.") \
+    X(gpu_shared_delta_bytes, "bytes", "The same for memory of host and device.")
 
 #define RESOURCE_ENUMERATOR(name, unit, description) RESOURCE_##name,
 enum region_resource {
@@ -43,6 +47,9 @@ struct resource_row {
     /* Hits whose figure may still grow, which `min` leaves out, and their least if it is known. */
     cell provisional;
     cell provisional_min;
+    /* A net change can also fall, so its `max` is unknown until it is worked out from this, the
+     * greatest final figure, and the provisional ones. */
+    cell settled_max;
 };
 
 extern INTERNAL struct collector resource_collector;
@@ -56,6 +63,14 @@ void resources_end(struct thread *thread, const struct resource_sample *sample, 
 /* Adds one hit's known figures to this thread's rows. Call it last, before the program goes on. */
 void resources_record(struct thread *thread, name_id path, const cell *used);
 
-/* For figures that grow after they were first recorded. The caller guards the row. */
+/* RESOURCE_COUNT if there is none of that name. */
+enum region_resource resources_named(const char *name);
+
+/* Visits a resource's rows, of every path and thread, while their owners write on. */
+void resources_each_row(enum region_resource resource,
+                        void (*visit)(const struct resource_row *row, void *context),
+                        void *context);
+
+/* For figures that change after they were first recorded. The caller guards the row. */
 struct resource_row *resources_shared_row(name_id path, enum region_resource resource);
 void resources_revise(struct resource_row *row, int64_t before, int64_t after);

@@ -39,6 +39,72 @@ static void print_table(const struct summary *summary, struct screen *screen, co
     }
 }
 
+/* The others are shown only where they are not all zeros. */
+static const char *const main_resources[] = {"cpu_percent", "minor_faults", "rss_delta_bytes",
+                                             NULL};
+
+static void add_resource(struct grid *grid, const struct table *table, const struct row *row,
+                         const char *region)
+{
+    static const char *const columns[] = {"mean", "min", "max", "stdev"};
+    const char *resource = cells_text(table, row, "resource");
+    const char *suffix = strrchr(resource, '_');
+    if (cells_number(table, row, "mean") == 0 && cells_number(table, row, "stdev") == 0 &&
+        !g_strv_contains(main_resources, resource)) {
+        return;
+    }
+    grid_text(grid, COUNT(cells_number(table, row, "hits")));
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        grid_text(grid, AMOUNT(cells_number(table, row, columns[i]), suffix ? suffix + 1 : ""));
+    }
+    grid_text(grid, resource);
+    grid_text(grid, region);
+}
+
+static int by_time(const void *left, const void *right, void *regions)
+{
+    return compare_numbers(cells_number(regions, *(const struct row *const *)right, "total_ns"),
+                           cells_number(regions, *(const struct row *const *)left, "total_ns"));
+}
+
+static void print_resources(const struct summary *summary, struct screen *screen)
+{
+    struct table *regions = summary_table(summary, "regions");
+    const struct table *table = summary_table(summary, "region_resources");
+    g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) longest = g_ptr_array_new();
+    EACH_ROW(table, row) {
+        g_hash_table_add(paths, (void *)cells_name(table, row, "path"));
+    }
+    EACH_ROW(regions, row) {
+        const struct name *path = cells_name(regions, row, "path");
+        if (path && g_hash_table_contains(paths, path)) {
+            g_ptr_array_add(longest, (void *)row);
+        }
+    }
+    if (longest->len == 0) {
+        return;
+    }
+    g_ptr_array_sort_with_data(longest, by_time, regions);
+    screen_heading(screen, "Region resources");
+    screen_line(screen, STYLE_FAINT,
+                "for one hit; rss is the working set, and a delta a net change");
+    struct grid *grid = grid_new("hits,mean,least,greatest,deviation,<resource,<region");
+    for (size_t i = 0; i < MIN(longest->len, summary->limit); i++) {
+        const struct name *path = cells_name(regions, longest->pdata[i], "path");
+        EACH_ROW(table, row) {
+            if (cells_name(table, row, "path") == path) {
+                add_resource(grid, table, row, name_pool_render(table->names, path));
+            }
+        }
+    }
+    grid_print(grid, screen);
+    if (longest->len > summary->limit) {
+        screen_line(screen, STYLE_FAINT, "  and %zu more in --table region_resources",
+                    longest->len - summary->limit);
+    }
+}
+
 static void print_regions(struct summary *summary, void *state, struct screen *screen)
 {
     (void)state;
@@ -52,6 +118,7 @@ static void print_regions(struct summary *summary, void *state, struct screen *s
                               "heap_rise_bytes=heap rise,gpu_busy_ns=GPU",
                               summary->depth, 2 * summary->limit);
     }
+    print_resources(summary, screen);
     print_table(
         summary, screen, "benchmarks", "Benchmarks",
         "hits,mean_ns=mean,p99_ns=p99,gb_per_s=GB/s,gflop_per_s=GFLOP/s,verdict,path,arguments");

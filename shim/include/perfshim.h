@@ -69,6 +69,17 @@ struct perfshim_counter_entry {
     int64_t value;
 };
 
+/* One resource over the hits of a region that have it, in the unit that ends the resource's name.
+ * Members are only ever added, at the end. */
+struct perfshim_resource_stats {
+    int64_t hits;
+    int64_t total;
+    int64_t min;
+    int64_t max;
+    double mean;
+    double stdev;
+};
+
 /* How this header reaches the library. Members are only ever added, at the end. */
 struct perfshim_functions {
     void (*begin)(const char *);
@@ -455,6 +466,25 @@ PERFSHIM_INLINE_ int perfshim_region_stats(const char *path, struct perfshim_sta
     {
         PERFSHIM_RETURN_(region_stats(path, stats));
     }
+}
+
+union perfshim_resource_link_ {
+    uintptr_t address;
+    int (*read)(const char *, const char *, struct perfshim_resource_stats *, size_t);
+};
+
+/* The same for a resource such as "cpu_percent" or "rss_delta_bytes", which needs the counter
+ * `resources`. `size` is sizeof *stats; members that the library does not know are 0. It is found
+ * by name, so an older library gives 0 too. */
+PERFSHIM_INLINE_ int perfshim_region_resource(const char *path, const char *resource,
+                                              struct perfshim_resource_stats *stats, size_t size)
+{
+    union perfshim_resource_link_ found = {0};
+    PERFSHIM_FIND_(found.address, "perfshim_region_resource");
+    if (stats) {
+        __builtin_memset(stats, 0, size);
+    }
+    return found.address ? found.read(path, resource, stats, size) : 0;
 }
 
 /* Forgets what every collector has counted so far, to leave out a warm-up. */

@@ -95,6 +95,17 @@ static void cache_allocation(struct open_call *call)
     call->number = cuda_call_cache_add(call->correlation, &cached);
 }
 
+/* Only a region needs to know who released a block. */
+static void cache_release(struct open_call *call)
+{
+    region_ticket region = gpu_memory_region_here();
+    if (region != 0) {
+        struct cuda_cached_call cached = {{.call_start = CELL_UNKNOWN, .region = region},
+                                          NAME_NONE};
+        call->number = cuda_call_cache_add(call->correlation, &cached);
+    }
+}
+
 static void enter_call(struct open_call *call, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                        const CUpti_CallbackData *data)
 {
@@ -115,6 +126,8 @@ static void enter_call(struct open_call *call, CUpti_CallbackDomain domain, CUpt
     } else if (role == CUDA_ROLE_ALLOCATE_MANAGED) {
         cuda_paging_expect();
         cache_allocation(call);
+    } else if (role == CUDA_ROLE_FREE) {
+        cache_release(call);
     } else if (role == CUDA_ROLE_STREAM_WAIT) {
         call->waits_on_events = true;
     } else if (role == CUDA_ROLE_DESTROY) {

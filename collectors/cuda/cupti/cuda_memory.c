@@ -67,7 +67,8 @@ static void apply(const struct change *change)
     }
     /* An address that is allocated again was released unseen, as when its context ended. */
     if (old) {
-        gpu_memory_release(&old->block, change->time);
+        gpu_memory_release(&old->block, change->action == RELEASE ? change->origin.region : 0,
+                           change->time);
         address_tree_remove(tree, change->address);
     } else if (change->action == RELEASE) {
         static struct warning warning;

@@ -27,8 +27,28 @@ static void steps(void)
     CHECK(clFinish(queue));
 }
 
+/* Each step holds more at its height than at its end. */
+static void net(void)
+{
+    cl_mem earlier = new_buffer(7000);
+    for (long step = 1; step <= 3; step++) {
+        PERFSHIM_SCOPE("step");
+        cl_mem scratch = new_buffer(50000);
+        new_buffer(1000 * step);
+        PERFSHIM_SCOPE("tidy");
+        CHECK(clReleaseMemObject(scratch));
+        if (step == 2) {
+            CHECK(clReleaseMemObject(earlier));
+        }
+    }
+    struct perfshim_resource_stats stats;
+    perfshim_region_resource("step", "gpu_device_delta_bytes", &stats, sizeof stats);
+    printf("%ld %ld %ld %ld %.1f %.1f\n", stats.hits, stats.total, stats.min, stats.max, stats.mean,
+           stats.stdev);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct mode modes[] = {{"steps", steps}, {0}};
+    static const struct mode modes[] = {{"steps", steps}, {"net", net}, {0}};
     return run_mode(argc, argv, modes);
 }

@@ -41,6 +41,7 @@ int main(void)
 {
     struct perfshim_stats stats;
     struct perfshim_counter_entry entry;
+    struct perfshim_resource_stats used;
     int found;
     int kept_errno;
     errno = EDOM;
@@ -51,6 +52,9 @@ int main(void)
     count();
     stats.hits = -1;
     found = perfshim_region_stats("outer;middle;inner", &stats);
+    used.hits = -1;
+    found += perfshim_region_resource("outer", "cpu_ns", &used, sizeof used);
+    found += used.hits != 0;
     found += perfshim_write() + perfshim_is_active();
     if (perfshim_list_counters(&entry, 1) != (perfshim_is_active() ? 2U : 0U)) {
         return 1;

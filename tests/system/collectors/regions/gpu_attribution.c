@@ -35,3 +35,17 @@ Test(gpu_attribution, late_work_reaches_each_hit_and_the_regions_around_it)
     ASSERT_IS(one(busy, "total"), csv_sum(history, "gpu_busy_ns"));
     ASSERT_IS(one(busy, "total"), one(at(regions, "step"), "gpu_busy_ns"));
 }
+
+/* The steps' net changes are 1000, 2000 - 7000 and 3000. */
+Test(gpu_attribution, the_net_change_is_what_a_hit_allocated_less_what_it_released)
+{
+    struct run *run =
+        POCL(LIST(host_path("regions/gpu_steps"), "net"), "PERFSHIM_COUNTERS=+resources");
+    cr_assert_str_eq(run->out, "3 -1000 -5000 3000 -333.3 3399.3\n");
+    struct csv *net =
+        rows_of(run, "gpu_steps", "region_resources", "resource", "gpu_device_delta_bytes");
+    ASSERT_IS(one(at(net, "step"), "min"), -5000);
+    ASSERT_IS(one(at(net, "step"), "max"), 3000);
+    ASSERT_IS(one(at(net, "step;tidy"), "max"), -50000);
+    ASSERT_IS(one(at(net, "step;tidy"), "total"), -157000);
+}
