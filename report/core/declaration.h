@@ -29,6 +29,7 @@
  * diff COLUMN...         What `diff` compares. The default is a descending first term of `order`.
  * diff-if-asked COLUMN...   The same, but only with --table.
  * diff-snapshots COLUMN...  What it compares instead between two times of one process.
+ * diff-first COLUMN...   Rows in which one of these grew are the first lines of `diff`.
  * diff-keys COLUMN...    The keys that match rows across runs, if not all of them do.
  * diff-callers           Its stacks are sampled time, which scatters over leaves. `diff` also
  *                        compares the sums under their callers.

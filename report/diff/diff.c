@@ -4,6 +4,7 @@
 #include "report/core/base/typed_text.h"
 #include "report/debuginfo/debuginfo.h"
 #include "report/diff/diff_export.h"
+#include "report/diff/diff_growth.h"
 #include "report/diff/diff_view.h"
 #include "report/diff/line_matching.h"
 #include "report/formats/export.h"
@@ -280,6 +281,7 @@ static int write_diff(FILE *file, void *context)
         return diff_export_write(file, comparison->sections, format_is("json"));
     }
     struct screen screen = screen_open(file);
+    diff_growth_print(&screen, comparison->sections, (size_t)limit);
     print_run(&screen, "before", comparison->sets[0], comparison->losses[0]);
     print_run(&screen, "after", comparison->sets[1], comparison->losses[1]);
     g_autoptr(GArray) hints = hints_list(comparison->declarations, "diff");

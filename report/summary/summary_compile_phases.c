@@ -101,7 +101,7 @@ static void add_statistics(struct grid *grid, GArray *array, const char *unit)
 /* The merged tree gives the order. */
 static void print_phases(const struct table *tree, const struct state *state, struct screen *screen)
 {
-    struct grid *grid = grid_new("count,time,mean,median,max,heap,mean,median,max,<phase");
+    struct grid *grid = grid_new("count,time,mean,median,max,heap rise,mean,median,max,<phase");
     EACH_ROW(tree, row) {
         const struct name *path = cells_name(tree, row, "path");
         const struct phase *phase = g_hash_table_lookup(state->phases, path);
@@ -205,7 +205,8 @@ static void print(struct summary *summary, void *context, struct screen *screen)
         return;
     }
     screen_heading(screen, "Compiler phases");
-    screen_line(screen, STYLE_FAINT, "wall time and heap peak, per compile that ran the phase");
+    screen_line(screen, STYLE_FAINT,
+                "wall time, and heap rise over the phase's start, per compile that ran it");
     print_phases(summary_table(summary, "compile_phase_totals"), state, screen);
     if (passes) {
         screen_end_line(screen);

@@ -280,7 +280,7 @@ static void print_units(const struct summary *summary, GArray *units, struct scr
                         const char *title)
 {
     g_autofree char *headings =
-        g_strconcat("time,peak RSS,heap peak,collected,<compiler,<", title, NULL);
+        g_strconcat("time,peak RSS,heap rise,collected,<compiler,<", title, NULL);
     struct grid *grid = grid_new(headings);
     for (size_t i = 0; i < MIN(units->len, summary->limit); i++) {
         const struct unit *unit = &g_array_index(units, struct unit, i);
@@ -328,7 +328,7 @@ static void print_hungriest(const struct summary *summary, GArray *units, struct
     }
     g_array_sort(units, by_heap);
     if (!isnan(g_array_index(units, struct unit, 0).heap_rise_bytes)) {
-        print_units(summary, units, screen, "units with the largest heap");
+        print_units(summary, units, screen, "units with the largest heap rise");
     }
 }
 
@@ -351,13 +351,13 @@ static void print(struct summary *summary, void *context, struct screen *screen)
     screen_heading(screen, "Compiles");
     screen_line(
         screen, STYLE_FAINT,
-        "wall time, and heap peak of the calling thread; a nested compile counts in the one "
+        "wall time, and heap rise of the calling thread; a nested compile counts in the one "
         "around it");
     const struct table *totals = summary_table(summary, "compile_totals");
     if (state->units->len + left_out > 1) {
         table_view_print(screen, totals,
                          "compiles=count,total_ns=time,mean_ns=mean,p50_ns=median,max_ns=max,"
-                         "total_heap_rise_bytes=heap sum,mean_heap_rise_bytes=mean,"
+                         "total_heap_rise_bytes=heap rise,mean_heap_rise_bytes=mean,"
                          "p50_heap_rise_bytes=median,max_heap_rise_bytes=max,compiler",
                          SIZE_MAX);
     }

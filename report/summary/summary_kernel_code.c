@@ -1,7 +1,8 @@
-/* The code of GPU kernels over a run: totals for each target and SIMD width, and spills. */
+/* The code of GPU kernels over a run: totals for each target, SIMD width and unit, and spills. */
 #include "report/cli/cells.h"
 #include "report/cli/grid.h"
 #include "report/cli/human.h"
+#include "report/cli/table_view.h"
 #include "report/summary/summary.h"
 
 #include <math.h>
@@ -13,11 +14,13 @@ static const struct figure {
 } figures[] = {
     {"instructions", "", false},           {"registers", "", true},
     {"spill_store_bytes", "bytes", false}, {"spill_load_bytes", "bytes", false},
+    {"spill_bytes", "bytes", false},       {"spilled_registers", "", false},
     {"frame_bytes", "bytes", true},        {"shared_bytes", "bytes", true},
 };
 
-#define HEADINGS \
-    "kernels,instructions,max regs,spill stores,spill loads,max frame,max shared,SIMD,<target"
+#define HEADINGS                                                                        \
+    "kernels,instructions,max regs,spill stores,spill loads,spill memory,spilled regs," \
+    "max frame,max shared,SIMD,<target"
 
 /* What they cost is not measured. */
 #define WEIGHT_OF_SPILLS 0.1
@@ -34,6 +37,7 @@ struct spill {
     const char *target;
     long double bytes;
     long double registers;
+    long double spilled_registers;
 };
 
 struct state {
@@ -74,8 +78,9 @@ static void note_spills(struct state *state, const struct table *table, const st
         cells_text(table, row, "target"),
         isnan(bytes) ? cells_number(table, row, "spill_bytes") : bytes,
         cells_number(table, row, "registers"),
+        cells_number(table, row, "spilled_registers"),
     };
-    if (spill.bytes > 0) {
+    if (spill.bytes > 0 || spill.spilled_registers > 0) {
         g_hash_table_insert(state->spills, g_strjoin("\n", spill.kernel, spill.target, NULL),
                             g_memdup2(&spill, sizeof spill));
     }
@@ -102,7 +107,11 @@ static int by_spills(const void *left, const void *right)
 {
     const struct spill *first = left;
     const struct spill *second = right;
-    int order = compare_numbers(second->bytes, first->bytes);
+    int order = compare_numbers(fmaxl(second->bytes, 0), fmaxl(first->bytes, 0));
+    if (order == 0) {
+        order = compare_numbers(fmaxl(second->spilled_registers, 0),
+                                fmaxl(first->spilled_registers, 0));
+    }
     return order ? order : strcmp(first->kernel, second->kernel);
 }
 
@@ -124,8 +133,12 @@ static void find(struct summary *summary, void *context)
         g_autofree char *registers =
             spill->registers > 0 ? g_strdup_printf(" with %s registers", COUNT(spill->registers))
                                  : g_strdup("");
-        finding_example(finding, "%s spilled on %s%s: %s", BYTES(spill->bytes), spill->target,
-                        registers, spill->kernel);
+        g_autofree char *amount =
+            spill->bytes > 0
+                ? g_strdup(BYTES(spill->bytes))
+                : g_strdup_printf("around %s registers", COUNT(spill->spilled_registers));
+        finding_example(finding, "%s spilled on %s%s: %s", amount, spill->target, registers,
+                        spill->kernel);
     }
 }
 
@@ -144,14 +157,23 @@ static int add_target(void *key, void *value, void *grid)
 
 static void print(struct summary *summary, void *context, struct screen *screen)
 {
-    (void)summary;
     const struct state *state = context;
+    const struct table *units = summary_table(summary, "kernel_code_units");
     if (state->targets) {
         screen_heading(screen, "Kernel code");
         screen_line(screen, STYLE_FAINT, "over every compile");
         struct grid *grid = grid_new(HEADINGS);
         g_tree_foreach(state->targets, add_target, grid);
         grid_print(grid, screen);
+    }
+    if (units && (units->row_count > 1 || cells_name(units, cells_row(units, 0), "unit"))) {
+        screen_end_line(screen);
+        table_view_print(
+            screen, units,
+            "kernels,instructions,max_registers=max regs,spill_store_bytes=spill stores,"
+            "spill_load_bytes=spill loads,spill_bytes=spill memory,"
+            "spilled_registers=spilled regs,target,unit",
+            summary->limit);
     }
 }
 
@@ -165,7 +187,7 @@ static void release(void *context)
 static struct summary_section kernel_code = {
     .order = 62,
     .state_bytes = sizeof(struct state),
-    .reads = (const char *const[]){"kernel_code", NULL},
+    .reads = (const char *const[]){"kernel_code", "kernel_code_units", "kernel_code_totals", NULL},
     .visit = visit,
     .find = find,
     .print = print,

@@ -1,11 +1,13 @@
 /* Intel's offline compiler. Its command and its library's users both call oclocInvoke. */
 #include "collectors/compilers/apis/compiler_call.h"
-#include "collectors/compilers/binaries/binary_readers.h"
+#include "collectors/compilers/binaries/binary_spill_log.h"
 #include "collectors/compilers/inputs/file_copy.h"
 #include "collectors/compilers/inputs/includes.h"
 #include "collectors/compilers/tables/kernel_code.h"
 #include "shim/record/thread.h"
 
+#include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,16 +28,19 @@ enum invoke_argument {
     OUTPUT_NAMES,
 };
 
-/* Without buffers for its output, ocloc writes files, whose names differ among its versions. So the
- * names are noted as it opens them. */
-struct written_files {
-    bool watching;
-    struct text_builder paths; /* each with its NUL */
+/* What a thread's call of ocloc has put out so far. */
+struct output {
+    bool watches_files;
+    bool watches_log;
+    /* Without buffers for its output, ocloc writes files, whose names differ among its versions. So
+     * the names are noted as it opens them, each with its NUL. */
+    struct text_builder paths;
+    struct text_builder log; /* the messages that tell of spills */
 };
 
-static struct thread_slot slot = {.bytes = sizeof(struct written_files)};
+static struct thread_slot slot = {.bytes = sizeof(struct output)};
 
-static struct written_files *written_here(void)
+static struct output *output_here(void)
 {
     struct thread *thread = thread_current();
     return thread ? thread_state(thread, &slot) : NULL;
@@ -43,11 +48,49 @@ static struct written_files *written_here(void)
 
 static FILE *on_fopen(const char *path, const char *mode)
 {
-    struct written_files *written = written_here();
-    if (written && written->watching && path && mode && mode[0] == 'w') {
-        text_builder_add(&written->paths, path, strlen(path) + 1);
+    struct output *output = output_here();
+    if (output && output->watches_files && path && mode && mode[0] == 'w') {
+        text_builder_add(&output->paths, path, strlen(path) + 1);
     }
     return fopen(path, mode);
+}
+
+/* ocloc formats every message for a log of its own, even when it is told to be quiet. */
+static void note_message(const char *text, size_t size, int length)
+{
+    if (length <= 0 || (size_t)length >= size || !strstr(text, SPILL_LOG_PHRASE)) {
+        return;
+    }
+    int saved_errno = errno;
+    struct output *output = output_here();
+    if (output && output->watches_log) {
+        text_builder_add(&output->log, text, (size_t)length);
+        text_builder_add(&output->log, "\n", 1);
+    }
+    errno = saved_errno;
+}
+
+PRINTF_LIKE(3) static int on_snprintf(char *text, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    note_message(text, size, length);
+    return length;
+}
+
+/* What snprintf becomes with _FORTIFY_SOURCE. */
+PRINTF_LIKE(5)
+static int on_checked_snprintf(char *text, size_t size, int level, size_t room, const char *format,
+                               ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int length = __builtin___vsnprintf_chk(text, size, level, room, format, arguments);
+    va_end(arguments);
+    note_message(text, size, length);
+    return length;
 }
 
 static void read_arguments(const struct hook_call *hook, struct arguments *arguments)
@@ -100,13 +143,21 @@ static bool is_compile(const struct hook_call *hook)
            strcmp(words[1], "link") == 0 || strcmp(words[1], "multi") == 0;
 }
 
-static void watch_files(struct compiler_call *call)
+static void watch_output(struct compiler_call *call)
 {
-    struct written_files *written = written_here();
-    if (written && !call->hook->arguments[OUTPUT_COUNT]) {
-        hook_redirect(call->hook->binding->real, "fopen", on_fopen);
-        text_builder_release(&written->paths);
-        written->watching = true;
+    const void *library = call->hook->binding->real;
+    struct output *output = output_here();
+    if (!output) {
+        return;
+    }
+    text_builder_release(&output->paths);
+    text_builder_release(&output->log);
+    hook_redirect(library, "snprintf", on_snprintf);
+    hook_redirect(library, "__snprintf_chk", on_checked_snprintf);
+    output->watches_log = true;
+    output->watches_files = !call->hook->arguments[OUTPUT_COUNT];
+    if (output->watches_files) {
+        hook_redirect(library, "fopen", on_fopen);
     }
 }
 
@@ -117,7 +168,9 @@ static void record_output(const struct compiler_call *call, const char *device, 
     const char *extension = name ? strrchr(name, '.') : NULL;
     bool is_debug_data = extension && strcmp(extension, ".dbg") == 0;
     if (!is_debug_data && binary_is_known((struct byte_range){bytes, size})) {
-        kernel_code_record_binary(call->compile.id, call->function->compiler, bytes, size, device);
+        const char *log = output_here()->log.text;
+        kernel_code_record_intel(call->compile.id, call->function->compiler, bytes, size, device,
+                                 log ? log : "");
     }
 }
 
@@ -146,8 +199,8 @@ static void read_files(const struct compiler_call *call, const char *device,
 
 static void finish(struct compiler_call *call)
 {
-    struct written_files *written = written_here();
-    if (!written) {
+    struct output *output = output_here();
+    if (!output) {
         return;
     }
     if (call->status == COMPILE_OK) {
@@ -155,15 +208,17 @@ static void finish(struct compiler_call *call)
         read_arguments(call->hook, &arguments);
         const char *device = arguments_value(&arguments, "-device");
         read_buffers(call, device);
-        read_files(call, device, &written->paths);
+        read_files(call, device, &output->paths);
         arguments_release(&arguments);
     }
-    written->watching = false;
-    text_builder_release(&written->paths);
+    output->watches_files = false;
+    output->watches_log = false;
+    text_builder_release(&output->paths);
+    text_builder_release(&output->log);
 }
 
 COMPILER_HOOKS = {
     COMPILES_WITH(OUTPUT_NAMES + 1, "oclocInvoke", "ocloc", .applies = is_compile,
-                  .describe = describe, .prepare = watch_files, .set_status = status_from_code,
+                  .describe = describe, .prepare = watch_output, .set_status = status_from_code,
                   .finish = finish),
 };

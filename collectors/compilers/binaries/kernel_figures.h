@@ -16,7 +16,9 @@
     X(spill_bytes, "bytes", "The part of the frame that holds spilled registers.")               \
     X(cycles, "", "The compiler's static estimate of its cycles.")                               \
     X(stall_cycles, "", "The compiler's static estimate of the cycles that it stalls.")          \
-    X(register_pressure, "", "The most registers that are live at once.")
+    X(register_pressure, "", "The most registers that are live at once.")                        \
+    X(spilled_registers, "registers",                                                            \
+      "Intel's \"spilled around N\": spill memory in whole registers.")
 
 struct kernel_code {
     const char *kernel; /* as in the binary; a mangled name is demangled for the table */

@@ -310,7 +310,7 @@ void compile_name_unit(const struct compile *compile, const char *unit)
     struct open_compiles *open = of_this_thread();
     for (size_t i = 0; open && i < open->depth; i++) {
         if (open->stack[i].handle == (uintptr_t)compile) {
-            open->stack[i].row->unit = compile_rows_text(unit);
+            compile_rows_name_unit(open->stack[i].row, unit);
         }
     }
 }

@@ -38,7 +38,7 @@ static const struct column compile_columns[] = {
      "Heap allocations on its thread. With passes, those that LLVM makes to name its scopes are "
      "among them.",
      FIGURE(allocations)},
-    {"heap_rise_bytes", "bytes", "Its heap peak: the highest rise above the heap at its start.",
+    {"heap_rise_bytes", "bytes", "The highest rise above the heap at its start.",
      FIGURE(heap_rise_bytes)},
     {"cpu_ns", "ns", "CPU time of its thread.", FIGURE(cpu_ns)},
     {"children_ns", "ns", "Time in its children.", FIGURE(children_ns), .hidden = true},
@@ -155,6 +155,22 @@ name_id compile_rows_text(const char *text)
     return text && *text ? names_string(&texts, text) : NAME_NONE;
 }
 
+/* By compile_id, for kernels, which can be recorded long after their compile. */
+static name_id units[MAX_COMPILES + 1];
+
+void compile_rows_name_unit(struct compile_row *row, const char *unit)
+{
+    row->unit = compile_rows_text(unit);
+    if (row->compile_id > 0 && row->compile_id <= MAX_COMPILES) {
+        units[row->compile_id] = (name_id)row->unit;
+    }
+}
+
+name_id compile_rows_unit_of(cell compile_id)
+{
+    return compile_id > 0 && compile_id <= MAX_COMPILES ? units[compile_id] : NAME_NONE;
+}
+
 static name_id hexadecimal(uint64_t value)
 {
     char digits[sizeof "0123456789abcdef"];
@@ -166,7 +182,7 @@ static void describe(struct compile_row *row, const struct compile_request *requ
 {
     row->command_purpose = CELL_UNKNOWN;
     row->entry = compile_rows_text(request->entry);
-    row->unit = compile_rows_text(request->unit);
+    compile_rows_name_unit(row, request->unit);
     row->stage = compile_rows_text(request->stage);
     row->options = compile_rows_text(request->options);
     if (request->is_command) {

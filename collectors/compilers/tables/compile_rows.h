@@ -52,10 +52,10 @@ struct compile_row {
      KEY_INTEGER(row, compile_id)}, \
     {"compiler", "", "The compiler or API.", KEY_NAME(row, compiler)}
 
-/* The distribution `heap`, which takes one heap peak from each compile. */
+/* The distribution `heap`, which takes one heap rise from each compile. */
 #define HEAP_RISE_STATS(row) \
-    {"heap", "bytes", "The heap peak of each compile.", DISTRIBUTION_OF(row, heap)}, \
-    {"total_heap_rise_bytes", "bytes", "The compiles' heap peaks, summed.", \
+    {"heap", "bytes", "The heap rise of each compile.", DISTRIBUTION_OF(row, heap)}, \
+    {"total_heap_rise_bytes", "bytes", "The compiles' heap rises, summed.", \
      INTEGER_FORMULA("if(heap.count, heap.sum, unknown)")}, \
     {"mean_heap_rise_bytes", "bytes", "Their mean.", INTEGER_FORMULA("heap.mean")}, \
     {"p50_heap_rise_bytes", "bytes", "Their median.", INTEGER_FORMULA("heap.p50")}, \
@@ -64,6 +64,11 @@ struct compile_row {
 
 /* A unit or options as a name; NAME_NONE for NULL or "". */
 name_id compile_rows_text(const char *text);
+
+void compile_rows_name_unit(struct compile_row *row, const char *unit);
+
+/* NAME_NONE if it has no unit or no row. */
+name_id compile_rows_unit_of(cell compile_id);
 
 /* Numbers a compile and describes it in a new row. Past the cap, that row is `spare`. */
 struct compile_row *compile_rows_open(const struct compile_request *request,

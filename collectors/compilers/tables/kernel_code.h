@@ -19,3 +19,7 @@ void kernel_code_record(cell compile_id, const char *compiler, const struct kern
  * `target` is for a binary that does not name its own, and may be NULL. */
 void kernel_code_record_binary(cell compile_id, const char *compiler, const void *bytes,
                                size_t size, const char *target);
+
+/* The same, with the spills that the compile's log tells of. */
+void kernel_code_record_intel(cell compile_id, const char *compiler, const void *bytes, size_t size,
+                              const char *target, const char *log);

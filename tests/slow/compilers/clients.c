@@ -171,6 +171,37 @@ Test(clients, ocloc_for_two_devices_and_as_a_library)
     expect_text(only_table(run, "compiles"), 0, "unit", "buffer.cl");
 }
 
+#define OCLOC_SPILLS(...) \
+    LIST("ocloc", "compile", "-file", INPUT("spills.cl"), "-device", __VA_ARGS__)
+
+/* `log` is what ocloc printed for one device. */
+static void check_spills(const struct csv *code, const char *log)
+{
+    for (const char *const *kernel = LIST("wide", "wider"); *kernel; kernel++) {
+        const char *line = strstr(log, formatted("kernel %s ", *kernel));
+        cr_assert_not_null(line, "%s", log);
+        cr_assert_eq(csv_integer(code, csv_find(code, "kernel", *kernel), "spilled_registers"),
+                     strtol(strstr(line, "around ") + strlen("around "), NULL, 10), "%s",
+                     code->text);
+    }
+    expect_text(code, csv_find(code, "kernel", "narrow"), "spilled_registers", "0");
+}
+
+Test(clients, ocloc_spills_are_those_that_it_prints)
+{
+    struct run *loud = same_as_alone(OCLOC_SPILLS("tgllp,skl"), NULL, "spills.ar");
+    struct csv *code = only_table(loud, "kernel_code");
+    check_spills(csv_matching(code, "target", "*12*"), loud->out);
+    check_spills(csv_matching(code, "target", "*9*"), strstr(loud->out, "Build succeeded"));
+    cr_assert_eq(csv_sum(only_table(loud, "kernel_code_units"), "spilled_registers"),
+                 csv_sum(code, "spilled_registers"));
+    struct run *quiet = RUN_OK(.argv = OCLOC_SPILLS("tgllp", "-q", "--format", "zebin"));
+    cr_assert_str_empty(quiet->out);
+    check_spills(only_table(quiet, "kernel_code"), loud->out);
+    struct run *caller = same_as_alone(CLIENT("ocloc", INPUT("spills.cl")), NULL, NULL);
+    check_spills(only_table(caller, "kernel_code"), loud->out);
+}
+
 Test(clients, ocloc_sees_an_edited_header)
 {
     check_header_edit_is_seen("#include \"inner.h\"\nkernel void k(global int *a) { *a = VALUE; }",
@@ -190,6 +221,9 @@ Test(fuzzing, no_binary_crashes_or_hangs_the_readers)
         struct run *run = RUN_OK(.argv = commands[i], .alone = true);
         cr_assert_eq(rename(formatted("%s/out", run->cwd), formatted("%s/%zu", corpus, i)), 0);
     }
+    const char *with_log = "ocloc compile -file \"$0\" -device tgllp,skl >log && "
+                           "head -c 1 /dev/zero | cat spills.ar - log >\"$1/log\"";
+    RUN_OK(.argv = LIST("sh", "-c", with_log, INPUT("spills.cl"), corpus), .alone = true);
     struct run *run = RUN_OK(.argv = LIST(build_path("fuzz/binaries"), "-timeout=10",
                                           formatted("-max_total_time=%s", seconds), corpus),
                              .alone = true, .timeout_s = (int)strtol(seconds, NULL, 10) + 120);

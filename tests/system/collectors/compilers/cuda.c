@@ -1,6 +1,7 @@
 /* NVIDIA's compilers, none of which needs a GPU. */
 #include "tests/system/collectors/compilers/checks.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,4 +126,39 @@ Test(cuda, libnvvm_gets_totals_and_says_so)
     expect_text(compiles, 0, "options", "'-arch=compute_80");
     cr_assert_gt(csv_integer(compiles, 0, "allocations"), 100);
     cr_assert(strstr(only_table(run, "warnings")->text, "nvvm gets only totals"));
+}
+
+static struct run *compile_with_nvcc(const char *limit)
+{
+    return RUN_OK(.argv = LIST(formatted("%s/bin/nvcc", getenv("CUDA_HOME")), "-cubin",
+                               "-arch=sm_86", limit, "-Xptxas=-v", KERNELS));
+}
+
+static const char *diff_of(const struct run *before, const struct run *after)
+{
+    return RUN_OK(.argv = LIST(build_path("perfshim"), "diff", before->folder, after->folder),
+                  .alone = true, .env = LIST("COLUMNS=200"))
+        ->out;
+}
+
+Test(cuda, spills_have_totals_and_lead_a_diff)
+{
+    struct run *tight = compile_with_nvcc("-maxrregcount=32");
+    struct run *roomy = compile_with_nvcc("-maxrregcount=255");
+    int64_t stores = 0;
+    for (const char *line = tight->err; (line = strstr(line + 1, "bytes stack frame"));) {
+        stores += number_before(line, strchr(line, '\n'), " bytes spill stores");
+    }
+    for (const char *const *name = LIST("kernel_code_units", "kernel_code_totals"); *name; name++) {
+        struct csv *totals = only_table(tight, *name);
+        cr_assert_eq(totals->row_count, 1);
+        cr_assert_eq(csv_integer(totals, 0, "spill_store_bytes"), stores);
+        expect_text(totals, 0, "max_registers", "32");
+    }
+    cr_assert(strstr(csv_text(only_table(tight, "kernel_code_units"), 0, "unit"), "kernels.cu"));
+    const char *text = diff_of(roomy, tight);
+    cr_assert_eq(fnmatch("ptxas *sm_86 grew: spill_store_bytes from 0 B*", text, 0), 0, "%s", text);
+    text = diff_of(tight, roomy);
+    cr_assert_eq(fnmatch("ptxas *sm_86 grew: registers from 32 to *", text, 0), 0, "%s", text);
+    cr_assert_eq(fnmatch("before *", diff_of(tight, tight), 0), 0);
 }
