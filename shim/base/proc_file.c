@@ -11,7 +11,7 @@
 
 #define STATUS_BUFFER_BYTES 512
 
-size_t proc_file_read(const char *path, char *buffer, size_t capacity)
+static size_t read_file(const char *path, char *buffer, size_t capacity, bool is_one_record)
 {
     int saved_errno = errno;
     size_t length = 0;
@@ -21,12 +21,27 @@ size_t proc_file_read(const char *path, char *buffer, size_t capacity)
         do {
             got = syscall(SYS_read, file, buffer + length, capacity - 1 - length);
             length += got > 0 ? (size_t)got : 0;
-        } while (got > 0 && length + 1 < capacity);
+        } while (got > 0 && !is_one_record && length + 1 < capacity);
         syscall(SYS_close, file);
     }
     buffer[length] = '\0';
     errno = saved_errno;
     return length;
+}
+
+size_t proc_file_read(const char *path, char *buffer, size_t capacity)
+{
+    return read_file(path, buffer, capacity, false);
+}
+
+/* The kernel gives all of a status file in one read. The process's own has the shorter path to look
+ * up, but loses its sizes once the main thread has ended. */
+size_t proc_file_read_status(char *buffer, size_t capacity)
+{
+    size_t length = read_file("/proc/self/status", buffer, capacity, true);
+    return strstr(buffer, "\nVmPeak:")
+               ? length
+               : read_file("/proc/thread-self/status", buffer, capacity, true);
 }
 
 void proc_file_each_line(const char *path, char *buffer, size_t capacity,

@@ -9,6 +9,9 @@
 /* Up to `capacity` - 1 bytes, followed by a NUL. Returns how many; 0 if it cannot be read. */
 size_t proc_file_read(const char *path, char *buffer, size_t capacity);
 
+/* The same for a status file that has the sizes of the process, at the least cost. */
+size_t proc_file_read_status(char *buffer, size_t capacity);
+
 /* Visits each line that is not empty, without its end, until `visit` is false. The file may be of
  * any length; a line that does not fit in `buffer` is skipped. */
 void proc_file_each_line(const char *path, char *buffer, size_t capacity,
