@@ -18,6 +18,7 @@ from ._region import region
 
 __all__ = [
     "Error",
+    "argument",
     "count",
     "is_active",
     "latency",
@@ -27,9 +28,12 @@ __all__ = [
     "snapshot",
     "table",
     "tables",
+    "verdict",
+    "work",
 ]
 
 _MOST = 2**63 - 1
+_OUTCOMES = {"passed": 1, "failed": 2, "skipped": 3}
 
 _Path = Union[str, "os.PathLike[str]"]
 _Rows = List[Dict[str, Any]]
@@ -38,6 +42,36 @@ _Rows = List[Dict[str, Any]]
 def is_active() -> bool:
     """True if this process is being profiled."""
     return _loaded is not None
+
+
+def argument(name: str, value: object) -> None:
+    """Sets an argument of the innermost open region, for its row in `benchmarks`."""
+    if _loaded is None:
+        return
+    if type(value) is int and -_MOST <= value <= _MOST:
+        _loaded.perfshim_argument(_encode(name), value)
+    else:
+        _loaded.perfshim_argument_text(_encode(name), _encode(value))
+
+
+def work(bytes: SupportsFloat = 0, flops: SupportsFloat = 0) -> None:
+    """Adds to the work of the innermost open region, which gives it rates."""
+    if _loaded is not None:
+        _loaded.perfshim_work(_whole(bytes, 0) or 0, _whole(flops, 0) or 0)
+
+
+def verdict(outcome: object) -> None:
+    """Judges the innermost open region: true or false, or "passed", "failed" or "skipped".
+    Anything else fails it, with a warning."""
+    if _loaded is None:
+        return
+    try:
+        word = outcome if isinstance(outcome, str) else "passed" if outcome else "failed"
+        number = _OUTCOMES[word.strip().lower()]
+    except (KeyError, TypeError, ValueError, RuntimeError):  # An array has no truth value.
+        warnings.warn(f"perfshim took the verdict {outcome!r:.80} as failed", stacklevel=2)
+        number = _OUTCOMES["failed"]
+    _loaded.perfshim_verdict(number)
 
 
 def count(category: str, name: str, delta: SupportsFloat = 1) -> None:

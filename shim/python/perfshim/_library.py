@@ -20,6 +20,8 @@ def _find() -> Any:  # noqa: ANN401
         warnings.warn("perfshim's functions do nothing: its library is too old", stacklevel=1)
         return None
     text = ctypes.c_char_p
+    found.perfshim_argument.argtypes = [text, ctypes.c_int64]
+    found.perfshim_work.argtypes = [ctypes.c_uint64, ctypes.c_uint64]
     found.perfshim_count.argtypes = [text, text, ctypes.c_int64]
     found.perfshim_latency.argtypes = [text, text, ctypes.c_uint64]
     found.perfshim_range_start.restype = ctypes.c_uint64

@@ -129,6 +129,27 @@ class Package(unittest.TestCase):
             self.assertEqual([row["name"] for row in rows("snapshots")], ["end"])
             self.assertEqual({row["unfinished"] for row in regions.values()}, {"0"})
 
+    def test_declared_work_makes_a_sweep(self):
+        program = """import perfshim
+for size, outcome in ((1, True), (0.5, 0), (2**70, " Skipped"), (4, "fine")):
+    with perfshim.region("sort"):
+        perfshim.argument("size", size)
+        perfshim.work(bytes=2**40, flops=1e3)
+        perfshim.verdict(outcome)
+"""
+        for python in PYTHONS:
+            self.assertEqual(self.output(python, "-c", program), "")
+            folder, _ = self.profile(
+                python, "import warnings; warnings.simplefilter('ignore')\n" + program
+            )
+            rows = csv.DictReader((folder / "benchmarks.csv").read_text().splitlines())
+            found = {row["size"]: (row["verdict"], row["bytes"], row["flops"]) for row in rows}
+            self.assertEqual(found.pop(str(2**70))[0], "skipped")
+            verdicts = {"1": "passed", "0.5": "failed", "4": "failed"}
+            self.assertEqual(
+                found, {size: (verdicts[size], str(2**40), "1000") for size in verdicts}
+            )
+
     def test_tables_are_read_with_their_types(self):
         reader = """
             import json, pathlib, perfshim, sys
