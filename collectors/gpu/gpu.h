@@ -16,13 +16,14 @@
 
 #include "collectors/gpu/host_activity.h"
 #include "collectors/regions/gpu_attribution.h"
+#include "report/core/column_words.h"
 #include "report/core/format.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
 
 /* The first hints of every table that the GPU APIs share. */
-#define GPU_HINTS "counters opencl,cuda; at-exit *; words api opencl cuda"
+#define GPU_HINTS "counters opencl,cuda; at-exit *; words api " WORDS_API
 
 enum gpu_api {
     GPU_OPENCL,

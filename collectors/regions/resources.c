@@ -2,6 +2,7 @@
 
 #include "collectors/regions/gpu_attribution.h"
 #include "report/core/base/typed_text.h"
+#include "report/core/column_words.h"
 #include "shim/base/clock.h"
 #include "shim/base/proc_file.h"
 #include "shim/record/names.h"
@@ -52,11 +53,7 @@ static const struct table_declaration tables[] = {
     {"region_resources", "A row for each region and resource, with `resources`.", COLUMNS(columns),
      .order = "path,resource", .keep = "hits",
      .hints = "counters resources; at-exit *; row-unit total mean stdev min max; "
-              "words resource cpu_ns cpu_percent process_cpu_percent minor_faults major_faults "
-              "rss_delta_bytes rss_peak_delta_bytes committed_delta_bytes "
-              "committed_peak_delta_bytes gpu_utilization_percent gpu_memory_delta_bytes "
-              "gpu_busy_ns gpu_device_bytes gpu_shared_bytes process_minor_faults "
-              "process_major_faults gpu_device_delta_bytes gpu_shared_delta_bytes"},
+              "words resource " WORDS_RESOURCE},
 };
 
 static struct row_store resource_store = {
@@ -125,7 +122,7 @@ static cell status_bytes(const char *status, const char *field)
 
 static void read_status(struct memory_reading *reading)
 {
-    if (proc_file_read("/proc/thread-self/status", reading->status, STATUS_BYTES) == 0) {
+    if (proc_file_read_status(reading->status, STATUS_BYTES) == 0) {
         static struct warning unreadable;
         warning_repeat(&unreadable, 1, "resources", "/proc cannot be read, so memory is unknown");
     }

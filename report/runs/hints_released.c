@@ -69,7 +69,6 @@ const struct table_declaration hints_released_tables[] = {
      "lines at_peak_bytes"},
     {"kernel_code", .hints =
      "counters compile,cuda; rank 90; diff instructions registers spill_store_bytes; "
-     "diff-first spill_store_bytes registers; "
      "diff-keys compiler kernel target; limit registers 1; limit spill_store_bytes 0"},
     {"latency", .hints = LATENCY "; "
      "row-unit total mean stdev min p?? max; rank 120; diff mean p99 count; diff-keys metric path"},

@@ -1,6 +1,7 @@
 #include "report/runs/row_filter.h"
 
 #include "report/cli/command.h"
+#include "report/core/column_words.h"
 #include "report/core/csv.h"
 #include "report/runs/hints.h"
 #include "report/runs/sweep.h"
@@ -202,6 +203,24 @@ static bool any_word_matches(const char *words, const struct condition *conditio
     return false;
 }
 
+/* The words of this release, where the first one had fewer; otherwise NULL. */
+static const char *current_words(const char *table, const char *column)
+{
+    static const char *const lists[][3] = {
+        {"gpu_*", "api", WORDS_API},
+        {"compiles", "status", WORDS_COMPILE_STATUS},
+        {"region_resources", "resource", WORDS_RESOURCE},
+        {"trace", "kind", WORDS_TRACE_KIND},
+        {"warnings", "collector", WORDS_COLLECTOR},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (g_pattern_match_simple(lists[i][0], table) && g_str_equal(lists[i][1], column)) {
+            return lists[i][2];
+        }
+    }
+    return NULL;
+}
+
 /* Any other word is a typing error, which `!=` would let through. */
 char *row_filter_check_word(const struct run_set *set, const char *table, const char *column,
                             struct condition condition)
@@ -215,8 +234,10 @@ char *row_filter_check_word(const struct run_set *set, const char *table, const 
     const struct table_declaration *declared = run_set_declaration(set, table);
     g_autofree char *start = g_strconcat("words ", column, NULL);
     const char *words = hints_find(declared ? declared : hints_released_table(table), start);
+    const char *current = current_words(table, column);
+    words = !declared && current ? current : words;
     if (!names_words || !words || !*typed || strcmp(typed, "(overflow)") == 0 ||
-        any_word_matches(words, &condition)) {
+        any_word_matches(words, &condition) || (current && any_word_matches(current, &condition))) {
         return NULL;
     }
     /* A collector that was added to the library warns under its own name. */

@@ -1,6 +1,7 @@
 #include "shim/record/warnings.h"
 
 #include "report/core/base/typed_text.h"
+#include "report/core/column_words.h"
 #include "shim/base/loss.h"
 #include "shim/record/names.h"
 #include "shim/record/rows.h"
@@ -35,10 +36,7 @@ static const struct column columns[] = {
 static const struct table_declaration tables[] = {
     {"warnings", "A row for each thing dropped, capped or turned off.", COLUMNS(columns),
      .order = "-count", .keep = "count",
-     .hints = "diff-if-asked count; "
-              "words collector compile cuda functions gpu gpu-counters heap heap-latency hooks "
-              "mmap opencl "
-              "options passes process python recording regions resources stacks timeline trace"},
+     .hints = "diff-if-asked count; words collector " WORDS_COLLECTOR},
 };
 
 /* Neither this store nor its quota names a collector, so neither warns in its turn. */

@@ -3,6 +3,7 @@
 #include "collectors/compilers/tables/repeats.h"
 #include "report/core/base/assertion.h"
 #include "report/core/base/hash.h"
+#include "report/core/column_words.h"
 #include "shim/base/proc_file.h"
 #include "shim/record/distribution.h"
 #include "shim/record/names.h"
@@ -91,7 +92,7 @@ static const struct table_declaration compile_tables[] = {
     {"compiles", "A row for each compilation.", COLUMNS(compile_columns), .order = "compile_id",
      .per_process = true, .keep = "either(start_ns * 0 + 1, 0)",
      .hints = "counters compile; at-exit *; diff-if-asked wall_ns; diff-keys compiler unit; "
-              "words status ok failed cached abandoned unfinished; rank 100; "
+              "words status " WORDS_COMPILE_STATUS "; rank 100; "
               "words purpose compile preprocess probe; varies max_rss_bytes; "
               "lines compile_ns self_ns; headline wall_ns in the longest compile"},
     {"compile_units",

@@ -2,6 +2,7 @@
  * made of rows of the recording, taken as it first fills, and so outlives a crash. */
 #include "collectors/shared/trace/trace.h"
 
+#include "report/core/column_words.h"
 #include "shim/base/lock.h"
 #include "shim/base/memory.h"
 #include "shim/options/options.h"
@@ -51,8 +52,7 @@ static const struct table_declaration tables[] = {
     {"trace", "A row for each of the latest events. A warning counts those that were overwritten.",
      COLUMNS(columns), .order = "start_ns,-duration_ns,-event", .keep = "event > 0",
      .per_process = true, .repeat = EVENTS_PER_BLOCK,
-     .hints =
-         "counters trace; words kind region range compile phase call kernel transfer function"},
+     .hints = "counters trace; words kind " WORDS_TRACE_KIND},
 };
 
 static struct row_store block_store = {

@@ -27,6 +27,7 @@ Test(words, one_that_a_column_never_holds_is_an_error_that_lists_the_right_ones)
     expect_limit(run, "process.ended != DIE?", 1, "'died'");
     expect_limit(run, "sum(warnings[collector=haep].count) == 0", 2, "heap");
     expect_limit(RELEASED_RUN, "compiles.status != error", 2, "ok, failed, abandoned");
+    expect_limit(RELEASED_RUN, "compiles[status=cached].wall_ns < 1s", 1, "ran with compile off");
     expect_limit(RELEASED_RUN, "gpu_transfers[direction=h2d].bytes < 1G", 2, "host_to_device");
     expect_status(PERFSHIM("report", RELEASED_RUN, "-t", "process", "-w", "ended!=dead"), 2,
                   "running, died");

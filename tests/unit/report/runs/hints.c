@@ -1,5 +1,5 @@
 #include "report/runs/hints.h"
-#include "report/runs/run_set.h"
+#include "report/runs/row_filter.h"
 #include "tests/support/support.h"
 
 Test(hints, the_file_for_released_recordings_is_frozen)
@@ -68,4 +68,23 @@ Test(hints, are_listed_by_rank_and_once_for_each_table)
         order = formatted("%s%s", order, hint->text);
     }
     cr_assert_str_eq(order, "abcde");
+}
+
+Test(hints, every_word_of_today_is_accepted_for_a_run_that_lacks_the_table)
+{
+    struct run *run = RUN_OK(.argv = LIST("/bin/true"), .env = LIST("PERFSHIM_COUNTERS=help"));
+    struct run_set *fresh = run_set_open((char *[]){(char *)run->folder}, 1);
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(GArray) hints = hints_list(fresh->declarations, "words");
+    cr_assert_gt(hints->len, 10);
+    EACH_HINT(hints, hint) {
+        const char *column = hints_next_word(&hint->text);
+        while (*hint->text) {
+            struct condition is_word = {.comparison = COMPARE_EQUAL,
+                                        .operand = (char *)hints_next_word(&hint->text)};
+            char *problem = row_filter_check_word(&(struct run_set){.declarations = none},
+                                                  hint->table->name, column, is_word);
+            cr_expect_null(problem, "%s; a list that grows belongs in column_words.h", problem);
+        }
+    }
 }
