@@ -209,26 +209,70 @@ static void check_cuda(struct checkup *checkup, bool has_python)
     trial_clear(&trial);
 }
 
-static void check_opencl(struct checkup *checkup)
+/* Adds the names of the files that match `pattern` under `path`. */
+static void add_drivers(GString *names, const char *path, const char *pattern)
 {
-    const char *folder = g_getenv("OCL_ICD_VENDORS");
-    g_autofree char *pattern = g_strconcat(folder ? folder : "/etc/OpenCL/vendors", "/*.icd", NULL);
+    g_autofree char *whole = g_strconcat(path, pattern, NULL);
     glob_t drivers = {0};
-    g_autoptr(GString) names = g_string_new(g_getenv("OCL_ICD_FILENAMES"));
-    glob(pattern, 0, NULL, &drivers);
+    glob(whole, 0, NULL, &drivers);
     for (size_t i = 0; i < drivers.gl_pathc; i++) {
         g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "",
                                basename(drivers.gl_pathv[i]));
     }
     globfree(&drivers);
+}
+
+static void say_of_drivers(struct checkup *checkup, const char *api, const GString *names,
+                           const char *mend)
+{
     g_autofree char *fact =
         g_strconcat("not tried, but these drivers are listed: ", names->str, NULL);
     if (names->len > 0) {
-        say(checkup, UNTRIED, "OpenCL", fact, NULL);
+        say(checkup, UNTRIED, api, fact, NULL);
     } else {
-        say(checkup, ABSENT, "OpenCL", "no driver is listed",
-            "Install your device's, or PoCL for the CPU.");
+        say(checkup, ABSENT, api, "no driver is listed", mend);
     }
+}
+
+static void check_opencl(struct checkup *checkup)
+{
+    const char *folder = g_getenv("OCL_ICD_VENDORS");
+    g_autoptr(GString) names = g_string_new(g_getenv("OCL_ICD_FILENAMES"));
+    add_drivers(names, folder ? folder : "/etc/OpenCL/vendors", "/*.icd");
+    say_of_drivers(checkup, "OpenCL", names, "Install your device's, or PoCL for the CPU.");
+}
+
+/* `list` has files and folders, with colons between them. */
+static void add_listed_vulkan_drivers(GString *names, const char *list)
+{
+    g_auto(GStrv) paths = g_strsplit(list ? list : "", ":", -1);
+    for (char **path = paths; *path; path++) {
+        add_drivers(names, *path, g_file_test(*path, G_FILE_TEST_IS_DIR) ? "/*.json" : "");
+    }
+}
+
+static void add_installed_vulkan_drivers(GString *names, const char *const *folders)
+{
+    for (; *folders; folders++) {
+        add_drivers(names, *folders, "/vulkan/icd.d/*.json");
+    }
+}
+
+/* It looks where Khronos's loader does. */
+static void check_vulkan(struct checkup *checkup)
+{
+    const char *only = g_getenv("VK_DRIVER_FILES");
+    only = only ? only : g_getenv("VK_ICD_FILENAMES");
+    g_autoptr(GString) names = g_string_new(NULL);
+    add_listed_vulkan_drivers(names, only ? only : g_getenv("VK_ADD_DRIVER_FILES"));
+    if (!only) {
+        add_installed_vulkan_drivers(
+            names, (const char *[]){g_get_user_config_dir(), g_get_user_data_dir(), "/etc", NULL});
+        add_installed_vulkan_drivers(names, g_get_system_config_dirs());
+        add_installed_vulkan_drivers(names, g_get_system_data_dirs());
+    }
+    say_of_drivers(checkup, "Vulkan", names,
+                   "Install your device's, or Mesa's lavapipe for the CPU.");
 }
 
 static void check_all(struct checkup *checkup, const struct trial *trial)
@@ -240,6 +284,7 @@ static void check_all(struct checkup *checkup, const struct trial *trial)
     check_pool_threads(checkup);
     check_cuda(checkup, check_python(checkup));
     check_opencl(checkup);
+    check_vulkan(checkup);
     const char *obstacle = debuginfod_obstacle();
     say(checkup, obstacle ? ABSENT : WORKS, "--debuginfod",
         obstacle ? obstacle : "no server was asked",

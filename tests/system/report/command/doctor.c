@@ -19,6 +19,7 @@ Test(doctor, passes_here_and_leaves_nothing_behind)
     for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) {
         assert_says(run->out, formatted("yes  %s ", parts[i]));
     }
+    assert_says(line_with(run->out, "Vulkan  "), "lvp_icd");
     cr_assert_eq(files_matching(formatted("%s/.perfshim*", run->cwd)).count, 0);
 }
 
@@ -50,7 +51,9 @@ Test(doctor, a_folder_that_takes_no_recording_is_the_only_fault_named)
 
 Test(doctor, what_the_machine_lacks_is_no_fault)
 {
-    struct run *run = run_succeeded(doctor("OCL_ICD_VENDORS=.", "--python nowhere"));
+    struct run *run =
+        run_succeeded(doctor("OCL_ICD_VENDORS=. VK_DRIVER_FILES=gone.json:.", "--python nowhere"));
     assert_says(line_with(run->out, "Python lines"), "- Python lines nowhere does not run");
     assert_says(line_with(run->out, "OpenCL  "), "- OpenCL no driver is listed");
+    assert_says(line_with(run->out, "Vulkan  "), "- Vulkan no driver is listed");
 }
