@@ -1,0 +1,1 @@
+$(HOSTS)/bench/vulkan_loop: private EXTRA_LIBS += -lvulkan
