@@ -1,4 +1,4 @@
-/* The GPU tables, which OpenCL and CUDA both fill. A command passes through three steps:
+/* The GPU tables, which OpenCL, CUDA and Vulkan fill. A command passes through three steps:
  *
  *     gpu_call_record(&call, &command.origin);        on the thread that enqueued it
  *     gpu_command_launch(&command, queue, &shape);    counts it; or gpu_command_transfer
@@ -23,11 +23,12 @@
 #include <sys/types.h>
 
 /* The first hints of every table that the GPU APIs share. */
-#define GPU_HINTS "counters opencl,cuda; at-exit *; words api " WORDS_API
+#define GPU_HINTS "counters opencl,cuda,vulkan; at-exit *; words api " WORDS_API
 
 enum gpu_api {
     GPU_OPENCL,
     GPU_CUDA,
+    GPU_VULKAN,
     GPU_APIS,
 };
 
@@ -97,6 +98,12 @@ void gpu_origin_take(struct gpu_origin *origin, int64_t call_start, uint64_t lin
 void gpu_call_add_activity(const struct gpu_call *call);
 void gpu_call_count(const struct gpu_call *call, pid_t tid, uint64_t link);
 
+/* Counts a call that is too brief to time, such as one that only records a command. */
+void gpu_call_count_untimed(enum gpu_api api, name_id function);
+
+/* Adds to `gpu_waits`. `kind` is one of that table's words, and `stream` may be CELL_UNKNOWN. */
+void gpu_wait_count(enum gpu_api api, const char *kind, int64_t stream, int64_t ns);
+
 /* On the thread that enqueues, before the command is counted: raises its stack's chance if few
  * commands have had that key, which is any number that stands for a kernel or a kind of transfer.
  */
@@ -154,16 +161,29 @@ struct gpu_times {
 /* Hashes the text, so keep the result. */
 name_id gpu_kernel_name(const char *name);
 
-void gpu_command_launch(struct gpu_command *command, struct gpu_queue *queue,
-                        const struct gpu_shape *shape);
+/* The `_many` forms count several equal commands at once. At most one of them can be finished. */
+void gpu_command_launch_many(struct gpu_command *command, struct gpu_queue *queue,
+                             const struct gpu_shape *shape, int64_t count);
+
+static inline void gpu_command_launch(struct gpu_command *command, struct gpu_queue *queue,
+                                      const struct gpu_shape *shape)
+{
+    gpu_command_launch_many(command, queue, shape, 1);
+}
 
 /* Optional, after gpu_command_launch. */
 void gpu_command_set_resources(const struct gpu_command *command,
                                const struct gpu_resources *resources);
 
-/* `bytes` may be CELL_UNKNOWN. */
-void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
-                          enum gpu_direction direction, int64_t bytes);
+/* `bytes` is the size of each, and may be CELL_UNKNOWN. */
+void gpu_command_transfer_many(struct gpu_command *command, struct gpu_queue *queue,
+                               enum gpu_direction direction, int64_t bytes, int64_t count);
+
+static inline void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
+                                        enum gpu_direction direction, int64_t bytes)
+{
+    gpu_command_transfer_many(command, queue, direction, bytes, 1);
+}
 
 /* A command that ends before it starts stays untimed. */
 void gpu_command_finish(const struct gpu_command *command, const struct gpu_times *times);

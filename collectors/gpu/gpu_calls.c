@@ -14,15 +14,22 @@ struct call_row {
     cell api;
     cell function;
     cell errors;
+    cell untimed_calls;
     struct distribution time;
 };
 
 static const struct column columns[] = {
-    {"api", "", "opencl or cuda.", KEY_NAME(struct call_row, api)},
+    {"api", "", "opencl, cuda or vulkan.", KEY_NAME(struct call_row, api)},
     {"function", "", "The API function.", KEY_NAME(struct call_row, function)},
-    {"calls", "", "Times called.", INTEGER_FORMULA("time.count")},
+    {"calls", "", "Times called.", INTEGER_FORMULA("time.count+either(untimed_calls,0)")},
+    {"untimed_calls", "", "Those that only recorded a Vulkan command.",
+     SUM_OF(struct call_row, untimed_calls), .hidden = true},
     {"errors", "", "Calls that returned an error.", SUM_OF(struct call_row, errors)},
-    TIME_STATS(struct call_row, time, "Host time in the call"),
+    {"time", "ns", "Host time in the call.", DISTRIBUTION_OF(struct call_row, time)},
+    {"total_ns", "ns", "Host time in the call, summed; empty if it only records a Vulkan command.",
+     INTEGER_FORMULA("if(time.count,time.sum,unknown)")},
+    {"mean_ns", "ns", "Its mean.", INTEGER_FORMULA("time.mean")},
+    TIME_SPREAD(time),
     {"percent", "percent", "Its share of the table's time.",
      REAL_FORMULA("100*total_ns/total(total_ns)")},
 };
@@ -117,17 +124,23 @@ static void add_to_trace(const struct gpu_call *call, pid_t tid, uint64_t link)
                                     .link = link});
 }
 
+static inline struct call_row *row_of(struct thread *thread, struct caller *caller,
+                                      enum gpu_api api, name_id function)
+{
+    struct call_row **cached = &caller->rows[function % CACHED_ROWS];
+    if (UNLIKELY(!*cached || (*cached)->function != function)) {
+        *cached = rows_find(thread, &call_store, (cell[]){gpu_api_name(api), function});
+    }
+    return *cached;
+}
+
 static inline void count(struct thread *thread, struct caller *caller, const struct gpu_call *call)
 {
-    struct call_row **cached = &caller->rows[call->function % CACHED_ROWS];
-    if (UNLIKELY(!*cached || (*cached)->function != call->function)) {
-        *cached = rows_find(thread, &call_store, (cell[]){gpu_api_name(call->api), call->function});
-        if (!*cached) {
-            return;
-        }
+    struct call_row *row = row_of(thread, caller, call->api, call->function);
+    if (LIKELY(row)) {
+        row->errors += call->failed;
+        distribution_add(&row->time, (uint64_t)(call->end - call->start));
     }
-    (*cached)->errors += call->failed;
-    distribution_add(&(*cached)->time, (uint64_t)(call->end - call->start));
 }
 
 /* NULL, with `origin` marked as unseen, if this thread cannot record now. */
@@ -221,6 +234,19 @@ void gpu_call_count(const struct gpu_call *call, pid_t tid, uint64_t link)
     }
     if (trace_is_on()) {
         add_to_trace(call, tid, link);
+    }
+}
+
+void gpu_call_count_untimed(enum gpu_api api, name_id function)
+{
+    struct thread *thread;
+    struct caller *caller = enter(&thread, NULL);
+    if (caller) {
+        struct call_row *row = row_of(thread, caller, api, function);
+        if (LIKELY(row)) {
+            row->untimed_calls++;
+        }
+        thread_leave(thread);
     }
 }
 

@@ -24,51 +24,52 @@ static bool begin(struct gpu_command *command, struct gpu_queue *queue, int64_t 
     return queue && gpu_device_lock(queue->device);
 }
 
-static inline void count_by_stack(const struct gpu_command *command)
+static inline void count_by_stack(const struct gpu_command *command, int64_t count)
 {
     if (UNLIKELY(command->origin.source.weight != 0)) {
-        gpu_launch_stacks_count(command);
+        gpu_launch_stacks_count(command, count);
     }
 }
 
-void gpu_command_launch(struct gpu_command *command, struct gpu_queue *queue,
-                        const struct gpu_shape *shape)
+void gpu_command_launch_many(struct gpu_command *command, struct gpu_queue *queue,
+                             const struct gpu_shape *shape, int64_t count)
 {
     if (!begin(command, queue, 0)) {
         return;
     }
-    command->work = gpu_kernels_count(queue, shape, &command->is_first);
-    count_by_stack(command);
+    command->work = gpu_kernels_count(queue, shape, count, &command->is_first);
+    count_by_stack(command, count);
     struct gpu_queue_row *row = gpu_queue_row(queue);
     if (LIKELY(row)) {
-        row->launches++;
+        row->launches += count;
     }
     gpu_device_unlock(queue->device);
     if (command->origin.region != 0) {
-        attribute_gpu_usage(command->origin.region, &(struct gpu_usage){.launches = 1});
+        attribute_gpu_usage(command->origin.region, &(struct gpu_usage){.launches = count});
     }
 }
 
-void gpu_command_transfer(struct gpu_command *command, struct gpu_queue *queue,
-                          enum gpu_direction direction, int64_t bytes)
+void gpu_command_transfer_many(struct gpu_command *command, struct gpu_queue *queue,
+                               enum gpu_direction direction, int64_t bytes, int64_t count)
 {
     if (!begin(command, queue, bytes)) {
         return;
     }
-    command->work = gpu_transfers_count(queue->device, direction, bytes);
-    count_by_stack(command);
-    int64_t known_bytes = bytes == CELL_UNKNOWN ? 0 : bytes;
+    command->work = gpu_transfers_count(queue->device, direction, bytes, count);
+    count_by_stack(command, count);
+    int64_t known_bytes = bytes == CELL_UNKNOWN ? 0 : bytes * count;
     struct gpu_queue_row *row = gpu_queue_row(queue);
     if (LIKELY(row)) {
-        row->reads += direction == GPU_DEVICE_TO_HOST;
-        row->writes += direction == GPU_HOST_TO_DEVICE;
-        row->other_transfers += direction != GPU_DEVICE_TO_HOST && direction != GPU_HOST_TO_DEVICE;
+        cell *transfers = direction == GPU_DEVICE_TO_HOST   ? &row->reads
+                          : direction == GPU_HOST_TO_DEVICE ? &row->writes
+                                                            : &row->other_transfers;
+        *transfers += count;
         cell_add(&row->bytes, known_bytes);
     }
     gpu_device_unlock(queue->device);
     if (command->origin.region != 0) {
         attribute_gpu_usage(command->origin.region,
-                            &(struct gpu_usage){.transfers = 1, .transfer_bytes = known_bytes});
+                            &(struct gpu_usage){.transfers = count, .transfer_bytes = known_bytes});
     }
 }
 

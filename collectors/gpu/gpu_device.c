@@ -46,7 +46,7 @@ static const struct column device_columns[] = {
 
 static const struct column queue_columns[] = {
     GPU_DEVICE_KEYS(struct gpu_queue_row),
-    {"queue", "", "An OpenCL queue's number in order of creation, or a CUDA stream's id.",
+    {"queue", "", "A queue's number in order of creation, or a CUDA stream's id.",
      KEY_NAME(struct gpu_queue_row, queue)},
     COUNT_COLUMNS,
     {"span_ns", "ns", "From the start of its first command to the end of its last.", SUM(span_ns)},
@@ -55,7 +55,7 @@ static const struct column queue_columns[] = {
 };
 
 static const struct table_declaration tables[] = {
-    {"gpu_queues", "A row for each OpenCL queue or CUDA stream that was given work.",
+    {"gpu_queues", "A row for each queue or CUDA stream that was given work.",
      COLUMNS(queue_columns), .order = "-busy_ns", .hints = GPU_HINTS "; diff-if-asked busy_ns"},
     {"gpu_devices", "A row for each device that was given work.", COLUMNS(device_columns),
      .order = "-busy_ns", .hints = GPU_HINTS},
@@ -75,9 +75,11 @@ static _Atomic unsigned device_count;
 
 name_id gpu_api_name(enum gpu_api api)
 {
+    static const char *const texts[GPU_APIS] = {
+        [GPU_OPENCL] = "opencl", [GPU_CUDA] = "cuda", [GPU_VULKAN] = "vulkan"};
     static _Atomic name_id names[GPU_APIS];
     if (UNLIKELY(names[api] == NAME_NONE)) {
-        names[api] = names_string(NULL, api == GPU_CUDA ? "cuda" : "opencl");
+        names[api] = names_string(NULL, texts[api]);
     }
     return names[api];
 }

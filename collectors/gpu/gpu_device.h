@@ -11,7 +11,7 @@
 /* The two key columns that most GPU tables start with. */
 // clang-format off
 #define GPU_DEVICE_KEYS(row) \
-    {"api", "", "opencl or cuda.", KEY_NAME(row, api)}, \
+    {"api", "", "opencl, cuda or vulkan.", KEY_NAME(row, api)}, \
     {"device", "", "The device's name.", KEY_NAME(row, device)}
 // clang-format on
 

@@ -45,7 +45,9 @@ static const struct column kernel_columns[] = {KERNEL_KEYS, KERNEL_VALUES};
 
 static const struct column shape_columns[] = {
     KERNEL_KEYS,
-    {"grid", "", "Blocks in CUDA and the global work size in OpenCL, as XxYxZ.",
+    {"grid", "",
+     "Blocks in CUDA, the global work size in OpenCL, and workgroups or a render area in Vulkan, "
+     "as XxYxZ.",
      KEY_NAME(struct shape_row, grid)},
     {"block", "", "Threads in a block, or the local work size; empty if the driver chose it.",
      KEY_NAME(struct shape_row, block)},
@@ -170,7 +172,7 @@ static struct gpu_work *find_shape(struct gpu_device *device, const struct gpu_s
 }
 
 struct gpu_work *gpu_kernels_count(struct gpu_queue *queue, const struct gpu_shape *shape,
-                                   bool *is_first)
+                                   int64_t count, bool *is_first)
 {
     ASSERT(lock_is_held(&queue->device->lock));
     struct gpu_work *work = queue->state.last_launch;
@@ -180,8 +182,8 @@ struct gpu_work *gpu_kernels_count(struct gpu_queue *queue, const struct gpu_sha
     }
     if (LIKELY(work)) {
         struct shape_row *row = work->row;
-        row->stats.commands++;
-        row->graph_launches += shape->in_graph;
+        row->stats.commands += count;
+        row->graph_launches += shape->in_graph ? count : 0;
     }
     return work;
 }

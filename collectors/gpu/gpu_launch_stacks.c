@@ -65,18 +65,18 @@ static struct gpu_launch_row *row_of(const struct gpu_command *command)
     return rows_find_shared(&launch_store, key);
 }
 
-void gpu_launch_stacks_count(const struct gpu_command *command)
+void gpu_launch_stacks_count(const struct gpu_command *command, int64_t count)
 {
     struct gpu_launch_row *row = command->work ? row_of(command) : NULL;
     if (!row) {
         return;
     }
     int64_t weight = command->origin.source.weight;
-    row->samples++;
-    row->variance += weight * (weight - 1);
-    cell_add(command->work->kernel ? &row->launches : &row->transfers, weight);
+    row->samples += count;
+    row->variance += count * count * weight * (weight - 1);
+    cell_add(command->work->kernel ? &row->launches : &row->transfers, count * weight);
     if (!command->work->kernel && command->bytes != CELL_UNKNOWN) {
-        cell_add(&row->bytes, weight * command->bytes);
+        cell_add(&row->bytes, count * weight * command->bytes);
     }
 }
 

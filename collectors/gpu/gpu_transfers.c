@@ -76,7 +76,7 @@ COLD static struct gpu_work *make_work(const struct gpu_device *device,
 }
 
 struct gpu_work *gpu_transfers_count(struct gpu_device *device, enum gpu_direction direction,
-                                     int64_t bytes)
+                                     int64_t bytes, int64_t count)
 {
     ASSERT(lock_is_held(&device->lock) && direction < GPU_DIRECTIONS);
     struct gpu_work **work = &device->state.transfers[direction];
@@ -87,11 +87,11 @@ struct gpu_work *gpu_transfers_count(struct gpu_device *device, enum gpu_directi
         }
     }
     struct transfer_row *row = (*work)->row;
-    row->stats.commands++;
+    row->stats.commands += count;
     if (bytes == CELL_UNKNOWN) {
-        row->unsized++;
+        row->unsized += count;
     } else {
-        cell_add(&row->bytes, bytes);
+        cell_add(&row->bytes, bytes * count);
         cell_raise(&row->max_bytes, bytes);
     }
     return *work;

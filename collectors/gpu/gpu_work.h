@@ -54,15 +54,15 @@ struct gpu_work {
     name_id grid;
 };
 
-/* These count one command. */
+/* These count `count` equal commands. */
 struct gpu_work *gpu_kernels_count(struct gpu_queue *queue, const struct gpu_shape *shape,
-                                   bool *is_first);
+                                   int64_t count, bool *is_first);
 struct gpu_work *gpu_transfers_count(struct gpu_device *device, enum gpu_direction direction,
-                                     int64_t bytes);
+                                     int64_t bytes, int64_t count);
 
 /* Rates come only from transfers that have both a size and a time. */
 void gpu_transfers_time(const struct gpu_work *work, int64_t bytes, int64_t ns);
 
 /* For a command that has been counted, and whose stack was taken. */
-void gpu_launch_stacks_count(const struct gpu_command *command);
+void gpu_launch_stacks_count(const struct gpu_command *command, int64_t count);
 void gpu_launch_stacks_time(const struct gpu_command *command, int64_t ns);

@@ -254,6 +254,16 @@ static name_id path_of(region_ticket ticket)
     return (name_id)(ticket % NAME_MAX_ID);
 }
 
+region_ticket region_of_device_label(region_ticket ticket, name_id label)
+{
+    if (!collector_is_on(&region_collector)) {
+        return 0;
+    }
+    name_id path = names_node(&region_path_quota, path_of(ticket), label, 0);
+    bool has_row = path != NAME_OVERFLOW && region_shared_row(path);
+    return has_row ? hit_of(ticket) * NAME_MAX_ID + path : ticket;
+}
+
 static void add_shared(cell *sum, int64_t amount)
 {
     if (amount != 0) {

@@ -14,6 +14,9 @@ typedef uint64_t region_ticket;
  * backward_thread.h. */
 region_ticket region_current(struct thread *thread);
 
+/* A region below `ticket`, which may be 0, that holds only the device's work: it has no hits. */
+region_ticket region_of_device_label(region_ticket ticket, name_id label);
+
 /* Leave 0 what does not apply. */
 struct gpu_usage {
     int64_t launches; /* of kernels */

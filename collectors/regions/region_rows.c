@@ -36,8 +36,9 @@ static const struct column size_columns[] = {
 };
 
 static const struct table_declaration tables[] = {
-    {"regions", "A row for each path in the tree of regions and NVTX ranges.",
-     COLUMNS(region_columns), TIMER_TREE("-total_ns"),
+    {"regions", "A row for each path in the tree of regions, NVTX ranges and Vulkan labels.",
+     COLUMNS(region_columns), .order = "-total_ns", .tree = "path",
+     .keep = "subtree(hits)+subtree(gpu_credited)",
      .hints = "counters regions; at-exit gpu_*; rank 50; diff total_ns hits heap_rise_bytes; "
               "limit allocations 100; limit total_ns 50ms; rank 200; "
               "measure self_ns time time Time in regions"},

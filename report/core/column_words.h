@@ -3,13 +3,13 @@
  */
 #pragma once
 
-#define WORDS_API "opencl cuda"
+#define WORDS_API "opencl cuda vulkan"
 #define WORDS_COMPILE_STATUS "ok failed cached abandoned unfinished"
 #define WORDS_TRACE_KIND "region range compile phase call kernel transfer function"
 
 #define WORDS_COLLECTOR                                                                           \
     "compile cuda functions gpu gpu-counters heap heap-latency hooks mmap opencl options passes " \
-    "process python recording regions resources stacks timeline trace"
+    "process python recording regions resources stacks timeline trace vulkan vulkan-times"
 
 #define WORDS_RESOURCE                                                                   \
     "cpu_ns cpu_percent process_cpu_percent minor_faults major_faults rss_delta_bytes "  \

@@ -38,7 +38,7 @@ portable-tree: portable-library $(if $(CUDA_FOUND),all)
 	strip -o $(TREE)/bin/perfshim $(PORTABLE)/perfshim
 	strip --strip-debug -o $(TREE)/lib/libperfshim.so $(PORTABLE)/libperfshim.so
 	scripts/packaging/collect-notices $(TREE)/share/doc/perfshim/notices $(TOOLCHAIN) \
-		$(PORTABLE)/perfshim.inputs $(CHART_JS) /usr/include/CL/cl.h
+		$(PORTABLE)/perfshim.inputs $(CHART_JS) /usr/include/CL/cl.h /usr/include/vulkan/vulkan_core.h
 
 portable: portable-tree
 	@mkdir -p $(DIST)

@@ -1,10 +1,13 @@
 /* Vulkan pipelines: a row for each call, which may create several. The structures are the parts of
  * Vulkan's that are read here; their layout is fixed by its ABI. */
+#include "collectors/compilers/apis/api_vulkan.h"
+
 #include "collectors/compilers/apis/compiler_call.h"
 #include "collectors/compilers/tables/compile_rows.h"
 #include "collectors/compilers/tables/kernel_code.h"
 #include "report/core/base/typed_text.h"
 #include "report/core/declaration.h"
+#include "shim/record/collector.h"
 #include "shim/record/names.h"
 
 #include <stdio.h>
@@ -313,7 +316,7 @@ static void on_statistics_given(const struct hook_call *hook)
     }
 }
 
-COMPILER_HOOKS = {
+const struct hook api_vulkan_hooks[] = {
     HOOK_LOOKUP_BY_SECOND("vkGetInstanceProcAddr"),
     HOOK_LOOKUP_BY_SECOND("vkGetDeviceProcAddr"),
     AFTER("vkCreateShaderModule", on_module_created),
@@ -326,3 +329,18 @@ COMPILER_HOOKS = {
     AFTER("vkGetPipelineExecutableStatisticsKHR", on_statistics_given),
     DESTROYS("vkDestroyPipeline", INPUTS_VULKAN_PIPELINE, .argument = 1),
 };
+const size_t api_vulkan_hook_count = COUNT_OF(api_vulkan_hooks);
+
+void api_vulkan_forward(struct hook_call *call)
+{
+    struct hook_binding *outer = call->binding;
+    const struct hook *hook = api_vulkan_hooks;
+    while (strcmp(hook->name, outer->hook->name) != 0) {
+        hook++;
+        ASSERT(hook < api_vulkan_hooks + api_vulkan_hook_count);
+    }
+    struct hook_binding inner = {.real = outer->real, .hook = hook};
+    call->binding = &inner;
+    (collector_is_selected("compile") ? hook->handler : hook_forward)(call);
+    call->binding = outer;
+}

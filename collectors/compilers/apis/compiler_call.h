@@ -1,6 +1,6 @@
 /* Turns a call of a compiler library's function into a row. Each api_*.c lists one API's functions
- * in a COMPILER_HOOKS array, and says how to read their arguments and results. OpenCL's are hooked
- * by the `opencl` collector, and compilers that are programs are in programs.c. */
+ * in a COMPILER_HOOKS array, and says how to read their arguments and results. OpenCL's and
+ * Vulkan's are hooked by their collectors, and compilers that are programs are in programs.c. */
 #pragma once
 
 #include "collectors/compilers/inputs/arguments.h"

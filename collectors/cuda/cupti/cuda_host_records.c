@@ -1,9 +1,8 @@
 /* What the driver does on the program's threads: compiles, loads and waits. */
 #include "collectors/compilers/tables/compile.h"
 #include "collectors/cuda/cupti/cuda_records.h"
-#include "collectors/cuda/tables/cuda_tables.h"
+#include "collectors/gpu/gpu.h"
 #include "collectors/gpu/gpu_pauses.h"
-#include "shim/record/distribution.h"
 #include "shim/record/names.h"
 
 /* A JIT's time lies within the load that caused it, so the two are kept apart. */
@@ -85,17 +84,9 @@ static const char *wait_name(CUpti_ActivitySynchronizationType type)
 
 void cuda_host_add_wait(const CUpti_ActivitySynchronization *record)
 {
-    if (!counts(record->start, record->end)) {
-        return;
-    }
-    cell key[] = {names_string(NULL, wait_name(record->type)),
-                  record->streamId == NO_STREAM ? CELL_UNKNOWN : record->streamId};
-    struct thread *thread = thread_enter();
-    if (thread) {
-        struct cuda_wait_row *row = rows_find(thread, &cuda_wait_store, key);
-        if (row) {
-            distribution_add(&row->time, record->end - record->start);
-        }
-        thread_leave(thread);
+    if (counts(record->start, record->end)) {
+        gpu_wait_count(GPU_CUDA, wait_name(record->type),
+                       record->streamId == NO_STREAM ? CELL_UNKNOWN : record->streamId,
+                       (int64_t)(record->end - record->start));
     }
 }

@@ -2,32 +2,6 @@
 
 #define MAX_ROWS 1024
 
-static const struct column wait_columns[] = {
-    {"kind", "", "context, stream or event for the host's waits; stream_for_event for a stream's.",
-     KEY_NAME(struct cuda_wait_row, kind)},
-    {"stream", "", "The stream's id, if the wait concerns one.",
-     KEY_INTEGER(struct cuda_wait_row, stream)},
-    {"waits", "", "Synchronisations, and queries that stand for one.",
-     INTEGER_FORMULA("time.count")},
-    TIME_STATS(struct cuda_wait_row, time, "Host time in them"),
-};
-
-static const struct table_declaration wait_tables[] = {
-    {"gpu_waits", "A row for each kind of CUDA synchronisation and stream.", COLUMNS(wait_columns),
-     .order = "-total_ns", .keep = "waits",
-     .hints = "counters opencl,cuda; at-exit *; "
-              "words kind context stream event stream_for_event unknown"},
-};
-
-struct row_store cuda_wait_store = {
-    "cuda",
-    ROWS_OF(struct cuda_wait_row, wait_tables),
-    .key_cells = 2,
-    .max_rows = MAX_ROWS,
-    .overflow_keeps = 1,
-};
-REGISTER(row_store, cuda_wait_store);
-
 static const struct column unified_columns[] = {
     {"device", "", "The device's name; empty for the CPU's faults.",
      KEY_NAME(struct cuda_unified_row, device)},

@@ -4,12 +4,6 @@
 
 #include "shim/record/rows.h"
 
-struct cuda_wait_row {
-    cell kind;
-    cell stream;
-    struct distribution time;
-};
-
 struct cuda_unified_row {
     cell device;
     cell event;
@@ -45,7 +39,6 @@ struct cuda_counters_row {
     cell metrics[CUDA_METRICS];
 };
 
-extern INTERNAL struct row_store cuda_wait_store;
 extern INTERNAL struct row_store cuda_unified_store;
 extern INTERNAL struct row_store cuda_usage_store;
 extern INTERNAL struct row_store cuda_counters_store;

@@ -5,7 +5,7 @@
 #include "collectors/shared/timeline/windows.h"
 
 /* The first hint of every table of latencies. */
-#define LATENCY_HINTS "counters regions,heap-latency,opencl,cuda"
+#define LATENCY_HINTS "counters regions,heap-latency,opencl,cuda,vulkan-times"
 
 /* Low enough that the sums of thousands of threads can be merged without overflow. */
 #define WINDOW_SUM_BITS 50
