@@ -221,6 +221,12 @@ Test(fuzzing, no_binary_crashes_or_hangs_the_readers)
         struct run *run = RUN_OK(.argv = commands[i], .alone = true);
         cr_assert_eq(rename(formatted("%s/out", run->cwd), formatted("%s/%zu", corpus, i)), 0);
     }
+    for (const char *const *target = LIST("vulkan1.0", "vulkan1.3"); *target; target++) {
+        RUN_OK(.argv = LIST("glslangValidator", "--target-env", *target, "-o",
+                            formatted("%s/%s", corpus, *target),
+                            source_path("tests/hosts/vulkan/spin.comp")),
+               .alone = true);
+    }
     const char *with_log = "ocloc compile -file \"$0\" -device tgllp,skl >log && "
                            "head -c 1 /dev/zero | cat spills.ar - log >\"$1/log\"";
     RUN_OK(.argv = LIST("sh", "-c", with_log, INPUT("spills.cl"), corpus), .alone = true);

@@ -1,10 +1,29 @@
-/* libFuzzer's entry to the readers of GPU binaries, and of the log that goes with them. */
+/* libFuzzer's entry to the readers of GPU binaries, of the log that goes with them, and of SPIR-V. */
 #include "collectors/compilers/binaries/binary_spill_log.h"
+#include "collectors/vulkan/spirv.h"
 
 #include <stdlib.h>
 
+static void specialize(uint32_t spec_id, uint32_t *value, const void *context)
+{
+    (void)context;
+    *value += spec_id;
+}
+
+static void read_spirv(const uint8_t *bytes, size_t size)
+{
+    struct spirv_module module = {.count = size / sizeof *module.words};
+    uint32_t *words = module.count > 0 ? malloc(module.count * sizeof *words) : NULL;
+    if (words) {
+        module.words = memcpy(words, bytes, module.count * sizeof *words);
+        spirv_workgroup_size(module, "main", specialize, NULL, (uint32_t[3]){0});
+    }
+    free(words);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    read_spirv(bytes, size);
     volatile size_t total = 0;
     struct binary_reader reader = {.target = "given"};
     binary_read(&reader, (struct byte_range){bytes, size});

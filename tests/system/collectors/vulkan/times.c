@@ -42,7 +42,6 @@ Test(times, equal_the_programs_own)
     expect_own_span(run);
 }
 
-/* 30 bits wrap each second. */
 Test(times, need_neither_calibration_nor_64_bits)
 {
     struct run *run =
