@@ -72,7 +72,7 @@ void vulkan_command_buffer_forward(struct vulkan_command_buffer *buffer, struct 
         entry->start = vulkan_command_buffer_mark(buffer);
     }
     vulkan_call_forward(call);
-    if (entry->start.block) {
+    if (buffer && entry->start.block) {
         entry->end = vulkan_command_buffer_mark(buffer);
     }
     if (LIKELY(buffer)) {

@@ -33,8 +33,8 @@ static VkInstance instance;
 static VkPhysicalDevice physical;
 static VkDevice device;
 static VkQueue queue;
-static VkCommandPool pool;
-static VkFence fence;
+static _Thread_local VkCommandPool pool;
+static _Thread_local VkFence fence;
 static VkDescriptorSetLayout set_layout;
 static VkDescriptorPool set_pool;
 static VkDescriptorSet set;
@@ -117,13 +117,18 @@ static void open_device(void)
     vkGetDeviceQueue(device, 0, 0, &queue);
 }
 
-static void set_up(void)
+static void set_up_thread(void)
 {
-    open_device();
     VkCommandPoolCreateInfo commands = {TYPE(COMMAND_POOL_CREATE_INFO),
                                         .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT};
     CHECK(vkCreateCommandPool(device, &commands, NULL, &pool));
     CHECK(vkCreateFence(device, &(VkFenceCreateInfo){TYPE(FENCE_CREATE_INFO)}, NULL, &fence));
+}
+
+static void set_up(void)
+{
+    open_device();
+    set_up_thread();
     values = make_buffer(
         VALUE_BYTES,
         COPIED | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT, 0);

@@ -1,6 +1,7 @@
 /* Usage: work SCENE [COUNT]. Each scene's dispatches add to a buffer, whose sum is printed. */
 #include "tests/hosts/vulkan/setup.h"
 
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -281,6 +282,37 @@ static void churn(void)
     }
 }
 
+static void *churn_beside_others(void *pipeline)
+{
+    static pthread_mutex_t queue_mutex = PTHREAD_MUTEX_INITIALIZER;
+    set_up_thread();
+    for (long i = 0; i < count; i++) {
+        VkCommandBuffer commands = begin(0);
+        dispatch(commands, pipeline, 1);
+        end(commands);
+        pthread_mutex_lock(&queue_mutex);
+        CHECK(submit(1, &commands, fence));
+        pthread_mutex_unlock(&queue_mutex);
+        wait_for_fence();
+        vkFreeCommandBuffers(device, pool, 1, &commands);
+    }
+    vkDestroyFence(device, fence, NULL);
+    vkDestroyCommandPool(device, pool, NULL);
+    return NULL;
+}
+
+static void threads(void)
+{
+    VkPipeline pipeline = make_pipeline("threads", 1);
+    pthread_t started[4];
+    for (int i = 0; i < 4; i++) {
+        CHECK(pthread_create(&started[i], NULL, churn_beside_others, pipeline));
+    }
+    for (int i = 0; i < 4; i++) {
+        pthread_join(started[i], NULL);
+    }
+}
+
 static void again(void)
 {
     churn();
@@ -325,7 +357,7 @@ int main(int argc, char **argv)
                   {"copies", copies}, {"passes", passes},
                   {"times", times},   {"churn", churn},
                   {"again", again},   {"unfinished", unfinished},
-                  {"lost", lost}};
+                  {"lost", lost},     {"threads", threads}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     set_up();
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -1,4 +1,5 @@
-/* libFuzzer's entry to the readers of GPU binaries, of the log that goes with them, and of SPIR-V. */
+/* libFuzzer's entry to the readers of GPU binaries, of the log that goes with them, and of SPIR-V.
+ */
 #include "collectors/compilers/binaries/binary_spill_log.h"
 #include "collectors/vulkan/spirv.h"
 

@@ -38,6 +38,7 @@ Test(times, equal_the_programs_own)
 {
     struct run *run = LAVAPIPE(WORK("times", "6"), TIMES, TEST_LAYER);
     cr_expect_eq(occurrences(run->err, "layer: 2 extensions"), 1);
+    cr_expect_eq(occurrences(run->err, "layer: 6 submissions, 10 timestamps"), 1, "%s", run->err);
     expect_own_times(run, 1);
     expect_own_span(run);
 }
@@ -97,10 +98,13 @@ Test(times, a_lost_device_fails_what_it_had_not_run)
     EXPECT(rows_of(run, "gpu_calls", "function", "vkQueueSubmit"), "errors", 1);
 }
 
-#define VALIDATION                                                                      \
-    "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation", "VK_LOADER_DEBUG=layer",          \
-        "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:" \
-        "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT"
+static const char synchronisation_checks[] =
+    "VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT:"
+    "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT";
+
+#define VALIDATION                                                             \
+    "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation", "VK_LOADER_DEBUG=layer", \
+        synchronisation_checks
 
 Test(times, validation_has_nothing_to_report)
 {
@@ -110,4 +114,11 @@ Test(times, validation_has_nothing_to_report)
                  0, "%s", run->err);
     expect_kernel(run, "render pass", 4, 0);
     cr_expect_eq(occurrences(run->out, "\n"), 1, "%s", run->out);
+}
+
+Test(times, threads_share_a_queue)
+{
+    struct run *run = LAVAPIPE(WORK("threads", "300"), TIMES);
+    expect_kernel(run, "threads", 1200, 0);
+    cr_expect_eq(vulkan_warnings(run), 0);
 }

@@ -17,7 +17,8 @@ Test(device_clock, the_hosts_clock_counts_the_wraps_since_the_anchor)
     vulkan_clock_anchor(&clock, 60000, 1000);
     const int64_t ticks = 9 * 65536 + 700;
     const int64_t time = 1000 + 4 * ticks;
-    cr_expect_eq(vulkan_clock_place(&clock, (60000 + ticks) % 65536, time - 800, time + 9000), time);
+    cr_expect_eq(vulkan_clock_place(&clock, (60000 + ticks) % 65536, time - 800, time + 9000),
+                 time);
 }
 
 Test(device_clock, without_calibration_the_quickest_start_sets_the_offset)
