@@ -39,6 +39,8 @@ Test(counts, are_the_same_through_volk_and_with_times)
     expect_counts(LAVAPIPE(volk, COUNTS), false);
     struct run *run = LAVAPIPE(volk, TIMES, "DEVICE_FUNCTIONS=1", TEST_LAYER);
     expect_counts(run, true);
+    /* Two for each of the 45 dispatches that were recorded. */
+    cr_expect_eq(occurrences(run->err, "layer: 4 submissions, 90 timestamps"), 1, "%s", run->err);
     cr_expect_str_eq(run->out, ALONE(volk, NULL)->out);
 }
 

@@ -38,7 +38,6 @@ Test(times, equal_the_programs_own)
 {
     struct run *run = LAVAPIPE(WORK("times", "6"), TIMES, TEST_LAYER);
     cr_expect_eq(occurrences(run->err, "layer: 2 extensions"), 1);
-    cr_expect_eq(occurrences(run->err, "layer: 6 submissions, 10 timestamps"), 1, "%s", run->err);
     expect_own_times(run, 1);
     expect_own_span(run);
 }
