@@ -26,8 +26,9 @@ static void add_launches(struct gpu_launch_site *site, const struct table *table
 {
     long double ns = fmaxl(cells_number(table, row, "total_ns"), 0);
     site->ns += ns;
-    site->count += fmaxl(cells_number(table, row, "launches"), 0);
-    site->count += fmaxl(cells_number(table, row, "transfers"), 0);
+    long double count = fmaxl(cells_number(table, row, "launches"), 0) +
+                        fmaxl(cells_number(table, row, "transfers"), 0);
+    site->count += count;
     site->bytes = cells_add(site->bytes, cells_number(table, row, "bytes"));
 
     long double *part = g_hash_table_lookup(site->parts, what);
@@ -35,7 +36,7 @@ static void add_launches(struct gpu_launch_site *site, const struct table *table
         part = g_new0(long double, 1);
         g_hash_table_insert(site->parts, (void *)what, part);
     }
-    *part += ns;
+    *part += ns > 0 ? ns : count;
     if (!site->what || *part > *(long double *)g_hash_table_lookup(site->parts, site->what)) {
         site->what = what;
     }

@@ -9,7 +9,7 @@ struct gpu_launch_site {
     char *text;              /* innermost first: "blur (app.py:5) < main (app.py:12)" */
     const struct name *line; /* the first of those */
     const char *what;        /* its costliest kernel, or direction of transfer */
-    GHashTable *parts;       /* the time of each kernel or direction, by its name */
+    GHashTable *parts;       /* the time, or else the count, of each kernel or direction */
     long double ns;
     long double count;
     long double bytes; /* NaN for kernels */

@@ -23,15 +23,18 @@ static const struct cause {
     const char *name;
     const char *phrase;
     const char *remedy;
-    bool is_of_command; /* the command that ends such a gap is itself the cause */
+    const char *vulkan_remedy; /* where the other does not fit */
+    bool is_of_command;        /* the command that ends such a gap is itself the cause */
 } causes[] = {
-    {"host_code", "host code", "Overlap that code with kernels, or move it to the device.", false},
+    {"host_code", "host code", .remedy = "Overlap that code with kernels, or move it to the device."},
     {"launch_overhead", "launch overhead", "Launch fewer, larger kernels, or in CUDA a graph.",
-     true},
-    {"synchronisation", "synchronisation", "Queue more work before each wait.", false},
-    {"copy", "copies", "Keep data on the device, or overlap copies with kernels.", true},
-    {"compile", "compiling", "Build once and keep the program, or cache its binary.", false},
-    {"unknown", "unknown causes", NULL, false},
+     "Put more work in each submission, with fewer barriers between its dispatches.", true},
+    {"synchronisation", "synchronisation", "Queue more work before each wait.",
+     "Submit the next command buffer before waiting for the last.", false},
+    {"copy", "copies", "Keep data on the device, or overlap copies with kernels.", NULL, true},
+    {"compile", "compiling", "Build once and keep the program, or cache its binary.",
+     "Create each pipeline once, before the work starts, and save a pipeline cache.", false},
+    {"unknown", "unknown causes", .remedy = NULL},
 };
 
 struct state {
@@ -184,15 +187,24 @@ static char *describe_wait(const struct gpu_idle_site *site)
     return g_strdup_printf("%s for %s in %s", TIME(site->ns), phrase, line);
 }
 
+/* `table` may be NULL. */
+static bool is_led_by_vulkan(const struct table *table)
+{
+    return strcmp(cells_text(table, cells_row(table, 0), "api"), "vulkan") == 0;
+}
+
 static void add_remedy(const struct summary *summary, struct finding *finding,
                        const struct cause *cause)
 {
     const struct table *kernels = summary_table(summary, "gpu_kernels");
     bool has_graphs = cells_sum(kernels, "graph_launches") >= cells_sum(kernels, "launches") / 2;
-    finding->advice =
-        has_graphs && strcmp(cause->name, "launch_overhead") == 0
-            ? "Most kernels already run in graphs, so merge them into fewer, larger ones."
-            : cause->remedy;
+    if (cause->vulkan_remedy && is_led_by_vulkan(summary_table(summary, "gpu_idle"))) {
+        finding->advice = cause->vulkan_remedy;
+    } else if (has_graphs && strcmp(cause->name, "launch_overhead") == 0) {
+        finding->advice = "Most kernels already run in graphs, so merge them into fewer, larger ones.";
+    } else {
+        finding->advice = cause->remedy;
+    }
 }
 
 static void add_idle_finding(struct summary *summary, const struct state *state,
@@ -295,10 +307,31 @@ static void print_devices(const struct summary *summary, struct screen *screen)
         return;
     }
     const struct row *row = devices->rows[0];
+    if (!(cells_number(devices, row, "span_ns") > 0)) {
+        screen_line(screen, STYLE_PLAIN, "counted, but not timed: %s, %s",
+                    cells_text(devices, row, "api"), cells_text(devices, row, "device"));
+        return;
+    }
     screen_line(screen, STYLE_PLAIN, "busy for %s of %s: %s, %s",
                 PERCENT(cells_number(devices, row, "busy_percent")),
                 TIME(cells_number(devices, row, "span_ns")), cells_text(devices, row, "api"),
                 cells_text(devices, row, "device"));
+}
+
+static bool lacks_vulkan_times(const struct summary *summary)
+{
+    const struct table *devices = summary_table(summary, "gpu_devices");
+    for (size_t i = 0; i < summary->set->count; i++) {
+        if (strstr(summary->set->processes[i].counters, "vulkan-times")) {
+            return false;
+        }
+    }
+    EACH_ROW(devices, row) {
+        if (strcmp(cells_text(devices, row, "api"), "vulkan") == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* `column` is "kernel" or "direction". */
@@ -314,8 +347,13 @@ static void print_launch_sites(const struct summary *summary, struct screen *scr
         const char *about = site->is_estimate ? "~" : "";
         g_autofree char *what = frame_text_of_kernel(site->what);
         guint others = g_hash_table_size(site->parts) - 1;
-        grid_cell(grid, STYLE_STRONG, "%s%s", about, TIME(site->ns));
-        grid_text(grid, SHARE(site->ns, whole_ns));
+        if (site->ns > 0) {
+            grid_cell(grid, STYLE_STRONG, "%s%s", about, TIME(site->ns));
+            grid_text(grid, SHARE(site->ns, whole_ns));
+        } else {
+            grid_text(grid, "-");
+            grid_text(grid, "-");
+        }
         grid_cell(grid, STYLE_PLAIN, "%s%s", about,
                   site->is_estimate ? ROUGH_COUNT(site->count) : COUNT(site->count));
         grid_text(grid, BYTES(site->bytes));
@@ -367,6 +405,9 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     size_t few = (summary->limit + 1) / 2;
     screen_heading(screen, "GPU");
     print_devices(summary, screen);
+    if (lacks_vulkan_times(summary)) {
+        screen_line(screen, STYLE_FAINT, "  For Vulkan's device times, add the counter vulkan-times.");
+    }
     table_view_print(screen, summary_table(summary, "gpu_kernels"), kernel_columns, summary->limit);
     print_launch_sites(summary, screen, "kernel",
                        "total,share,launches,bytes,<kernel,<launched from", summary->limit);
