@@ -4,11 +4,14 @@
 #include "collectors/vulkan/kernels.h"
 #include "collectors/vulkan/pending.h"
 #include "report/core/base/hash.h"
+#include "shim/base/loader.h"
 #include "shim/record/warnings.h"
 
 #define MAX_PHYSICAL_DEVICES 64
 #define MAX_TIME_DOMAINS 16
 #define CALIBRATION "VK_EXT_calibrated_timestamps"
+
+#define ICD_LOADER_MAGIC 0x01CDC0DE /* as in vk_icd.h */
 
 struct instance {
     struct vulkan_object object;
@@ -35,10 +38,13 @@ static struct lock hardware_lock;
 #define INSTANCE_FUNCTION(instance, name) \
     ((PFN_##name)(instance)->look_up((instance)->handle, #name))
 
-/* An instance and its physical devices begin with the same pointer, to the loader's table. */
-static uint64_t dispatch_key(const void *handle)
+/* An instance and its physical devices begin with the same pointer, to the loader's table. With no
+ * loader they keep a number that is the same for all drivers, so the driver's module stands in. */
+static uint64_t dispatch_key(const struct vulkan_call *call, const void *handle)
 {
-    return handle ? *(const uintptr_t *)handle : 0;
+    uintptr_t table = handle ? *(const uintptr_t *)handle : 0;
+    return table == ICD_LOADER_MAGIC ? (uintptr_t)loader_map_of(call->hooked->binding->real)
+                                     : table;
 }
 
 static bool is_listed(const char *const *names, uint32_t count, const char *name)
@@ -58,10 +64,19 @@ void vulkan_on_create_instance(struct vulkan_call *call)
     }
     const VkInstanceCreateInfo *info = vulkan_pointer(call, 0);
     VkInstance handle = (VkInstance)vulkan_created(call, 2);
-    void *look_up = hook_sibling(call->hooked->binding->real, "vkGetInstanceProcAddr");
+    const void *real = call->hooked->binding->real;
+    void *look_up = hook_sibling(real, "vkGetInstanceProcAddr");
+    look_up = look_up ? look_up : hook_sibling(real, "vk_icdGetInstanceProcAddr");
+    /* Instances of one driver with no loader share a key. Only the newest is kept, so that no
+     * record outlives its instance. */
+    struct instance *older = vulkan_object_find(VULKAN_INSTANCE, NULL, dispatch_key(call, handle));
+    if (older) {
+        vulkan_object_remove(older);
+    }
     struct instance *instance =
-        look_up ? vulkan_object_add(VULKAN_INSTANCE, NULL, dispatch_key(handle), sizeof *instance)
-                : NULL;
+        look_up
+            ? vulkan_object_add(VULKAN_INSTANCE, NULL, dispatch_key(call, handle), sizeof *instance)
+            : NULL;
     if (instance) {
         instance->handle = handle;
         instance->look_up = (PFN_vkGetInstanceProcAddr)look_up;
@@ -74,7 +89,7 @@ void vulkan_on_create_instance(struct vulkan_call *call)
 
 static struct instance *instance_of(const struct vulkan_call *call)
 {
-    return vulkan_object_find(VULKAN_INSTANCE, NULL, dispatch_key(vulkan_pointer(call, 0)));
+    return vulkan_object_find(VULKAN_INSTANCE, NULL, dispatch_key(call, vulkan_pointer(call, 0)));
 }
 
 void vulkan_on_destroy_instance(struct vulkan_call *call)

@@ -23,6 +23,7 @@
 static const struct hook shared_hooks[] = {
     HOOK_LOOKUP_BY_SECOND("vkGetInstanceProcAddr"),
     HOOK_LOOKUP_BY_SECOND("vkGetDeviceProcAddr"),
+    HOOK_LOOKUP_BY_SECOND("vk_icdGetInstanceProcAddr"), /* ncnn can open a driver by itself */
     RESULT(vkCreateShaderModule, 4, vulkan_on_create_shader, .is_compiler_api = true),
     VOID(vkDestroyShaderModule, 3, vulkan_on_destroy_shader, .is_compiler_api = true),
     RESULT(vkCreateComputePipelines, 6, vulkan_on_create_pipelines, .kind = GPU_CALL_COMPILE,
@@ -222,7 +223,8 @@ static void module_found(const struct hook_module *module, const struct hook_elf
     static const struct hook_table table = {api_hooks, COUNT_OF(api_hooks), .wants = wants};
     static bool is_registered;
     (void)module;
-    if (!is_registered && defines_function(elf, "vkGetInstanceProcAddr")) {
+    if (!is_registered && (defines_function(elf, "vkGetInstanceProcAddr") ||
+                           defines_function(elf, "vk_icdGetInstanceProcAddr"))) {
         is_registered = true;
         hook_register(&table);
     }
