@@ -11,7 +11,8 @@
 #define MIN_TIME_NS 20e6L
 #define MIN_BYTES (64 << 10)
 #define MIN_UNHELD_BYTES (32 << 20)
-#define WAITS 1 /* its place among the measures */
+#define WEIGHT_OF_UNTIMED_LAUNCHES 0.1 /* of all of them together */
+#define WAITS 1                        /* its place among the measures */
 
 const struct line_measure line_measures[LINE_MEASURES] = {
     {"cpu_ns", "CPU", "cpu_ns"},
@@ -31,6 +32,11 @@ static double weight_of(const struct summary *summary, const struct table *lines
     long double amount = cells_number(lines, row, measure->weighed_by);
     if (!(cells_number(lines, row, measure->column) > 0)) {
         return 0;
+    }
+    if (g_str_equal(measure->column, "launches") && !(amount > 0)) {
+        long double launches = cells_sum(summary_table(summary, "gpu_devices"), "launches");
+        long double own = cells_number(lines, row, "launches");
+        return WEIGHT_OF_UNTIMED_LAUNCHES * (double)(own / fmaxl(launches, own));
     }
     if (g_str_has_suffix(measure->weighed_by, "_bytes")) {
         long double rss_bytes = cells_maximum(summary_table(summary, "process"), "max_rss_bytes");

@@ -26,7 +26,8 @@ static const struct cause {
     const char *vulkan_remedy; /* where the other does not fit */
     bool is_of_command;        /* the command that ends such a gap is itself the cause */
 } causes[] = {
-    {"host_code", "host code", .remedy = "Overlap that code with kernels, or move it to the device."},
+    {"host_code", "host code",
+     .remedy = "Overlap that code with kernels, or move it to the device."},
     {"launch_overhead", "launch overhead", "Launch fewer, larger kernels, or in CUDA a graph.",
      "Put more work in each submission, with fewer barriers between its dispatches.", true},
     {"synchronisation", "synchronisation", "Queue more work before each wait.",
@@ -201,7 +202,8 @@ static void add_remedy(const struct summary *summary, struct finding *finding,
     if (cause->vulkan_remedy && is_led_by_vulkan(summary_table(summary, "gpu_idle"))) {
         finding->advice = cause->vulkan_remedy;
     } else if (has_graphs && strcmp(cause->name, "launch_overhead") == 0) {
-        finding->advice = "Most kernels already run in graphs, so merge them into fewer, larger ones.";
+        finding->advice =
+            "Most kernels already run in graphs, so merge them into fewer, larger ones.";
     } else {
         finding->advice = cause->remedy;
     }
@@ -406,7 +408,8 @@ static void print(struct summary *summary, void *data, struct screen *screen)
     screen_heading(screen, "GPU");
     print_devices(summary, screen);
     if (lacks_vulkan_times(summary)) {
-        screen_line(screen, STYLE_FAINT, "  For Vulkan's device times, add the counter vulkan-times.");
+        screen_line(screen, STYLE_FAINT,
+                    "  For Vulkan's device times, add the counter vulkan-times.");
     }
     table_view_print(screen, summary_table(summary, "gpu_kernels"), kernel_columns, summary->limit);
     print_launch_sites(summary, screen, "kernel",

@@ -53,7 +53,7 @@ def vulkan_wgpu() -> None:
         return float(json.loads(result.stdout)["seconds"])
 
     command = [python, str(ROOT / "tests/slow/vulkan/jobs/waves.py")]
-    compare(command, [PERFSHIM, WITH_TIMES], label="Loops", seconds=loop_seconds, env=LAVAPIPE)
+    compare(command, [WITH_TIMES], pairs=21, label="Loops", seconds=loop_seconds, env=LAVAPIPE)
     compare(command, [WITH_TIMES], label="Process", env=LAVAPIPE)
 
 
@@ -61,6 +61,7 @@ def vulkan_wgpu() -> None:
 def vulkan_memory() -> None:
     """Peak resident memory of a program that waits after every 250 submissions."""
     loop = str(host("bench/vulkan_loop"))
+    run([loop, "submit", "250"], env=LAVAPIPE)  # Fills the shader cache.
     for submissions in (100_000, 1_000_000):
         for tool in (NATIVE, PERFSHIM, WITH_TIMES):
             result = run([loop, "submit", str(submissions)], tool, LAVAPIPE)

@@ -45,14 +45,16 @@ class Run:
         scratch = Path(tempfile.mkdtemp())
         self.folder = scratch / "run"
         layers = ["VK_LAYER_TEST_counting"] + validates * ["VK_LAYER_KHRONOS_validation"]
+        checks = ["VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT"]
+        # With the checks across submissions, layer 1.3.239 never finishes ncnn, even alone.
+        if command != PROGRAMS["ncnn"]:
+            checks.append("VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT")
         (scratch / "vk_layer_settings.txt").write_text(
             f"khronos_validation.log_filename = {scratch}/validation\n"
             "khronos_validation.debug_action = VK_DBG_LAYER_ACTION_LOG_MSG\n"
             "khronos_validation.report_flags = error,warn,perf\n"
             "khronos_validation.duplicate_message_limit = 0\n"
-            "khronos_validation.enables = "
-            "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT,"
-            "VALIDATION_CHECK_ENABLE_SYNCHRONIZATION_VALIDATION_QUEUE_SUBMIT\n"
+            f"khronos_validation.enables = {','.join(checks)}\n"
         )
         variables |= {
             "VK_LOADER_DRIVERS_SELECT": LAVAPIPE.name,
@@ -152,5 +154,6 @@ class Vulkan(unittest.TestCase):
     def test_the_summary_names_the_line_that_submits(self):
         for counters in COUNTS_ONLY, WITH_TIMES:
             with self.subTest(counters):
-                summary = perfshim("report", run_of("wgpu", counters).folder, "--wide")
+                summary = perfshim("report", run_of("wgpu", counters).folder)
                 self.assertRegex(summary, rf"heavy.*{line_marked('SUBMITS')}")
+                self.assertRegex(summary, r"\nLines .*\n.* launches ")

@@ -8,6 +8,7 @@ import time
 from array import array
 
 import wgpu
+from wgpu.backends.wgpu_native.extras import set_instance_extras
 
 SHADER = """
 @group(0) @binding(0) var<storage, read_write> values: array<f32>;
@@ -20,6 +21,7 @@ GROUPS = 1024
 ROUNDS = int(sys.argv[1]) if len(sys.argv) > 1 else 20
 IS_TIMED = "timed" in sys.argv
 
+set_instance_extras(backends=["Vulkan"], flags=["Debug"])  # Passes the labels on to Vulkan.
 adapters = wgpu.gpu.enumerate_adapters_sync()
 adapter = next(each for each in adapters if each.info["backend_type"] == "Vulkan")
 device = adapter.request_device_sync(required_features=["timestamp-query"] if IS_TIMED else [])
@@ -65,6 +67,6 @@ for label, steps in ("heavy", 200), ("light", 20):
     started = time.perf_counter()
     for _ in range(ROUNDS):
         device_ns[label] += dispatch(label, pipeline, group)
-        digest.update(device.queue.read_buffer(values))  # WAITS
+        digest.update(device.queue.read_buffer(values))
     seconds += time.perf_counter() - started
 print(json.dumps({"digest": digest.hexdigest(), "device_ns": device_ns, "seconds": seconds}))
