@@ -245,7 +245,9 @@ static json_t *assemble(struct summary *summary, struct gathering *gathering)
         json_pack("{so so so}", "tables", tables, "timelines", timelines, "flame_graphs", graphs);
     json_object_set_new(page, "lines", source_data_of(summary, gathering->source_files, frames));
     json_object_set_new(page, "trace", lane_data_of(gathered, events_left_out));
-    json_object_set_new(page, "steps", lane_data_of_steps(set, gathering->first_unix_ns));
+    json_object_set_new(page, "steps",
+                        summary->is_build ? lane_data_of_steps(set, gathering->first_unix_ns)
+                                          : json_array());
     json_object_set_new(page, "sweep", sweep_data_of(summary_table(summary, "benchmarks")));
     json_object_set_new(page, "starts_ns", starts_of(set, gathering));
     json_object_set(page, "frames", frames->frames);

@@ -101,7 +101,7 @@ Test(findings, a_build_names_its_slowest_unit)
     char *text = project_run("mkfifo late.h; (exec > late.h; sleep 0.6) &"
                              "$P run -o r -- sh -c 'gcc -c quick.c; gcc -c slow.c' 2>&1")
                      ->out;
-    assert_says(text, "Findings\n  - Compiling slow.c took ");
+    assert_says(text, "Findings\n  * Compiling slow.c held up the build");
 }
 
 Test(findings, a_loop_that_only_idles_is_told_from_time_that_is_spread_out)
