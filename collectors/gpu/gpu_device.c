@@ -14,6 +14,7 @@
 #define DEVICE_NAME_BYTES 256
 
 #define SUM(member) SUM_OF(struct gpu_queue_row, member)
+#define TIME(member) SUM(member), .optional = true /* unknown until a command has been timed */
 
 // clang-format off
 #define COUNT_COLUMNS \
@@ -33,9 +34,9 @@ static const struct column device_columns[] = {
     GPU_DEVICE_KEYS(struct gpu_queue_row),
     COUNT_COLUMNS,
     {"span_ns", "ns", "From the start of its first command to the end of its last.",
-     SUM(device_span_ns)},
-    {"busy_ns", "ns", "Time with any command running. Overlaps count once.", SUM(device_busy_ns)},
-    {"kernel_ns", "ns", "Time with a kernel running. Overlaps count once.", SUM(device_kernel_ns)},
+     TIME(device_span_ns)},
+    {"busy_ns", "ns", "Time with any command running. Overlaps count once.", TIME(device_busy_ns)},
+    {"kernel_ns", "ns", "Time with a kernel running. Overlaps count once.", TIME(device_kernel_ns)},
     {"idle_ns", "ns", "Time with no kernel running, which gpu_idle explains.",
      INTEGER_FORMULA("span_ns-kernel_ns")},
     SHARE_COLUMNS,
@@ -49,8 +50,8 @@ static const struct column queue_columns[] = {
     {"queue", "", "A queue's number in order of creation, or a CUDA stream's id.",
      KEY_NAME(struct gpu_queue_row, queue)},
     COUNT_COLUMNS,
-    {"span_ns", "ns", "From the start of its first command to the end of its last.", SUM(span_ns)},
-    {"busy_ns", "ns", "Time with any of its commands running. Overlaps count once.", SUM(busy_ns)},
+    {"span_ns", "ns", "From the start of its first command to the end of its last.", TIME(span_ns)},
+    {"busy_ns", "ns", "Time with any of its commands running. Overlaps count once.", TIME(busy_ns)},
     SHARE_COLUMNS,
 };
 

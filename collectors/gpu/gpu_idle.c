@@ -225,6 +225,10 @@ static void add_to_queue(struct gpu_queue *queue, struct gpu_queue_row *row,
         state->has_run = true;
         state->busy_until = timed->times.start;
     }
+    if (UNLIKELY(row->span_ns == CELL_UNKNOWN)) {
+        row->span_ns = row->busy_ns = 0;
+        row->device_span_ns = row->device_busy_ns = row->device_kernel_ns = 0;
+    }
     if (timed->times.end > state->busy_until) {
         row->span_ns += timed->times.end - state->busy_until;
         row->busy_ns += timed->times.end - larger(timed->times.start, state->busy_until);
