@@ -44,6 +44,7 @@ struct limit_check {
     GHashTable *baseline_programs_without_counter;
     int64_t baseline_missing_ranks;
     bool baseline_has_loss; /* of this figure, by damage or by a warning */
+    bool may_lack_table_by_loss;
     size_t compared;
     size_t counts[VERDICTS];
     enum verdict worst;
@@ -428,6 +429,12 @@ void limit_check_add(struct limit_check *check, const struct process *process,
 {
     if (!check->binding.missing) {
         add_process(check, &check->run, process, profile, check_row);
+    } else if (!check->binding.table && profile) {
+        /* A loss may be the reason why the run lacks the table. */
+        const char *loss = completeness_warning(profile_table(profile, "warnings"),
+                                                check->limit->table, check->limit->column);
+        note_incomplete(&check->run, loss ? g_strdup_printf("%s: %s", process->name, loss) : NULL);
+        check->may_lack_table_by_loss |= loss != NULL;
     }
 }
 
@@ -501,6 +508,9 @@ void limit_check_finish(struct limit_check *check, GPtrArray *outcomes)
     bool is_complete = !check->run.why_incomplete && !check->baseline.why_incomplete;
     if (check->worst == VERDICT_BROKEN || (check->worst == VERDICT_TOO_CLOSE && is_complete)) {
         describe_worst(check, outcome);
+    } else if (check->may_lack_table_by_loss) {
+        outcome_set(outcome, RESULT_UNPROVEN, "the data is incomplete: %s; %s",
+                    check->run.why_incomplete, check->binding.missing);
     } else if (check->binding.missing) {
         outcome_set(outcome, RESULT_UNPROVEN, "it matches nothing: %s", check->binding.missing);
     } else if (check->run.why_incomplete) {

@@ -28,7 +28,9 @@ Test(unfollowed_apis, the_summary_says_so_and_only_gpu_limits_fail)
     struct run *check = PERFSHIM("check", folder, "--limit", "sum(lines.launches) <= 10");
     cr_assert_eq(check->exit_code, 1);
     cr_assert(strstr(check->out, "uses HIP"), "%s", check->out);
-    cr_assert_eq(PERFSHIM("check", folder, "--limit", "gpu_kernels.launches <= 10")->exit_code, 1);
+    check = PERFSHIM("check", folder, "--limit", "gpu_kernels.launches <= 10");
+    cr_assert_eq(check->exit_code, 1);
+    cr_assert(strstr(check->out, "uses HIP"), "%s", check->out);
     run_succeeded(PERFSHIM("check", folder, "--limit", "heap.peak_bytes < 1GiB"));
 }
 
