@@ -197,6 +197,18 @@ static bool repeat_is_plausible(const struct recorded_table *table)
            (table->repeat <= 64 || table->repeat <= table->row_bytes / sizeof(cell));
 }
 
+/* gpu_waits once had no `api`, and held only CUDA's waits. The key is added so that its rows match
+ * those of newer recordings. A column of names with a `formula` reads as that text. */
+static void add_missing_api(struct table_declaration *declaration, struct column *columns)
+{
+    if (strcmp(declaration->name, "gpu_waits") == 0 &&
+        declaration->column_count < TABLE_MAX_COLUMNS &&
+        declaration_find_column(declaration, "api", strlen("api")) < 0) {
+        columns[declaration->column_count++] = (struct column){
+            "api", "", "cuda or vulkan.", "cuda", .role = COLUMN_KEY, .type = COLUMN_NAME};
+    }
+}
+
 const struct table_declaration *declaration_decode(const void *payload, size_t bytes,
                                                    struct arena *arena, size_t *row_bytes)
 {
@@ -209,7 +221,7 @@ const struct table_declaration *declaration_decode(const void *payload, size_t b
         return NULL;
     }
     struct table_declaration *declaration = arena_take(arena, sizeof *declaration);
-    struct column *columns = arena_take(arena, table->column_count * sizeof *columns);
+    struct column *columns = arena_take(arena, (table->column_count + 1) * sizeof *columns);
     if (!declaration || !columns) {
         return NULL;
     }
@@ -233,6 +245,7 @@ const struct table_declaration *declaration_decode(const void *payload, size_t b
         }
         declaration->column_count++;
     }
+    add_missing_api(declaration, columns);
     declaration->hints = table->flags & RECORDED_TABLE_HAS_HINTS ? take_string(&strings) : NULL;
     *row_bytes = table->row_bytes;
     return strings.damaged ? NULL : declaration;

@@ -100,6 +100,9 @@ static struct value read_column(const struct row_reading *reading, size_t positi
         (column->type == COLUMN_NAME && is_unread(reading->source, column))) {
         return value;
     }
+    if (column->type == COLUMN_NAME && column->formula && *column->formula) {
+        return name_value(name_pool_string(reading->source->names.pool, column->formula));
+    }
     if (column->type == COLUMN_ENDING) {
         return name_value(reading->source->ending);
     }

@@ -1,5 +1,6 @@
 #include "report/core/declaration.h"
 #include "report/core/base/arena.h"
+#include "report/core/recorded_rows.h"
 #include "tests/support/support.h"
 
 static const struct table_declaration *round_trip(const char *hints)
@@ -28,4 +29,23 @@ Test(declaration, is_damaged_by_any_byte_that_is_not_printable)
             cr_assert_eq(round_trip(hints) != NULL, byte >= ' ' && byte <= '~', "%d", byte);
         }
     }
+}
+
+Test(declaration, waits_without_an_api_are_cudas)
+{
+    static const struct column stream[] = {
+        {"stream", "", "", .role = COLUMN_KEY, .type = COLUMN_INTEGER}};
+    const struct table_declaration old = {"gpu_waits", "", .columns = stream, .column_count = 1};
+    static uint64_t payload[64];
+    declaration_encode(&old, sizeof(cell), payload);
+    struct name_pool pool = {0};
+    const struct table_declaration *read =
+        declaration_decode(payload, declaration_encoded_bytes(&old), &pool.arena, &(size_t){0});
+    struct table *table = table_create(read, &pool.arena, &pool);
+    const cell row = 7;
+    struct row_source source = {(const char *)&row, sizeof row, .names.pool = &pool};
+    cr_assert(recorded_rows_add(&source, read, &row, table) && table_finish(table));
+    cr_assert_eq(table_value(table, table->rows[0], "stream").integer, 7);
+    cr_assert_str_eq(table_value(table, table->rows[0], "api").name->text, "cuda");
+    name_pool_release(&pool);
 }
