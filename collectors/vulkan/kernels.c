@@ -113,9 +113,11 @@ static void specialize(uint32_t spec_id, uint32_t *value, const void *context)
     }
 }
 
-/* The padding between constants is left out, so that the name is the same in every run. */
-static name_id default_name(const VkPipelineShaderStageCreateInfo *stage, struct source_hash hash)
+/* The code's hash is the start of compiles.source_hash. The padding between constants is left out,
+ * so that the name is the same in every run. */
+static name_id default_name(const VkPipelineShaderStageCreateInfo *stage, struct source_hash code)
 {
+    struct source_hash hash = {0};
     const VkSpecializationInfo *constants = stage->pSpecializationInfo;
     for (uint32_t i = 0; constants && i < constants->mapEntryCount; i++) {
         const VkSpecializationMapEntry *entry = &constants->pMapEntries[i];
@@ -126,8 +128,8 @@ static name_id default_name(const VkPipelineShaderStageCreateInfo *stage, struct
         }
     }
     char name[DEFAULT_NAME_BYTES];
-    snprintf(name, sizeof name, "%.1000s#%08x", stage->pName,
-             (uint32_t)(hash.value ^ hash.value >> 32));
+    snprintf(name, sizeof name, hash.known ? "%.1000s#%08x.%08x" : "%.1000s#%08x", stage->pName,
+             (uint32_t)(code.value >> 32), (uint32_t)(hash.value ^ hash.value >> 32));
     return gpu_kernel_name(name);
 }
 

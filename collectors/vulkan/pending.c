@@ -304,7 +304,7 @@ void vulkan_pending_commit(struct vulkan_submission *submission, bool was_accept
         return;
     }
     if (!was_accepted) {
-        submission->fence = 0;
+        submission->signal_count = 0;
         try_to_read(submission, true);
     }
     submission->is_being_submitted = false;
@@ -314,7 +314,7 @@ void vulkan_pending_commit(struct vulkan_submission *submission, bool was_accept
 
 /* What the program has seen */
 
-/* A fence covers all that was submitted to its queue before it. */
+/* A signal covers all that was submitted to its queue before it. */
 static void end_through(const struct vulkan_queue *queue, const struct vulkan_submission *last)
 {
     for (struct vulkan_submission *each = queue->oldest; each != last->newer; each = each->newer) {
@@ -322,29 +322,53 @@ static void end_through(const struct vulkan_queue *queue, const struct vulkan_su
     }
 }
 
-/* A fence may be in use again by now, so only its oldest use counts. */
-static void note_fence(const struct vulkan_device *device, uint64_t fence, int64_t time)
+/* A fence and a semaphore may have equal handles, but only the semaphore has a value. */
+static struct vulkan_signal *find_signal(struct vulkan_submission *submission,
+                                         struct vulkan_signal seen)
+{
+    for (size_t i = 0; i < submission->signal_count; i++) {
+        struct vulkan_signal *signal = &submission->signals[i];
+        if (signal->handle == seen.handle && (signal->value == 0) == (seen.value == 0)) {
+            return signal;
+        }
+    }
+    return NULL;
+}
+
+/* A fence may be in use again by now, so only its oldest use counts. A semaphore's values rise. */
+static void note_signal(const struct vulkan_device *device, struct vulkan_signal seen, int64_t time)
 {
     for (const struct vulkan_queue *queue = first_queue; queue; queue = queue->next_pending) {
+        const struct vulkan_submission *last = NULL;
         for (struct vulkan_submission *each = queue->oldest;
              queue->object.device == device && each && each->added_at <= time; each = each->newer) {
-            if (each->fence == fence) {
-                each->fence = 0;
+            struct vulkan_signal *signal = find_signal(each, seen);
+            if (signal && seen.value == 0) {
+                signal->handle = 0;
                 end_through(queue, each);
                 return;
             }
+            if (signal && signal->value > seen.value) {
+                break;
+            }
+            last = signal ? each : last;
+        }
+        if (last) {
+            end_through(queue, last);
         }
     }
 }
 
-void vulkan_pending_poll(const struct vulkan_device *device, const uint64_t *fences, size_t count,
-                         int64_t time)
+void vulkan_pending_poll(const struct vulkan_device *device, const uint64_t *handles,
+                         const uint64_t *values, size_t count, int64_t time)
 {
     if (!take_lock()) {
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        note_fence(device, fences[i], time);
+        if (!values || values[i] > 0) {
+            note_signal(device, (struct vulkan_signal){handles[i], values ? values[i] : 0}, time);
+        }
     }
     poll_hardware(device->gpu);
     lock_release(&lock);

@@ -25,10 +25,19 @@ struct vulkan_item {
     uint64_t end_ticks;
 };
 
+#define VULKAN_MAX_SIGNALS 4
+
+/* A fence, with a value of 0, or a timeline semaphore. */
+struct vulkan_signal {
+    uint64_t handle;
+    uint64_t value;
+};
+
 struct vulkan_submission {
     size_t bytes; /* from vulkan_space_take */
     struct vulkan_queue *queue;
-    uint64_t fence;
+    struct vulkan_signal signals[VULKAN_MAX_SIGNALS]; /* each shows that all its work has ended */
+    size_t signal_count;
     struct gpu_origin origin;
     bool wants_times;
     /* These are pending.c's. */
@@ -49,10 +58,10 @@ bool vulkan_pending_add(struct vulkan_submission *submission);
 /* After the real call, and after the items have been counted. The submission is freed later. */
 void vulkan_pending_commit(struct vulkan_submission *submission, bool was_accepted);
 
-/* Reads the times that have arrived. The program has seen each of the fences signalled, by `time`.
- */
-void vulkan_pending_poll(const struct vulkan_device *device, const uint64_t *fences, size_t count,
-                         int64_t time);
+/* Reads the times that have arrived. By `time` the program has seen each semaphore reach its value,
+ * or if `values` is NULL, each fence signalled. */
+void vulkan_pending_poll(const struct vulkan_device *device, const uint64_t *handles,
+                         const uint64_t *values, size_t count, int64_t time);
 
 /* All work on the queue, or for NULL on the device, has ended or is lost. This and the next are
  * false if the lock could not be had. */

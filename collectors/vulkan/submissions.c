@@ -13,8 +13,8 @@
 struct batch {
     bool waits;
     uint32_t count;
-    const VkCommandBuffer *handles;
-    const VkCommandBufferSubmitInfo *infos; /* if there are no handles */
+    const VkSubmitInfo *first_form; /* one of these two is NULL */
+    const VkSubmitInfo2 *second_form;
 };
 
 typedef struct batch batch_reader(const void *batches, uint32_t index);
@@ -22,21 +22,21 @@ typedef struct batch batch_reader(const void *batches, uint32_t index);
 static struct batch read_batch(const void *batches, uint32_t index)
 {
     const VkSubmitInfo *info = (const VkSubmitInfo *)batches + index;
-    return (struct batch){info->waitSemaphoreCount > 0, info->commandBufferCount,
-                          info->pCommandBuffers, NULL};
+    return (struct batch){info->waitSemaphoreCount > 0, info->commandBufferCount, info, NULL};
 }
 
 static struct batch read_batch2(const void *batches, uint32_t index)
 {
     const VkSubmitInfo2 *info = (const VkSubmitInfo2 *)batches + index;
     return (struct batch){info->waitSemaphoreInfoCount > 0, info->commandBufferInfoCount, NULL,
-                          info->pCommandBufferInfos};
+                          info};
 }
 
 static const struct vulkan_command_buffer *buffer_in(const struct batch *batch, uint32_t index)
 {
-    VkCommandBuffer handle =
-        batch->infos ? batch->infos[index].commandBuffer : batch->handles[index];
+    VkCommandBuffer handle = batch->second_form
+                                 ? batch->second_form->pCommandBufferInfos[index].commandBuffer
+                                 : batch->first_form->pCommandBuffers[index];
     return vulkan_object_find(VULKAN_COMMAND_BUFFER, NULL, (uintptr_t)handle);
 }
 
@@ -86,6 +86,39 @@ static void add_item(struct gathering *gathering, const struct vulkan_entry *ent
     }
 }
 
+static void add_signal(struct vulkan_submission *submission, uint64_t handle, uint64_t value)
+{
+    if (submission->signal_count < VULKAN_MAX_SIGNALS) {
+        submission->signals[submission->signal_count++] = (struct vulkan_signal){handle, value};
+    }
+}
+
+/* For the last batch. A signal that waits for only some stages does not show that it has ended. */
+static void add_semaphores(struct vulkan_submission *submission, struct batch batch)
+{
+    if (batch.second_form) {
+        const VkSubmitInfo2 *info = batch.second_form;
+        for (uint32_t i = 0; i < info->signalSemaphoreInfoCount; i++) {
+            const VkSemaphoreSubmitInfo *signal = &info->pSignalSemaphoreInfos[i];
+            if (signal->value > 0 && (signal->stageMask & VK_PIPELINE_STAGE_2_ALL_COMMANDS_BIT)) {
+                add_signal(submission, (uintptr_t)signal->semaphore, signal->value);
+            }
+        }
+        return;
+    }
+    const VkSubmitInfo *info = batch.first_form;
+    const VkTimelineSemaphoreSubmitInfo *timeline =
+        vulkan_chained(info, VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO);
+    uint32_t count =
+        timeline && timeline->pSignalSemaphoreValues ? timeline->signalSemaphoreValueCount : 0;
+    for (uint32_t i = 0; i < count && i < info->signalSemaphoreCount; i++) {
+        if (timeline->pSignalSemaphoreValues[i] > 0) {
+            add_signal(submission, (uintptr_t)info->pSignalSemaphores[i],
+                       timeline->pSignalSemaphoreValues[i]);
+        }
+    }
+}
+
 static struct vulkan_submission *gather(const struct vulkan_call *call, batch_reader *read,
                                         struct vulkan_queue *queue)
 {
@@ -97,8 +130,14 @@ static struct vulkan_submission *gather(const struct vulkan_call *call, batch_re
     }
     submission->bytes = bytes;
     submission->queue = queue;
-    submission->fence = vulkan_word(call, 3);
     submission->count = 0;
+    submission->signal_count = 0;
+    if (vulkan_word(call, 3) != 0) {
+        add_signal(submission, vulkan_word(call, 3), 0);
+    }
+    if (queue->object.device->queries && vulkan_uint(call, 1) > 0) {
+        add_semaphores(submission, read(vulkan_pointer(call, 2), vulkan_uint(call, 1) - 1));
+    }
     struct gathering gathering = {.submission = submission};
     for (uint32_t i = 0; i < vulkan_uint(call, 1); i++) {
         struct batch batch = read(vulkan_pointer(call, 2), i);

@@ -41,11 +41,13 @@ void vulkan_on_wait_for_queue(struct vulkan_call *call)
     }
 }
 
-static void poll_after(const struct vulkan_call *call, const uint64_t *signalled, size_t count)
+static void poll_after(const struct vulkan_call *call, const uint64_t *handles,
+                       const uint64_t *values, size_t count)
 {
     struct vulkan_device *device = vulkan_times_collector.selected ? vulkan_device_of(call) : NULL;
     if (note_result(call, device)) {
-        vulkan_pending_poll(device, signalled, count, call->record.end);
+        vulkan_pending_poll(device, handles, values, call->result == VK_SUCCESS ? count : 0,
+                            call->record.end);
     }
 }
 
@@ -55,24 +57,27 @@ void vulkan_on_wait_for_fences(struct vulkan_call *call)
     count_wait(call, "event", CELL_UNKNOWN);
     uint32_t count = vulkan_uint(call, 1);
     bool waited_for_all = vulkan_uint(call, 3) || count == 1;
-    poll_after(call, vulkan_pointer(call, 2), waited_for_all ? count : 0);
+    poll_after(call, vulkan_pointer(call, 2), NULL, waited_for_all ? count : 0);
 }
 
 void vulkan_on_wait_for_semaphores(struct vulkan_call *call)
 {
     vulkan_call_forward(call);
     count_wait(call, "event", CELL_UNKNOWN);
-    poll_after(call, NULL, 0);
+    const VkSemaphoreWaitInfo *info = vulkan_pointer(call, 1);
+    bool waited_for_all = !(info->flags & VK_SEMAPHORE_WAIT_ANY_BIT) || info->semaphoreCount == 1;
+    poll_after(call, (const uint64_t *)info->pSemaphores, info->pValues,
+               waited_for_all ? info->semaphoreCount : 0);
 }
 
 void vulkan_on_query_fence(struct vulkan_call *call)
 {
     vulkan_call_forward(call);
-    poll_after(call, &(uint64_t){vulkan_word(call, 1)}, 1);
+    poll_after(call, &(uint64_t){vulkan_word(call, 1)}, NULL, 1);
 }
 
 void vulkan_on_query_semaphore(struct vulkan_call *call)
 {
     vulkan_call_forward(call);
-    poll_after(call, NULL, 0);
+    poll_after(call, &(uint64_t){vulkan_word(call, 1)}, vulkan_pointer(call, 2), 1);
 }

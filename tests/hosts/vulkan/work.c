@@ -80,6 +80,30 @@ static void simultaneous(void)
     vkDestroySemaphore(device, gate, NULL);
 }
 
+/* Two executions overlap, and then three follow singly. Only the semaphore shows their ends. */
+static void timeline(void)
+{
+    VkCommandBuffer commands = begin(SIMULTANEOUS);
+    dispatch(commands, make_pipeline("timeline", 1), 1);
+    end(commands);
+    VkSemaphore gate = hold_queue();
+    CHECK(submit(1, &commands, NULL));
+    for (uint64_t value = 2; value <= 5; value++) {
+        VkTimelineSemaphoreSubmitInfo signal = {TYPE(TIMELINE_SEMAPHORE_SUBMIT_INFO),
+                                                .signalSemaphoreValueCount = 1, &value};
+        VkSubmitInfo info = {TYPE(SUBMIT_INFO), &signal, .commandBufferCount = 1,
+                             &commands,         1,       &gate};
+        CHECK(vkQueueSubmit(queue, 1, &info, NULL));
+        if (value == 2) {
+            VkSemaphoreSignalInfo opening = {TYPE(SEMAPHORE_SIGNAL_INFO), NULL, gate, 1};
+            CHECK(vkSignalSemaphore(device, &opening));
+        }
+        VkSemaphoreWaitInfo wait = {TYPE(SEMAPHORE_WAIT_INFO), NULL, 0, 1, &gate, &value};
+        CHECK(vkWaitSemaphores(device, &wait, UINT64_MAX));
+    }
+    vkDestroySemaphore(device, gate, NULL);
+}
+
 static void names(void)
 {
     VkShaderModule plain = make_module(spin, sizeof spin);
@@ -352,12 +376,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"counts", counts}, {"simultaneous", simultaneous},
-                  {"names", names},   {"labels", labels},
-                  {"copies", copies}, {"passes", passes},
-                  {"times", times},   {"churn", churn},
-                  {"again", again},   {"unfinished", unfinished},
-                  {"lost", lost},     {"threads", threads}};
+    } scenes[] = {{"counts", counts},    {"simultaneous", simultaneous},
+                  {"names", names},      {"labels", labels},
+                  {"copies", copies},    {"passes", passes},
+                  {"times", times},      {"churn", churn},
+                  {"again", again},      {"unfinished", unfinished},
+                  {"lost", lost},        {"threads", threads},
+                  {"timeline", timeline}};
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     set_up();
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {

@@ -21,6 +21,8 @@ static void expect_counts(const struct run *run, bool is_timed)
     EXPECT(csv_where(rows_of(run, "gpu_waits", "kind", "context"), "api", "vulkan"), "waits", 1);
     cr_expect_eq(rows_of(run, "compiles", "compiler", "vulkan")->row_count, 3);
     cr_expect_eq(vulkan_warnings(run), 0);
+    cr_expect_eq(rows_of(run, "gpu_devices", "idle_ns", "")->row_count, !is_timed);
+    cr_expect_eq(rows_of(run, "gpu_queues", "busy_ns", "")->row_count, !is_timed);
 }
 
 Test(counts, each_submission_counts_once_and_no_command_is_added)
@@ -51,8 +53,9 @@ Test(counts, kernels_take_the_best_name_that_they_have)
     EXPECT(csv_where(csv_where(shapes, "kernel", "pipeline"), "block", "4x2x1"), "launches", 1);
     EXPECT(csv_where(csv_where(shapes, "kernel", "module, named late"), "block", "32x2x1"),
            "launches", 1);
-    struct csv *hashed =
-        csv_where(csv_matching(shapes, "kernel", "main#????????"), "block", "8x2x1");
+    const char *code = csv_text(rows_of(run, "compiles", "compiler", "vulkan"), 0, "source_hash");
+    char *pattern = formatted("main#%.8s.????????", code);
+    struct csv *hashed = csv_where(csv_matching(shapes, "kernel", pattern), "block", "8x2x1");
     cr_assert_eq(hashed->row_count, 2, "%s", shapes->text);
     cr_expect_eq(csv_sum(hashed, "launches"), 3);
     expect_kernel(LAVAPIPE(WORK("names"), TIMES), csv_text(hashed, 0, "kernel"), 2, 0);

@@ -71,6 +71,11 @@ Test(times, only_the_last_of_overlapping_executions_is_timed)
     cr_expect_eq(vulkan_warnings(run), 2);
 }
 
+Test(times, a_timeline_semaphore_shows_that_an_overlap_has_ended)
+{
+    expect_kernel(LAVAPIPE(WORK("timeline"), TIMES), "timeline", 5, 1);
+}
+
 Test(times, a_suspended_pass_counts_once)
 {
     struct run *run = LAVAPIPE(WORK("passes"), TIMES);
