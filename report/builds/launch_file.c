@@ -47,7 +47,7 @@ GArray *launch_file_read(const char *run_folder, GStringChunk *texts, bool *is_w
         return NULL;
     }
     GArray *launches = g_array_new(false, false, sizeof(struct launch));
-    g_autofree char *buffer = g_malloc(LAUNCH_MAX_BYTES);
+    char buffer[LAUNCH_MAX_BYTES];
     struct recorded_launch head;
     while (*is_whole && fread(&head, sizeof head, 1, file) == 1) {
         size_t length = head.bytes - sizeof head;

@@ -20,11 +20,17 @@ struct buffer {
     long counts[COMMANDS];
 };
 
-#define DEVICE_FUNCTIONS(X)                                                          \
-    X(BeginCommandBuffer)                                                            \
-    X(CmdDispatch) X(CmdDispatchIndirect) X(CmdBeginRenderPass) X(CmdWriteTimestamp) \
-        X(CmdExecuteCommands) X(CmdResetQueryPool) X(ResetQueryPool) X(QueueSubmit)  \
-            X(QueueSubmit2)
+#define DEVICE_FUNCTIONS(X) \
+    X(BeginCommandBuffer)   \
+    X(CmdDispatch)          \
+    X(CmdDispatchIndirect)  \
+    X(CmdBeginRenderPass)   \
+    X(CmdWriteTimestamp)    \
+    X(CmdExecuteCommands)   \
+    X(CmdResetQueryPool)    \
+    X(ResetQueryPool)       \
+    X(QueueSubmit)          \
+    X(QueueSubmit2)
 
 #define DECLARE_NEXT(name) PFN_vk##name name;
 static struct {
