@@ -90,11 +90,13 @@ static const struct allocator_function duckdb[] = {
 };
 
 #define FUNCTIONS(list) .functions = (list), .function_count = COUNT_OF(list)
-#define JEMALLOC(prefix, list) {prefix, prefix "mallocx", prefix "sallocx", FUNCTIONS(list)}
+#define JEMALLOC(prefix, list) \
+    {prefix, prefix "mallocx", prefix "sallocx", FUNCTIONS(list), .good_size = prefix "nallocx"}
 
 const struct allocator_family allocator_families[] = {
-    {"mi_", "mi_malloc_aligned", "mi_usable_size", FUNCTIONS(mimalloc), "mi_is_in_heap_region"},
-    {"tc_", "tc_malloc_size", "tc_malloc_size", FUNCTIONS(tcmalloc)},
+    {"mi_", "mi_malloc_aligned", "mi_usable_size", FUNCTIONS(mimalloc), "mi_is_in_heap_region",
+     "mi_good_size"},
+    {"tc_", "tc_malloc_size", "tc_malloc_size", FUNCTIONS(tcmalloc), .good_size = "tc_nallocx"},
     JEMALLOC("", jemalloc),
     JEMALLOC("je_", prefixed_jemalloc),
     JEMALLOC("_rjem_", prefixed_jemalloc),

@@ -37,6 +37,7 @@ struct allocator_family {
     const struct allocator_function *functions;
     size_t function_count;
     const char *owns; /* takes any address. Only a family with ALLOCATOR_FREES_IF_OWN has it. */
+    const char *good_size; /* takes a request and a 0, and gives its usable size. May be NULL. */
 };
 
 #define ALLOCATOR_FAMILY_COUNT 9

@@ -79,6 +79,7 @@ static struct heap_thread *prepare(struct thread *thread)
     state->has_meter = false;
     state->cpu_has_fast_path = cpu_has_fast_path();
     state->disabled_fast.medium_path = NULL;
+    state->disabled_fast.foreign_path = NULL;
     state->published_blocks = heap_row_blocks(row);
     state->blocks_at_fork = CELL_UNKNOWN;
     state->deferred_high_bytes = CELL_UNKNOWN;
@@ -110,6 +111,7 @@ struct heap_meter *heap_thread_meter(struct thread *thread)
         return NULL;
     }
     state->has_meter = true;
+    state->disabled_fast.foreign_path = NULL;
     thread_locals.heap_fast_state = &state->disabled_fast;
     return &state->meter;
 }

@@ -23,6 +23,8 @@ struct heap_fast_state {
     uintptr_t filter_mask;
     /* In a disabled state: the thread, if it may take the medium path. */
     struct heap_thread *medium_path;
+    /* In a disabled state: the thread's fast state, if it may take the foreign path. */
+    struct heap_fast_state *foreign_path;
     struct heap_thread *owner; /* NULL in a disabled state */
 };
 

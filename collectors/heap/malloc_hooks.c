@@ -1,6 +1,8 @@
-/* malloc and its family. A call is counted on one of three paths:
+/* malloc and its family. A call is counted on one of four paths:
  *
  * - The fast path, in `counted` and `free`, takes no lock, atomic, clock or call. It is for glibc.
+ * - The foreign path is its twin for malloc, calloc and free on any other allocator. It looks the
+ * usable size of a small request up, and calls malloc_usable_size for the rest.
  * - The medium path also updates the thread's meter, or calls malloc_usable_size.
  * - The slow path handles the rest: a sampled or mmapped block, a thread's first call, a new forked
  * child, perfshim's own allocations. It then chooses the path of the next call. */
@@ -16,17 +18,22 @@
 
 _Thread_local struct heap_latest heap_latest;
 
+static void use_foreign_entries(void);
+
 static void choose_path(struct heap_thread *state)
 {
     if (thread_locals.own_allocations > 0) {
         return;
     }
     bool is_permanent = !state_is_tentative();
-    bool can_be_fast =
-        next_allocator.has_glibc_headers && state->cpu_has_fast_path && !state->has_meter;
+    bool can_be_fast = is_permanent && state->cpu_has_fast_path && !state->has_meter;
+    bool is_foreign = !next_allocator.has_glibc_headers;
+    if (can_be_fast && is_foreign && !state->disabled_fast.foreign_path) {
+        use_foreign_entries();
+    }
+    state->disabled_fast.foreign_path = can_be_fast && is_foreign ? state->fast : NULL;
     state->disabled_fast.medium_path = is_permanent ? state : NULL;
-    thread_locals.heap_fast_state =
-        is_permanent && can_be_fast ? state->fast : &state->disabled_fast;
+    thread_locals.heap_fast_state = can_be_fast && !is_foreign ? state->fast : &state->disabled_fast;
 }
 
 static inline bool has_meter(const struct heap_thread *state)
@@ -287,6 +294,65 @@ static void *counting_calloc(size_t count, size_t size)
     return counted(next_allocator.calloc(count, size), count * size);
 }
 
+static inline __attribute__((always_inline)) void *
+count_on_foreign_path(void *block, size_t size, struct heap_fast_state *fast, int64_t usable)
+{
+    heap_latest.allocated = block;
+    heap_fast_count_allocation(fast, size, heap_fast_size_slot(size), usable);
+    return UNLIKELY(heap_fast_take_headroom(fast, usable))
+               ? heap_total_after_allocation(block, fast)
+               : block;
+}
+
+__attribute__((noinline)) static void *learn_size_and_count(void *block, size_t size,
+                                                            struct heap_fast_state *fast)
+{
+    return count_on_foreign_path(block, size, fast, next_allocator_learn_size(block, size));
+}
+
+__attribute__((noinline)) static void *leave_foreign_path(void *block, size_t size,
+                                                          struct heap_fast_state *fast)
+{
+    fast->bytes_until_sample = fast->owner ? fast->bytes_until_sample + (int64_t)size : 0;
+    return counted(block, size);
+}
+
+static inline __attribute__((always_inline)) void *counted_foreign(void *block, size_t size)
+{
+    struct heap_fast_state *fast =
+        ((const struct heap_fast_state *)thread_locals.heap_fast_state)->foreign_path;
+    if (UNLIKELY(!block || !fast)) {
+        return counted(block, size);
+    }
+    if (UNLIKELY(heap_fast_count_down(fast, size))) {
+        return leave_foreign_path(block, size, fast);
+    }
+    int64_t usable =
+        LIKELY(size <= NEXT_ALLOCATOR_SMALL_BYTES)
+            ? atomic_load_explicit(&next_allocator_small_sizes[size], memory_order_relaxed)
+            : 0;
+    return LIKELY(usable != 0) ? count_on_foreign_path(block, size, fast, usable)
+                               : learn_size_and_count(block, size, fast);
+}
+
+static void *foreign_malloc(size_t size)
+{
+    return counted_foreign(next_allocator.malloc(size), size);
+}
+
+static void *foreign_calloc(size_t count, size_t size)
+{
+    return counted_foreign(next_allocator.calloc(count, size), count * size);
+}
+
+static void use_foreign_entries(void)
+{
+    if (entries.malloc == counting_malloc) {
+        entries.malloc = foreign_malloc;
+        entries.calloc = foreign_calloc;
+    }
+}
+
 __attribute__((noinline)) static void free_off_fast_path(void *block,
                                                          const struct heap_fast_state *fast)
 {
@@ -315,11 +381,27 @@ static inline bool frees_on_fast_path(const struct heap_fast_state *fast, const 
     return tracked_filter[tracked_filter_slot(block, fast->filter_mask)] == 0;
 }
 
+__attribute__((noinline)) static void free_on_foreign_path(void *block,
+                                                           const struct heap_fast_state *disabled)
+{
+    struct heap_fast_state *fast = disabled->foreign_path;
+    if (UNLIKELY(!fast || !frees_on_fast_path(fast, block) || block == heap_latest.released)) {
+        free_off_fast_path(block, disabled);
+        return;
+    }
+    int64_t usable = (int64_t)next_allocator.malloc_usable_size(block);
+    if (UNLIKELY(heap_fast_count_free(fast, usable))) {
+        flush_and_free(block, fast);
+    } else {
+        next_allocator.free(block);
+    }
+}
+
 EXPORT void free(void *block)
 {
     struct heap_fast_state *fast = thread_locals.heap_fast_state;
     if (UNLIKELY(!frees_on_fast_path(fast, block))) {
-        free_off_fast_path(block, fast);
+        free_on_foreign_path(block, fast);
     } else if (UNLIKELY(heap_fast_count_free(fast, heap_fast_usable(block)))) {
         flush_and_free(block, fast);
     } else {

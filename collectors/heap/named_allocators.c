@@ -411,6 +411,9 @@ static void add_allocator(const struct allocator_family *family, const struct ho
         .older = newest_allocator,
     };
     found.is_malloc = found.usable_size && module->map == next_allocator.module;
+    if (found.is_malloc) {
+        next_allocator_set_good_size((size_t(*)(size_t, int))export_of(elf, family->good_size));
+    }
     struct allocator *allocator = is_listed(&found) ? NULL : memory_take(sizeof *allocator);
     if (allocator) {
         memcpy(allocator, &found, sizeof found);

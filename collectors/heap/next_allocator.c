@@ -4,6 +4,8 @@
 #include "shim/base/readable.h"
 #include "shim/hooks/libc.h"
 
+#include <stdatomic.h>
+
 #define PROBE_BYTES ((size_t)1000)
 #define MAX_PROBE_SLACK 48
 
@@ -13,6 +15,9 @@
 
 static const void *libc_module;
 static const void *malloc_module;
+static size_t (*_Atomic promised_size)(size_t size, int flags);
+
+_Atomic uint16_t next_allocator_small_sizes[NEXT_ALLOCATOR_SMALL_BYTES + 1];
 
 /* The loader may not know a module that it is still setting up. */
 bool next_allocator_holds(const void *address)
@@ -24,6 +29,28 @@ bool next_allocator_holds(const void *address)
 bool next_allocator_is_foreign(void)
 {
     return next_allocator.module != libc_module;
+}
+
+/* A wrapper in front of the allocator may change the request. */
+void next_allocator_set_good_size(size_t (*good_size)(size_t size, int flags))
+{
+    if (good_size && malloc_module == next_allocator.module &&
+        loader_map_of((void *)next_allocator.calloc) == malloc_module) {
+        promised_size = good_size;
+    }
+}
+
+/* A debugging build of an allocator may pad its blocks, and so not keep the promise. */
+int64_t next_allocator_learn_size(void *block, size_t size)
+{
+    size_t usable = next_allocator.malloc_usable_size(block);
+    size_t (*promise)(size_t, int) = promised_size;
+    if (promise && size > 0 && size <= NEXT_ALLOCATOR_SMALL_BYTES && usable <= UINT16_MAX &&
+        promise(size, 0) == usable) {
+        atomic_store_explicit(&next_allocator_small_sizes[size], (uint16_t)usable,
+                              memory_order_relaxed);
+    }
+    return (int64_t)usable;
 }
 
 static bool gives_glibc_chunk(size_t size)

@@ -41,6 +41,19 @@ bool next_allocator_holds(const void *address);
 /* False for glibc's, whose other entry points all pass through the hooks. */
 bool next_allocator_is_foreign(void);
 
+#define NEXT_ALLOCATOR_SMALL_BYTES 4096
+
+/* The usable size of what malloc and calloc give for each small request, or 0 if it is unknown. */
+extern INTERNAL _Atomic uint16_t next_allocator_small_sizes[NEXT_ALLOCATOR_SMALL_BYTES + 1];
+
+/* `good_size` is the allocator's promise of the usable size for a request, such as nallocx. Only an
+ * allocator that has one gets entries in next_allocator_small_sizes. */
+void next_allocator_set_good_size(size_t (*good_size)(size_t size, int flags));
+
+/* The usable size of a block that malloc or calloc has just given for `size`. Enters it in
+ * next_allocator_small_sizes if it is what the allocator promises. */
+int64_t next_allocator_learn_size(void *block, size_t size);
+
 #define GLIBC_CHUNK_IS_MAPPED 2
 #define GLIBC_CHUNK_FLAGS 7
 

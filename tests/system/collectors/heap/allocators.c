@@ -57,6 +57,32 @@ Test(allocators, mimalloc)
     expect_each_counted_once("heap/every_new", "libmimalloc.so", NULL);
 }
 
+/* The host asks the allocator for each block's size. A run of no rounds gives what the libraries
+ * allocate. */
+static void expect_the_allocators_own_sizes(const char *library)
+{
+    const char *const *env = LIST(after_perfshim(library));
+    struct run *idle = RUN_OK(HOST("every_size", "0"), .env = env);
+    struct run *run = RUN_OK(HOST("every_size", "4"), .env = env);
+    char *rest = run->out;
+    for (const char *const *column = LIST("allocations", "frees", "requested_bytes", "live_bytes");
+         *column; column++) {
+        int64_t expected = strtoll(rest, &rest, 10);
+        cr_assert_gt(expected, 0);
+        cr_assert_eq(heap_figure(run, *column) - heap_figure(idle, *column), expected, "%s, %s",
+                     library, *column);
+    }
+}
+
+Test(allocators, live_bytes_are_the_allocators_own_sizes)
+{
+    expect_the_allocators_own_sizes("");
+    expect_the_allocators_own_sizes("libjemalloc.so.2");
+    expect_the_allocators_own_sizes("libmimalloc.so");
+    expect_the_allocators_own_sizes("libtcmalloc_minimal.so.4");
+    expect_the_allocators_own_sizes("libtcmalloc_minimal_debug.so.4");
+}
+
 Test(allocators, the_mallocx_family)
 {
     struct csv *stacks =
