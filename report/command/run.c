@@ -5,6 +5,7 @@
 #include "report/command/preload.h"
 #include "report/core/base/job.h"
 #include "report/core/base/typed_text.h"
+#include "report/formats/csv_links.h"
 #include "report/formats/export_csv.h"
 #include "report/runs/recovery.h"
 #include "report/runs/run_endings.h"
@@ -246,7 +247,9 @@ static void write_tables_and_summary(const struct invocation *run)
         return;
     }
     recovery_write_tables(set);
-    export_csv_to_folder(set, run->folder);
+    if (export_csv_to_folder(set, run->folder) == STATUS_FINE) {
+        csv_links_share(set, run->folder);
+    }
     if (!is_quiet) {
         print_summary(run, set);
     } else if (getenv("PERFSHIM_FUNCTIONS")) {

@@ -1,6 +1,7 @@
 #include "report/formats/export.h"
 
 #include "report/core/base/typed_text.h"
+#include "report/formats/csv_links.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -110,7 +111,8 @@ int export_to_file(const char *path, int (*write)(FILE *file, void *context), vo
     }
     struct stat existing;
     if (lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) {
-        return fill_and_close(fopen(path, "we"), path, write, context);
+        errno = csv_links_separate(path);
+        return fill_and_close(errno ? NULL : fopen(path, "we"), path, write, context);
     }
     g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
     int descriptor = g_mkstemp(temporary);

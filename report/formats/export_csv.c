@@ -1,6 +1,7 @@
 #include "report/formats/export_csv.h"
 
 #include "report/core/csv.h"
+#include "report/formats/csv_links.h"
 #include "report/formats/csv_widen.h"
 #include "report/formats/export.h"
 #include "report/formats/selection.h"
@@ -16,6 +17,7 @@
 
 struct csv_file {
     char *name;
+    char *path;
     off_t earlier_bytes; /* of a file that is being added to; otherwise 0 */
     bool is_open;
     struct output output;
@@ -111,12 +113,11 @@ static bool plan_layout(const struct export_table *table, const GPtrArray *heade
     return true;
 }
 
-static bool can_join_arguments(const struct export_table *table, const char *path)
+static bool can_join_arguments(const struct export_table *table)
 {
     struct csv_file *file = table->output;
-    g_autofree char *whole_path = g_build_filename(path, file->name, NULL);
     if (!table->sweep || selection_options.columns ||
-        !(file->real_path = realpath(whole_path, NULL)) ||
+        !(file->real_path = realpath(file->path, NULL)) ||
         !(file->earlier = g_mapped_file_new(file->real_path, false, NULL))) {
         return false;
     }
@@ -126,7 +127,7 @@ static bool can_join_arguments(const struct export_table *table, const char *pat
         length > 0 ? csv_widen_header(g_mapped_file_get_contents(file->earlier) + mark, length)
                    : NULL;
     if (!header) {
-        command_warn("%s has a quote that is never closed", whole_path);
+        command_warn("%s has a quote that is never closed", file->path);
     }
     return header && plan_layout(table, header);
 }
@@ -167,7 +168,7 @@ static bool can_append(const struct export_table *table, int folder, const char 
     if (!start || !*start ||
         (!header->error && strncmp(start, header->buffer, header->used) == 0 &&
          strchr("\r\n", start[header->used])) ||
-        can_join_arguments(table, path)) {
+        can_join_arguments(table)) {
         return true;
     }
     command_warn("cannot append: %s/%s has other columns, so nothing was written", path,
@@ -180,8 +181,12 @@ static bool can_append(const struct export_table *table, int folder, const char 
 static void open_file(const struct export_table *table, int folder)
 {
     struct csv_file *file = table->output;
-    int earlier = appending ? openat(folder, file->name, O_RDWR | O_APPEND | O_CLOEXEC) : -1;
-    int error = appending && earlier < 0 && errno != ENOENT ? errno : 0;
+    int error = appending ? csv_links_separate(file->path) : 0;
+    int earlier = -1;
+    if (appending && !error) {
+        earlier = openat(folder, file->name, O_RDWR | O_APPEND | O_CLOEXEC);
+        error = earlier < 0 && errno != ENOENT ? errno : 0;
+    }
     file->is_open = true;
     file->earlier_bytes = earlier < 0 ? 0 : MAX(lseek(earlier, 0, SEEK_END), 0);
     output_attach(&file->output, earlier);
@@ -278,6 +283,7 @@ static void clear_file(struct csv_file *file)
         close(file->output.folder);
     }
     g_free(file->name);
+    g_free(file->path);
     g_free(file->real_path);
     g_clear_pointer(&file->layout, g_array_unref);
     g_clear_pointer(&file->added_names, g_ptr_array_unref);
@@ -297,6 +303,7 @@ static int write_folder(struct run_set *set, GPtrArray *tables, const char *path
     for (size_t i = 0; i < tables->len; i++) {
         struct export_table *table = tables->pdata[i];
         files[i].name = name ? g_strdup(name) : g_strconcat(table->declaration->name, ".csv", NULL);
+        files[i].path = g_build_filename(path, files[i].name, NULL);
         table->output = &files[i];
     }
     int status = write_files(set, tables, folder, path);
