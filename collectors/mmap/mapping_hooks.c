@@ -2,6 +2,7 @@
 #include "collectors/heap/next_allocator.h"
 #include "collectors/heap/unseen_allocators.h"
 #include "collectors/mmap/mappings.h"
+#include "collectors/python/python.h"
 #include "collectors/shared/timeline/mapped_files.h"
 #include "collectors/shared/timeline/timeline.h"
 #include "shim/hooks/hook.h"
@@ -73,6 +74,8 @@ static void *wrap_mmap(struct hook_binding *binding, void *wanted, size_t bytes,
     }
     struct mapping_source source;
     if (shared_mappings_source_of_mmap(&source, bytes, flags, file, offset)) {
+        source.is_frame_stack = flags == (MAP_PRIVATE | MAP_ANONYMOUS) &&
+                                python_maps_frame_stack(HOOK_TYPED_CALLER(), bytes);
         mappings_add((uintptr_t)pages, end_of(pages, bytes), &source, protection != PROT_NONE, 0);
     } else if (flags & MAP_FIXED) {
         remove_replaced(pages, bytes);

@@ -67,17 +67,25 @@ static struct mapping_row *shared_row_of(struct mapping_row *row)
     return row->shared_row;
 }
 
-struct mapping_row *mapping_rows_count_call(bool is_shared)
+static struct mapping_row *counted(struct mapping_row *row)
 {
-    struct unwind_registers here = unwind_registers_here();
-    struct mapping_row *row =
-        with_kind((struct mapping_row *)ledger_row_here(&mapping_ledger, &here, false), "private");
-    if (row && is_shared) {
-        row = shared_row_of(row);
-    }
     if (row) {
         ledger_add(&row->ledger.samples, 1);
         ledger_add(&row->ledger.weight, 1 << LEDGER_WEIGHT_SHIFT);
     }
     return row;
+}
+
+struct mapping_row *mapping_rows_count_frame_stack(void)
+{
+    cell stack = names_string(NULL, "(Python's frame stack)");
+    return counted(with_kind(rows_find_shared(&store, &stack), "private"));
+}
+
+struct mapping_row *mapping_rows_count_call(bool is_shared)
+{
+    struct unwind_registers here = unwind_registers_here();
+    struct mapping_row *row =
+        with_kind((struct mapping_row *)ledger_row_here(&mapping_ledger, &here, false), "private");
+    return counted(row && is_shared ? shared_row_of(row) : row);
 }

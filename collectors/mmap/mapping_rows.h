@@ -18,3 +18,7 @@ extern INTERNAL struct ledger mapping_ledger;
 
 /* Counts a call in the row of the calling thread's stack, and returns that row, or NULL. */
 struct mapping_row *mapping_rows_count_call(bool is_shared);
+
+/* The same for a chunk of CPython's frame stack. One is mapped whenever the depth of calls crosses
+ * a boundary, so its call stack says nothing, and all share one row. */
+struct mapping_row *mapping_rows_count_frame_stack(void);

@@ -156,7 +156,11 @@ void mappings_add(uintptr_t start, uintptr_t end, const struct mapping_source *s
     /* A handler that came in during the walk would get no stack, nor would any later call if the
      * handler left by longjmp. */
     struct signal_hold signals = signals_hold();
-    struct mapping_row *row = usable ? count_call(source->is_shared) : NULL;
+    struct mapping_row *row = NULL;
+    if (usable && is_on()) {
+        row = source->is_frame_stack ? mapping_rows_count_frame_stack()
+                                     : mapping_rows_count_call(source->is_shared);
+    }
     if (begin_change()) {
         look(0);
         count_request(row, (int64_t)(end - start));

@@ -18,6 +18,7 @@ struct mapping_source {
     int64_t inode;
     int64_t offset;
     int64_t filled_bytes; /* the least that is known to exist of the mapped part */
+    bool is_frame_stack;  /* see python_maps_frame_stack */
 };
 
 /* False for a mapping that is neither anonymous nor shared memory. The rest are mmap's arguments.

@@ -14,6 +14,9 @@
 #include <time.h>
 #include <unistd.h>
 
+/* CPython's DATA_STACK_CHUNK_SIZE, since 3.11. Its arenas of objects are far larger. */
+#define FRAME_STACK_CHUNK_BYTES 16384
+
 #define WAIT_STEP_NS 200000
 #define WAIT_MAX_STEPS 5000
 
@@ -73,6 +76,13 @@ bool python_is_gil(const void *object)
 {
     const struct interpreter *python = current;
     return python && (uintptr_t)object - python->runtime_start < python->runtime_bytes;
+}
+
+bool python_maps_frame_stack(const void *caller, size_t bytes)
+{
+    const struct interpreter *python = current;
+    return bytes == FRAME_STACK_CHUNK_BYTES && python && python->minor >= 11 &&
+           interpreter_holds(python, (uintptr_t)caller);
 }
 
 /* The interpreter's own calls of munmap come here. At shutdown it unmaps the frames of daemon
