@@ -6,13 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
+static bool looks_like_formula(const char *text)
+{
+    return text[0] != '\0' && strchr("=+-@\t\r", text[0]);
+}
+
 void csv_write_text(struct output *output, const char *text)
 {
     bool quoted = strpbrk(text, "\",\r\n") != NULL;
     if (quoted) {
         output_string(output, "\"");
     }
-    if (text[0] != '\0' && strchr("=+-@\t\r", text[0])) {
+    if (looks_like_formula(text)) {
         output_string(output, "'");
     }
     for (const char *quote = strchr(text, '"'); quote; quote = strchr(text, '"')) {
@@ -41,11 +46,25 @@ const char *csv_value_text(struct name_pool *names, struct value value,
     }
 }
 
+/* Stacks are most of a large file, and their marks save searching them. */
+static void write_name(struct output *output, struct name_pool *names, const struct name *name)
+{
+    const char *text = name_pool_render(names, name);
+    if ((name->marks & NAME_HAS_QUOTE) || !*text || looks_like_formula(text)) {
+        csv_write_text(output, text);
+        return;
+    }
+    size_t quotes = (name->marks & NAME_HAS_COMMA_OR_LINE_END) != 0;
+    output_bytes(output, "\"", quotes);
+    output_bytes(output, text, name->length);
+    output_bytes(output, "\"", quotes);
+}
+
 void csv_write_value(struct output *output, struct name_pool *names, struct value value)
 {
     char number[OUTPUT_NUMBER_BYTES];
     if (value.kind == VALUE_NAME) {
-        csv_write_text(output, name_pool_render(names, value.name));
+        write_name(output, names, value.name);
     } else if (value.kind != VALUE_UNKNOWN) {
         output_string(output, csv_value_text(names, value, number));
     }
@@ -60,7 +79,7 @@ static void write_line(struct output *output, const char *first_cell, const stru
         if (table->declaration->columns[i].hidden) {
             continue;
         }
-        output_string(output, ",");
+        output_bytes(output, ",", 1);
         if (row) {
             csv_write_value(output, table->names, row->values[i]);
         } else {

@@ -20,6 +20,7 @@ enum progress {
 
 struct evaluation {
     struct table *table;
+    struct arena *scratch;
     long double *stack[STACK_COLUMNS];
     unsigned nesting;
     uint8_t progress[TABLE_MAX_COLUMNS];
@@ -43,8 +44,8 @@ static long double *operand(struct evaluation *evaluation, size_t slot)
         return NULL;
     }
     if (!evaluation->stack[slot]) {
-        struct table *table = evaluation->table;
-        evaluation->stack[slot] = arena_take(table->arena, table->row_count * sizeof(long double));
+        size_t bytes = evaluation->table->row_count * sizeof(long double);
+        evaluation->stack[slot] = arena_take(evaluation->scratch, bytes);
     }
     return evaluation->stack[slot];
 }
@@ -263,7 +264,8 @@ static void compute_column(struct evaluation *evaluation, size_t column, size_t 
 
 bool formula_apply(struct table *table)
 {
-    struct evaluation evaluation = {.table = table};
+    struct arena own = {0};
+    struct evaluation evaluation = {.table = table, .scratch = table_scratch(table, &own)};
     for (size_t column = 0; column < table->declaration->column_count; column++) {
         compute_column(&evaluation, column, 0);
     }
@@ -279,5 +281,7 @@ bool formula_apply(struct table *table)
         }
         table->row_count = kept;
     }
+    table->arena->failed |= own.failed;
+    arena_release(&own);
     return !table->arena->failed;
 }

@@ -60,14 +60,38 @@ static bool text_matches(const void *item, const void *key)
            memcmp(name->text, text->bytes, text->length) == 0;
 }
 
-static struct name *add_name(struct name_pool *pool, uint64_t hash, const struct name *contents)
+static struct name *add_unindexed(struct name_pool *pool, const struct name *contents)
 {
-    struct name *name = arena_take(&pool->arena, sizeof *name);
-    if (!name || !hash_index_add(&pool->index, &pool->arena, hash, name)) {
+    uint32_t number = pool->count + 1;
+    if (number > INT32_MAX) {
+        pool->arena.failed = true;
         return NULL;
     }
+    int block = 31 - __builtin_clz(number);
+    if (!pool->blocks[block]) {
+        pool->blocks[block] = arena_take(&pool->arena, number * sizeof *contents);
+    }
+    if (!pool->blocks[block]) {
+        return NULL;
+    }
+    struct name *name = &pool->blocks[block][number - (1U << block)];
     *name = *contents;
+    name->number = ++pool->count;
+    name->first_successor = 0;
     return name;
+}
+
+static struct name *add_name(struct name_pool *pool, uint64_t hash, const struct name *contents)
+{
+    struct name *name = add_unindexed(pool, contents);
+    return name && hash_index_add(&pool->index, &pool->arena, hash, name) ? name : NULL;
+}
+
+static uint8_t marks_of(const char *text)
+{
+    return (uint8_t)((strchr(text, '"') ? NAME_HAS_QUOTE : 0) |
+                     (strpbrk(text, ",\r\n") ? NAME_HAS_COMMA_OR_LINE_END : 0) |
+                     (strchr(text, ';') ? NAME_HAS_SEMICOLON : 0));
 }
 
 static bool is_plain_ascii(const char *bytes, size_t length)
@@ -110,6 +134,7 @@ static struct name *intern_text(struct name_pool *pool, const char *bytes, size_
     name = contents.text ? add_name(pool, hash, &contents) : NULL;
     if (name) {
         name->label = name;
+        name->marks = marks_of(name->text);
     }
     return name;
 }
@@ -204,8 +229,20 @@ const struct name *name_pool_step(struct name_pool *pool, const struct name *par
         .parent = parent,
         .label = label,
         .length = (uint32_t)length,
-        .depth = parent->depth + 1,
+        .depth = (uint16_t)(parent->depth + 1),
+        .marks = parent->marks | label->marks,
     };
+    if (name_pool_holds(pool, parent)) {
+        if (parent->first_successor == 0) {
+            const struct name *added = add_unindexed(pool, &step);
+            ((struct name *)parent)->first_successor = added ? added->number : 0;
+            return added;
+        }
+        const struct name *first = name_pool_at(pool, parent->first_successor);
+        if (first->label == label) {
+            return first;
+        }
+    }
     uint64_t hash = hash_word(hash_word(0, (uintptr_t)parent), (uintptr_t)label);
     const struct name *found = hash_index_find(&pool->index, hash, step_matches, &step);
     return found ? found : add_name(pool, hash, &step);
@@ -227,30 +264,48 @@ const struct name *name_pool_join(struct name_pool *pool, const struct name *par
     return parent;
 }
 
+static bool make_room_to_render(struct name_pool *pool, const struct name *name)
+{
+    if (!pool->rendered_steps) {
+        pool->rendered_steps = arena_take(&pool->arena, PATH_MAX_DEPTH * sizeof(struct name *));
+    }
+    if (name->length >= pool->rendered_capacity) {
+        pool->rendered = arena_take(&pool->arena, 2 * (size_t)name->length);
+        pool->rendered_capacity = pool->rendered ? 2 * (size_t)name->length : 0;
+        pool->rendered_depth = 0;
+    }
+    return pool->rendered_steps && pool->rendered;
+}
+
 const char *name_pool_render(struct name_pool *pool, const struct name *name)
 {
     if (!name->parent) {
         return name->text;
     }
-    if (name->length >= pool->rendered_capacity) {
-        size_t capacity = 2 * (size_t)name->length;
-        char *grown = arena_take(&pool->arena, capacity);
-        if (!grown) {
-            return "";
-        }
-        pool->rendered = grown;
-        pool->rendered_capacity = capacity;
+    if (!make_room_to_render(pool, name)) {
+        return "";
     }
+    size_t known_depth = pool->rendered_depth;
+    pool->rendered_depth = name->depth;
     char terminator = '\0';
     for (; name; name = name->parent) {
         ASSERT(name->label->length <= name->length && name->length < pool->rendered_capacity);
         char *end = pool->rendered + name->length;
-        char *start = memcpy(end - name->label->length, name->text, name->label->length);
-        while ((start = memchr(start, ';', (size_t)(end - start)))) {
-            *start = ':';
-        }
         *end = terminator;
         terminator = ';';
+        if (name->depth <= known_depth && pool->rendered_steps[name->depth - 1] == name) {
+            break;
+        }
+        pool->rendered_steps[name->depth - 1] = name;
+        /* Another pool's names may be gone by the next call, and their addresses used again. */
+        if (!name_pool_holds(pool, name)) {
+            pool->rendered_depth = 0;
+        }
+        char *start = memcpy(end - name->label->length, name->text, name->label->length);
+        while ((name->label->marks & NAME_HAS_SEMICOLON) &&
+               (start = memchr(start, ';', (size_t)(end - start)))) {
+            *start = ':';
+        }
     }
     return pool->rendered;
 }

@@ -17,22 +17,51 @@ struct frame_place {
     int64_t built_unix_ns;     /* when the module's file was last modified; 0 when unknown */
 };
 
+/* Characters that a writer would otherwise search the whole text for. */
+enum name_mark {
+    NAME_HAS_QUOTE = 1,
+    NAME_HAS_COMMA_OR_LINE_END = 2,
+    NAME_HAS_SEMICOLON = 4,
+};
+
 struct name {
     const char *text;          /* this step alone: valid UTF-8, NUL-terminated, no NUL inside */
     const struct name *parent; /* the path up to this step; NULL for a text or a path's root */
     const struct name *label;  /* this step as a text; a text is its own label */
     const struct frame_place *place; /* on the label of a frame; otherwise NULL */
     uint32_t length;                 /* of the whole path as rendered */
-    uint32_t depth;                  /* 1 for a text or a path's root */
+    uint16_t depth;                  /* 1 for a text or a path's root */
+    uint8_t marks;                   /* of enum name_mark, for the whole path */
+    uint32_t number;                 /* in its pool, from 1 */
+    /* The number of the first path that went on from here, or 0. Most steps of a stack have only
+     * one successor, which then needs no place in the pool's index. */
+    uint32_t first_successor;
 };
 
 /* All zeros is an empty pool. */
 struct name_pool {
     struct arena arena;
     struct hash_index index;
+    struct name *blocks[32]; /* block n holds the names whose numbers have n as their top bit */
+    uint32_t count;
+    /* The steps of the path in `rendered`. The next one mostly begins with the same. */
+    const struct name **rendered_steps;
+    size_t rendered_depth;
     char *rendered;
     size_t rendered_capacity;
 };
+
+/* `number` is from 1 to the pool's count. */
+static inline const struct name *name_pool_at(const struct name_pool *pool, uint32_t number)
+{
+    int block = 31 - __builtin_clz(number);
+    return &pool->blocks[block][number - (1U << block)];
+}
+
+static inline bool name_pool_holds(const struct name_pool *pool, const struct name *name)
+{
+    return name->number <= pool->count && name_pool_at(pool, name->number) == name;
+}
 
 /* These return NULL only when memory runs out, or when given a NULL label. */
 

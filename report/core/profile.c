@@ -6,6 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#define DROPS_PER_READING 16
+
 static const char DAMAGED[] = "the recording is damaged, so figures may be missing";
 static const char CUT_SHORT[] = "the recording is cut short, so figures may be missing";
 static const char LAGS[] = "the process kept its figures in memory and has not written them";
@@ -66,13 +68,29 @@ static const char *ending_of(const struct recording_header *header, bool writer_
     return header->flags & RECORDING_LOCKED ? "died" : "";
 }
 
+static void drop_mapped_pages(const struct reading *reading)
+{
+    if (reading->input->is_mapped) {
+        arena_drop_pages(reading->source.recording + sizeof(struct recording_header),
+                         reading->source.recording_bytes - sizeof(struct recording_header));
+    }
+}
+
+static void merge_row(struct reading *reading, const struct record *record);
+
 static void each_record(struct reading *reading,
                         void (*visit)(struct reading *, const struct record *))
 {
     size_t end = reading->source.recording_bytes;
     size_t offset = sizeof(struct recording_header);
+    size_t next_drop = 0;
     ASSERT(offset <= end && end <= reading->input->size);
     while (end - offset >= sizeof(struct record)) {
+        /* Only rows take much memory. They refer to names anywhere, so all pages are dropped. */
+        if (visit == merge_row && offset >= next_drop) {
+            drop_mapped_pages(reading);
+            next_drop = offset + end / DROPS_PER_READING;
+        }
         const struct record *record = (const struct record *)(reading->source.recording + offset);
         if (record->bytes < sizeof *record || record->bytes % RECORD_ALIGNMENT != 0 ||
             record->bytes > end - offset) {
@@ -205,9 +223,7 @@ static void read_tables(struct reading *reading)
     each_record(reading, index_name);
     recorded_names_announce_frames(&reading->source.names);
     each_record(reading, merge_row);
-    for (size_t i = 0; i < reading->profile->table_count; i++) {
-        table_finish(reading->profile->tables[i]);
-    }
+    drop_mapped_pages(reading);
 }
 
 bool profile_read(struct profile *profile, const struct profile_input *input)
@@ -241,8 +257,12 @@ bool profile_read(struct profile *profile, const struct profile_input *input)
         note_problem(&reading, CUT_SHORT);
     }
     read_tables(&reading);
-    bool failed = scratch->failed || input->arena->failed || input->names->arena.failed;
+    bool failed = scratch->failed;
     (input->cache ? arena_reset : arena_release)(scratch);
+    for (size_t i = 0; !failed && i < profile->table_count; i++) {
+        table_finish(profile->tables[i]);
+    }
+    failed = failed || input->arena->failed || input->names->arena.failed;
     if (failed) {
         profile->table_count = 0;
         profile->problem = NO_MEMORY;

@@ -41,6 +41,15 @@ struct table {
     struct hash_index index;
 };
 
+#define TABLE_MANY_ROWS 256
+
+/* Where to put working memory. A large table's goes in `own`, which the caller then releases; a
+ * small table's is not worth the system calls. */
+static inline struct arena *table_scratch(const struct table *table, struct arena *own)
+{
+    return table->row_count >= TABLE_MANY_ROWS ? own : table->arena;
+}
+
 /* An empty table, or NULL. The declaration and the pool must outlive it. */
 struct table *table_create(const struct table_declaration *declaration, struct arena *arena,
                            struct name_pool *names);

@@ -2,6 +2,7 @@
 
 #include "report/core/base/assertion.h"
 #include "report/core/base/numbers.h"
+#include "report/core/name_ranks.h"
 
 #include <string.h>
 
@@ -13,6 +14,10 @@ struct sort_terms {
         int column;
         int direction;
     } terms[MAX_SORT_TERMS];
+    struct row *const *rows;
+    /* In a large table, `count` numbers for each row, which order it as its values do. They lie
+     * together, so that a comparison misses the cache less. May be NULL. */
+    const uint64_t *keys;
 };
 
 struct tree_links {
@@ -68,9 +73,59 @@ static void parse_terms(const struct table_declaration *declaration, struct sort
     }
 }
 
+static bool rank_names(const struct table *table, const struct sort_terms *sort,
+                       struct name_ranks *ranks, struct arena *scratch)
+{
+    bool is_going = name_ranks_begin(ranks, table->names, scratch);
+    for (size_t row = 0; row < table->row_count; row++) {
+        for (size_t i = 0; is_going && i < sort->count; i++) {
+            struct value value = table->rows[row]->values[sort->terms[i].column];
+            is_going = value.kind != VALUE_NAME || name_ranks_add(ranks, value.name);
+        }
+    }
+    if (is_going) {
+        name_ranks_finish(ranks);
+    }
+    return is_going;
+}
+
+/* NULL unless each term has only integers or only names. */
+static const uint64_t *make_keys(const struct table *table, const struct sort_terms *sort,
+                                 struct arena *scratch)
+{
+    struct name_ranks ranks;
+    uint64_t *keys = arena_take(scratch, table->row_count * sort->count * sizeof *keys);
+    if (!keys || !rank_names(table, sort, &ranks, scratch)) {
+        return NULL;
+    }
+    enum value_kind kinds[MAX_SORT_TERMS] = {VALUE_UNKNOWN};
+    uint64_t *key = keys;
+    for (size_t row = 0; row < table->row_count; row++) {
+        for (size_t i = 0; i < sort->count; i++, key++) {
+            struct value value = table->rows[row]->values[sort->terms[i].column];
+            *key = UINT64_MAX;
+            if (value.kind == VALUE_UNKNOWN) {
+                continue;
+            }
+            kinds[i] = kinds[i] == VALUE_UNKNOWN ? value.kind : kinds[i];
+            if (value.kind != kinds[i] ||
+                (value.kind != VALUE_NAME && value.kind != VALUE_INTEGER)) {
+                return NULL;
+            }
+            int64_t number =
+                value.kind == VALUE_NAME ? name_ranks_of(&ranks, value.name) : value.integer;
+            *key = (uint64_t)number ^ (sort->terms[i].direction > 0 ? 1ULL << 63 : INT64_MAX);
+            if (*key == UINT64_MAX) {
+                return NULL;
+            }
+        }
+    }
+    return keys;
+}
+
 /* What is unknown comes last in either direction. */
-static bool comes_before(const struct sort_terms *sort, const struct row *left,
-                         const struct row *right)
+static bool values_come_before(const struct sort_terms *sort, const struct row *left,
+                               const struct row *right)
 {
     for (size_t i = 0; i < sort->count; i++) {
         struct value left_value = left->values[sort->terms[i].column];
@@ -86,8 +141,23 @@ static bool comes_before(const struct sort_terms *sort, const struct row *left,
     return false;
 }
 
-static void merge_runs(const struct sort_terms *sort, struct row *const *runs, size_t middle,
-                       size_t end, struct row **merged)
+static bool comes_before(const struct sort_terms *sort, size_t left, size_t right)
+{
+    if (!sort->keys) {
+        return values_come_before(sort, sort->rows[left], sort->rows[right]);
+    }
+    const uint64_t *left_keys = sort->keys + left * sort->count;
+    const uint64_t *right_keys = sort->keys + right * sort->count;
+    for (size_t i = 0; i < sort->count; i++) {
+        if (left_keys[i] != right_keys[i]) {
+            return left_keys[i] < right_keys[i];
+        }
+    }
+    return false;
+}
+
+static void merge_runs(const struct sort_terms *sort, const size_t *runs, size_t middle, size_t end,
+                       size_t *merged)
 {
     size_t left = 0;
     size_t right = middle;
@@ -108,26 +178,37 @@ static void number_rows(struct table *table)
 }
 
 /* A merge sort, because glibc's qsort calls malloc. */
-static bool sort_rows(struct table *table)
+static bool sort_rows(struct table *table, struct arena *scratch)
 {
     int64_t count = (int64_t)table->row_count;
-    struct row **spare = arena_take(table->arena, table->row_count * sizeof(struct row *));
-    if (!spare) {
+    struct row **sorted = arena_take(table->arena, table->row_count * sizeof(struct row *));
+    size_t *order = arena_take(scratch, 2 * table->row_count * sizeof *order);
+    if (!sorted || !order) {
+        table->arena->failed = true;
         return false;
     }
+    size_t *spare = order + count;
     struct sort_terms sort;
     parse_terms(table->declaration, &sort);
+    sort.rows = table->rows;
+    sort.keys = count >= TABLE_MANY_ROWS ? make_keys(table, &sort, scratch) : NULL;
+    for (size_t i = 0; i < table->row_count; i++) {
+        order[i] = i;
+    }
     for (int64_t width = 1; width < count; width *= 2) {
-        struct row **runs = table->rows;
+        size_t *runs = order;
         for (int64_t start = 0; start < count; start += 2 * width) {
             int64_t left = count - start;
             merge_runs(&sort, runs + start, (size_t)smaller(width, left),
                        (size_t)smaller(2 * width, left), spare + start);
         }
-        table->rows = spare;
+        order = spare;
         spare = runs;
     }
-    number_rows(table);
+    for (size_t i = 0; i < table->row_count; i++) {
+        sorted[i] = table->rows[order[i]];
+    }
+    table->rows = sorted;
     return true;
 }
 
@@ -165,10 +246,13 @@ static struct row *next_in_tree(const struct tree_links *links, const struct row
 
 bool table_order_sort(struct table *table)
 {
-    number_rows(table);
-    if (table->row_count > 1 && !sort_rows(table)) {
+    struct arena own = {0};
+    bool is_sorted = table->row_count <= 1 || sort_rows(table, table_scratch(table, &own));
+    arena_release(&own);
+    if (!is_sorted) {
         return false;
     }
+    number_rows(table);
     if (tree_column(table) < 0) {
         return true;
     }

@@ -1,8 +1,11 @@
 #include "shim/base/lookup.h"
 
+#include "report/core/base/arena.h"
 #include "shim/base/memory.h"
 
 #define FIRST_CAPACITY 32
+
+static _Atomic(struct lookup_slots *) newest_cache;
 
 static void place(struct lookup_slots *table, uint64_t hash, void *item)
 {
@@ -45,4 +48,23 @@ bool lookup_add(struct lookup *lookup, uint64_t hash, void *item)
     lookup->count++;
     place(table, hash, item);
     return true;
+}
+
+bool lookup_add_to_cache(struct lookup *lookup, uint64_t hash, void *item)
+{
+    const struct lookup_slots *old = atomic_load_explicit(&lookup->table, memory_order_relaxed);
+    bool is_added = lookup_add(lookup, hash, item);
+    struct lookup_slots *table = atomic_load_explicit(&lookup->table, memory_order_relaxed);
+    if (table != old) {
+        table->older_cache = atomic_exchange(&newest_cache, table);
+    }
+    return is_added;
+}
+
+/* A dropped page reads as empty slots, so a search in progress merely misses. */
+void lookup_drop_caches(void)
+{
+    for (struct lookup_slots *table = newest_cache; table; table = table->older_cache) {
+        arena_drop_pages(table->slots, (table->mask + 1) * sizeof table->slots[0]);
+    }
 }

@@ -15,6 +15,7 @@ struct lookup_slot {
 
 struct lookup_slots {
     size_t mask;
+    struct lookup_slots *older_cache; /* in the list of lookup_drop_caches */
     struct lookup_slot slots[];
 };
 
@@ -51,3 +52,9 @@ static inline void *lookup_find(const struct lookup *lookup, uint64_t hash, look
 
 /* Adds an item that is not there yet. False when memory runs out. */
 bool lookup_add(struct lookup *lookup, uint64_t hash, void *item);
+
+/* The same for a set whose owner copes if items go missing once the process is exiting. */
+bool lookup_add_to_cache(struct lookup *lookup, uint64_t hash, void *item);
+
+/* Empties the large ones among those sets, to make room for the writing at exit. */
+void lookup_drop_caches(void);

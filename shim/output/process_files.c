@@ -6,6 +6,7 @@
 #include "report/core/symbols/symbol_namer.h"
 #include "shim/base/old_glibc.h"
 #include "shim/options/notice.h"
+#include "shim/output/exit_view.h"
 #include "shim/output/run_folder.h"
 #include "shim/record/recording.h"
 #include "shim/record/thread.h"
@@ -205,7 +206,19 @@ static bool resize_mapped_file(int folder, enum recording_state state)
     return whole;
 }
 
-static int write_tables(int folder, struct recording_header *copy, struct arena *arena)
+static struct recording_header *view_at_exit(int folder)
+{
+    int file = exit_view_is_worthwhile() ? reopen_mapped_file(folder) : -1;
+    if (file < 0) {
+        return NULL;
+    }
+    struct recording_header *view = exit_view_open(file);
+    close(file);
+    return view;
+}
+
+static int write_tables(int folder, struct recording_header *copy, bool is_mapped,
+                        struct arena *arena)
 {
     struct name_pool names = {0};
     struct symbol_namer symbols;
@@ -214,6 +227,7 @@ static int write_tables(int folder, struct recording_header *copy, struct arena 
     struct profile_input input = {
         .bytes = copy,
         .size = copy->used_bytes,
+        .is_mapped = is_mapped,
         .writer_is_alive = true,
         .arena = arena,
         .names = &names,
@@ -240,13 +254,18 @@ bool process_files_write(enum recording_state state)
     }
     bool file_is_whole = resize_mapped_file(folder, state);
     struct arena arena = {0};
-    struct recording_header *copy = recording_copy(&arena);
+    struct recording_header *view =
+        file_is_whole && state == RECORDING_EXITED ? view_at_exit(folder) : NULL;
+    struct recording_header *copy = view ? view : recording_copy(&arena);
     int error = ENOMEM;
     if (copy) {
         copy->state = state;
         int copy_error = file_is_whole ? 0 : save_copy(folder, copy);
-        error = write_tables(folder, copy, &arena);
+        error = write_tables(folder, copy, view != NULL, &arena);
         error = error ? error : copy_error;
+    }
+    if (view) {
+        exit_view_close(view);
     }
     arena_release(&arena);
     close(folder);

@@ -111,7 +111,7 @@ static struct entry *create_entry(const struct wanted *wanted, uint64_t hash)
     slab_used += entry_bytes(length);
     (*page)[id % IDS_PER_PAGE] = entry;
     newest = id;
-    return lookup_add(&known, hash, entry) ? entry : NULL;
+    return lookup_add_to_cache(&known, hash, entry) ? entry : NULL;
 }
 
 static bool quota_is_spent(const struct name_quota *quota)

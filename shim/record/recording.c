@@ -340,6 +340,14 @@ void recording_untrim(int descriptor)
     lock_release(&recording.lock);
 }
 
+void recording_drop_pages(void)
+{
+    uint64_t end = recording.header->used_bytes;
+    for (uint64_t offset = 0; offset < end; offset += piece_at(offset, end)) {
+        arena_drop_pages(recording_address(offset), piece_at(offset, end));
+    }
+}
+
 struct recording_header *recording_copy(struct arena *arena)
 {
     uint64_t used = atomic_load(&recording.header->used_bytes);

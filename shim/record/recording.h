@@ -65,3 +65,6 @@ void recording_untrim(int descriptor);
 
 /* A copy in one piece, taken with no lock, or NULL. Its header tells its size. */
 struct recording_header *recording_copy(struct arena *arena);
+
+/* Takes a recording that is wholly in its file out of RSS. Its pages come back when touched. */
+void recording_drop_pages(void);

@@ -208,7 +208,7 @@ COLD static name_id add_stack(struct capture *capture, uint64_t hash, bool is_mi
     name_id stack = name_frames(capture);
     if (stack != NAME_OVERFLOW && lock_take(&lock, LOCK_LEAF)) {
         if (find_stack(hash) == NAME_NONE) {
-            lookup_add(&known, hash, (void *)(uintptr_t)stack);
+            lookup_add_to_cache(&known, hash, (void *)(uintptr_t)stack);
             joined_stacks += capture->joined_to != NAME_NONE;
         }
         lock_release(&lock);

@@ -18,7 +18,7 @@ COLD static struct ledger_row *add_walk(struct ledger *ledger, struct thread *th
     struct ledger_row *row = rows_find_shared(ledger->store, &stack);
     if (row && stack != NAME_OVERFLOW && lock_take(&ledger->lock, LOCK_LEAF)) {
         if (!row_of_walk(ledger, hash)) {
-            lookup_add(&ledger->rows_by_walk, hash, row);
+            lookup_add_to_cache(&ledger->rows_by_walk, hash, row);
         }
         lock_release(&ledger->lock);
     }

@@ -2,6 +2,7 @@
 
 #include "report/core/base/assertion.h"
 
+#include <errno.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -59,6 +60,19 @@ void *arena_copy(struct arena *arena, const void *source, size_t bytes)
         memcpy(copy, source, bytes);
     }
     return copy;
+}
+
+void arena_drop_pages(const void *start, size_t bytes)
+{
+    if (bytes < SMALLEST_BLOCK_BYTES) {
+        return;
+    }
+    int saved_errno = errno;
+    uintptr_t slack = (uintptr_t)getpagesize() - 1;
+    uintptr_t first = ((uintptr_t)start + slack) & ~slack;
+    uintptr_t end = ((uintptr_t)start + bytes) & ~slack;
+    syscall(SYS_madvise, first, end - first, (long)MADV_DONTNEED);
+    errno = saved_errno;
 }
 
 void arena_reset(struct arena *arena)

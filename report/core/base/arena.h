@@ -20,6 +20,10 @@ void *arena_take(struct arena *arena, size_t bytes);
 /* A copy, followed by a NUL byte. */
 void *arena_copy(struct arena *arena, const void *source, size_t bytes);
 
+/* Takes the whole pages of a large range out of RSS. Private ones read as zeros from then on, and
+ * those of a file as the file has them. Keeps errno. */
+void arena_drop_pages(const void *start, size_t bytes);
+
 /* Frees everything, but keeps a small first block, so that the next use needs no fresh pages. */
 void arena_reset(struct arena *arena);
 

@@ -49,6 +49,7 @@ static bool grow(struct hash_index *index, struct arena *arena)
             place(&grown, index->slots[i]);
         }
     }
+    arena_drop_pages(index->slots, index->capacity * sizeof *index->slots);
     *index = grown;
     return true;
 }
