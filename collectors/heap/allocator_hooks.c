@@ -38,7 +38,7 @@ static void *counted_once(struct hook_binding *binding, void *block, size_t size
 static void *allocate(struct hook_binding *binding, uintptr_t size, uintptr_t second,
                       uintptr_t third, uintptr_t fourth)
 {
-    heap_latest.allocated = NULL;
+    heap_latest_clear();
     return counted_once(binding, ((any_function *)binding->real)(size, second, third, fourth),
                         size);
 }
@@ -47,7 +47,7 @@ static void *allocate(struct hook_binding *binding, uintptr_t size, uintptr_t se
 static void *copy_text(struct hook_binding *binding, uintptr_t text, uintptr_t second,
                        uintptr_t third, uintptr_t fourth)
 {
-    heap_latest.allocated = NULL;
+    heap_latest_clear();
     char *copy = ((any_function *)binding->real)(text, second, third, fourth);
     bool is_callers_buffer = binding->hook->data && second != 0;
     return copy && !is_callers_buffer ? counted_once(binding, copy, strlen(copy) + 1) : copy;
@@ -130,7 +130,7 @@ static bool malloc_leads_here(void)
 {
     void *(*first_malloc)(size_t) = hook_real_dlsym(RTLD_DEFAULT, "malloc");
     void (*first_free)(void *) = hook_real_dlsym(RTLD_DEFAULT, "free");
-    heap_latest.allocated = NULL;
+    heap_latest_clear();
     void *probe = first_malloc(1);
     bool was_seen = !probe || heap_latest.allocated;
     first_free(probe);

@@ -1,5 +1,6 @@
-/* The `heap` collector's callbacks. They must run before those of heap_latency.c, heap_stacks.c and
- * the timeline, as the order of the paths ensures. */
+/* The `heap` collector's callbacks, which serve `heap-sampled` too. They must run before those of
+ * heap_latency.c, heap_stacks.c and the timeline, as the order of the paths ensures. */
+#include "collectors/heap/heap_estimates.h"
 #include "collectors/heap/heap_total.h"
 #include "collectors/heap/malloc_hooks.h"
 #include "collectors/heap/unseen_allocators.h"
@@ -16,6 +17,8 @@ static void before_fork(void)
     if (state) {
         state->blocks_at_fork = heap_total_blocks(thread_newest());
         state->fork_number = ++forks;
+    } else if (heap_is_sampled()) {
+        heap_sampler.fork_number = ++forks;
     }
 }
 
@@ -26,6 +29,7 @@ static void after_fork_in_parent(void)
         state->blocks_at_fork = CELL_UNKNOWN;
         state->fork_number = 0;
     }
+    heap_sampler.fork_number = 0;
 }
 
 static void start(void)
@@ -36,25 +40,35 @@ static void start(void)
         warning_add_loss("heap", "heap* threads", "the heap is not counted, because %s; %s", reason,
                          HEAP_LIMIT_ADVICE);
         collector_give_up(&heap_collector);
+        collector_give_up(&heap_sampled_collector);
         rows_each(&heap_store, heap_row_erase, NULL);
         return;
     }
-    heap_thread_current();
+    if (heap_is_sampled()) {
+        heap_sampled_start();
+    } else {
+        heap_thread_current();
+    }
     pthread_atfork(before_fork, after_fork_in_parent, NULL);
 }
 
 static void after_fork(struct thread *inherited, struct thread *inherited_newest)
 {
     const struct heap_thread *forker = inherited ? thread_peek(inherited, &heap_slot) : NULL;
-    heap_total_start_in_child(heap_total_bytes(inherited_newest),
-                              forker ? forker->blocks_at_fork : CELL_UNKNOWN);
+    if (heap_is_sampled()) {
+        heap_sampled_after_fork();
+    } else {
+        heap_total_start_in_child(heap_total_bytes(inherited_newest),
+                                  forker ? forker->blocks_at_fork : CELL_UNKNOWN);
+    }
     unseen_allocators_after_fork();
 }
 
+/* Under `heap-sampled`, a state is left over from before the options were read. */
 static struct heap_thread *state_in_use(const struct thread *thread)
 {
     struct heap_thread *state = thread_peek(thread, &heap_slot);
-    return state && state->serial == thread->serial ? state : NULL;
+    return state && state->serial == thread->serial && !heap_is_sampled() ? state : NULL;
 }
 
 static void thread_end(struct thread *thread)
@@ -83,6 +97,9 @@ static void before_write(const struct write_occasion *occasion)
     if (own && heap_process_peak_bytes() > 0) {
         heap_total_update_timeline(own);
     }
+    if (heap_is_sampled()) {
+        heap_estimates_update_timeline();
+    }
     unseen_allocators_check();
 }
 
@@ -101,8 +118,21 @@ static void switched(void)
     }
 }
 
+static void work_ended(bool is_late)
+{
+    if (heap_is_sampled()) {
+        heap_estimates_keep();
+    } else {
+        heap_total_keep(is_late);
+    }
+}
+
 static void reset(void)
 {
+    if (heap_is_sampled()) {
+        heap_estimates_reset_peak();
+        return;
+    }
     rows_each(&heap_store, heap_row_reset, NULL);
     heap_total_reset_peak();
 }
@@ -114,7 +144,7 @@ struct collector heap_collector = {
     .start = start,
     .after_fork = after_fork,
     .thread_end = thread_end,
-    .work_ended = heap_total_keep,
+    .work_ended = work_ended,
     .before_write = before_write,
     .reset = reset,
     .switched = switched,

@@ -12,7 +12,8 @@ static const struct column heap_columns[] = {
      SUM_OF(struct heap_row, counted.requested_bytes)},
     {"peak_bytes", "bytes", "The most usable bytes that were live at one time.",
      INTEGER_FORMULA("max(either(peak_seen_bytes, 0), live_bytes)"), .greatest = true},
-    {"peak_error_bytes", "bytes", "The true peak is within this of peak_bytes; 0 with one thread.",
+    {"peak_error_bytes", "bytes", 
+     "The true peak is within this of peak_bytes; 0 with `heap` and one thread.",
      MAX_OF(struct heap_row, peak_error_bytes)},
     {"live_bytes", "bytes", "Usable bytes live at the end.",
      SUM_OF(struct heap_row, counted.live_bytes), ARRAY(2, struct heap_counts)},
@@ -34,12 +35,20 @@ static const struct column heap_columns[] = {
      "handlers and destructors.",
      INTEGER_FORMULA("live_bytes + shutdown_bytes")},
     {"kept_error_bytes", "bytes",
-     "The true figure is within this of kept_bytes; 0 unless an interpreter shut down.",
+     "The true figure is within this of kept_bytes; with `heap`, 0 unless an interpreter shut down.",
      SUM_OF(struct heap_row, kept_error_bytes)},
     {"work_end_ns", "ns",
      "When that was, from the start of the process. If it is empty, kept_bytes is live_bytes.",
      MAX_OF(struct heap_row, work_end_ns)},
     {"shutdown_bytes", "", "", SUM_OF(struct heap_row, shutdown_bytes), .hidden = true},
+    {"samples", "",
+     "Empty if the row is exact. With `heap-sampled`, the blocks from which its bytes are "
+     "estimated.",
+     SUM_OF(struct heap_row, samples), .optional = true},
+    {"live_error_bytes", "bytes", "With `heap-sampled`, the truth is within this of live_bytes.",
+     SUM_OF(struct heap_row, live_error_bytes), .optional = true},
+    {"requested_error_bytes", "bytes", "The same for requested_bytes.",
+     SUM_OF(struct heap_row, requested_error_bytes), .optional = true},
 };
 
 static const struct column size_columns[] = {
@@ -60,7 +69,8 @@ static const struct column thread_columns[] = {
 static const struct table_declaration tables[] = {
     THREAD_TABLE(thread_columns),
     {"heap", "A row for each process image.", COLUMNS(heap_columns),
-     .hints = "counters heap; one-row; heap-level peak_bytes; rank 20; "
+     .hints = "counters heap,heap-sampled; one-row; heap-level peak_bytes; rank 20; "
+              "bounded-if-sampled peak_bytes live_bytes kept_bytes requested_bytes; "
               "diff peak_bytes live_bytes allocations requested_bytes kept_bytes; "
               "limit peak_bytes 64KiB; "
               "limit live_bytes 64KiB; limit sum(allocations) 100; "

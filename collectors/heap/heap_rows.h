@@ -30,6 +30,10 @@ struct heap_row {
     _Atomic cell shutdown_bytes; /* how far the live bytes have fallen since the work ended */
     cell kept_error_bytes;
     cell work_end_ns;
+    /* These are unknown but under `heap-sampled`. */
+    cell samples;
+    cell live_error_bytes;
+    cell requested_error_bytes;
 };
 
 extern struct row_store heap_store;

@@ -23,7 +23,7 @@ _Static_assert(POISSON_WEIGHT_SHIFT == LEDGER_WEIGHT_SHIFT, "weights go into the
 
 static struct option_entry sample_bytes = {
     "PERFSHIM_SAMPLE_BYTES",
-    "Mean bytes between stack samples. A block this large is always taken, so 1 takes them all.",
+    "Mean bytes between heap samples. A block this large is always taken, so 1 takes them all.",
     OPTION_BYTES,
     "512k",
     .least = 1,
@@ -129,42 +129,62 @@ void heap_stacks_untrack_pages(const struct tracked_block *sample, int64_t usabl
 }
 
 /* In a forked child, the row of an inherited block is scratch memory. */
+void heap_stacks_count_free_at(uint32_t clock, const struct tracked_block *sample, int64_t usable)
+{
+    change_live(sample, usable, -1);
+    if (clock - sample->allocated_at < SHORT_LIFE_BYTES && collector_is_on(&stacks_collector)) {
+        ledger_add(&sample->row->short_lived_weight, (int64_t)sample->weight);
+    }
+}
+
 void heap_stacks_count_free(const struct heap_thread *state, const struct tracked_block *sample,
                             int64_t usable)
 {
-    change_live(sample, usable, -1);
-    if (allocation_clock(state) - sample->allocated_at < SHORT_LIFE_BYTES &&
-        collector_is_on(&stacks_collector)) {
-        ledger_add(&sample->row->short_lived_weight, (int64_t)sample->weight);
+    heap_stacks_count_free_at(allocation_clock(state), sample, usable);
+}
+
+bool heap_stacks_take_sample(const struct heap_allocation *allocation, struct tracked_block *sample)
+{
+    static struct warning untracked;
+    int64_t size = allocation->size;
+    uint64_t weight = sample->weight;
+    struct ledger_row *row =
+        collector_is_on(&stacks_collector)
+            ? ledger_row_here(&heap_ledger, &allocation->from, size < MINOR_BYTES)
+            : NULL;
+    if (row) {
+        ledger_add(&row->samples, 1);
+        ledger_add(&row->weight, (int64_t)weight);
+        ledger_add(&row->requested_bytes, poisson_bytes(weight, size));
+        ledger_add(&row->requested_variance, poisson_variance(weight, size, LEDGER_VARIANCE_SHIFT));
+    } else if (!heap_is_sampled()) {
+        return false;
     }
+    sample->row = row;
+    if (!tracked_blocks_add(sample)) {
+        warning_repeat_loss(
+            &untracked, 1, "stacks", heap_is_sampled() ? "heap*" : "heap_stacks",
+            "a sampled block could not be followed, and is missing from the live bytes");
+        return false;
+    }
+    if (row) {
+        change_live(sample, allocation->usable, 1);
+        heap_stacks_track_pages(sample, allocation->usable);
+    }
+    return true;
 }
 
 static void take_sample(struct heap_thread *state, const struct heap_allocation *allocation,
                         uint64_t weight)
 {
-    static struct warning untracked;
-    int64_t size = allocation->size;
-    struct ledger_row *row =
-        collector_is_on(&stacks_collector)
-            ? ledger_row_here(&heap_ledger, &allocation->from, size < MINOR_BYTES)
-            : NULL;
-    if (!row) {
-        return;
-    }
-    ledger_add(&row->samples, 1);
-    ledger_add(&row->weight, (int64_t)weight);
-    ledger_add(&row->requested_bytes, poisson_bytes(weight, size));
-    ledger_add(&row->requested_variance, poisson_variance(weight, size, LEDGER_VARIANCE_SHIFT));
-    struct tracked_block sample = {allocation->block, row, weight,
+    struct tracked_block sample = {allocation->block, NULL, weight,
                                    .allocated_at = allocation_clock(state)};
-    if (!tracked_blocks_add(&sample)) {
-        warning_repeat_loss(
-            &untracked, 1, "stacks", "heap_stacks",
-            "a sampled block could not be followed, and is missing from the live bytes");
-        return;
-    }
-    change_live(&sample, allocation->usable, 1);
-    heap_stacks_track_pages(&sample, allocation->usable);
+    heap_stacks_take_sample(allocation, &sample);
+}
+
+void heap_stacks_measure_pages(void)
+{
+    held_ranges_measure(&large_blocks, false);
 }
 
 /* Runs before the new block is sampled, since its pages cannot be resident yet. */
@@ -206,10 +226,11 @@ void heap_stacks_maybe_sample(struct heap_thread *state, const struct heap_alloc
 void heap_stacks_limit_gap(int64_t most_bytes)
 {
     int64_t gap = smaller(option_number(&sample_bytes), most_bytes);
-    if (!stacks_collector.selected || gap == heap_stacks_mean_gap) {
+    if (!(stacks_collector.selected || heap_is_sampled()) || gap == heap_stacks_mean_gap) {
         return;
     }
     heap_stacks_mean_gap = gap;
+    heap_sampled_redraw();
     for (struct thread *thread = thread_newest(); thread; thread = thread->older) {
         struct heap_thread *state = thread_peek(thread, &heap_slot);
         if (state && state->serial != 0) {
@@ -217,6 +238,11 @@ void heap_stacks_limit_gap(int64_t most_bytes)
             __atomic_store_n(&state->fast->bytes_until_sample, 0, __ATOMIC_RELAXED);
         }
     }
+}
+
+void heap_stacks_read_gap(void)
+{
+    heap_stacks_mean_gap = option_number(&sample_bytes);
 }
 
 static bool is_another_collector(const char *name)
@@ -232,8 +258,10 @@ static void start(void)
         return;
     }
     stack_start();
-    sample_seed_start();
-    heap_stacks_mean_gap = option_number(&sample_bytes);
+    if (!heap_is_sampled()) {
+        sample_seed_start();
+        heap_stacks_read_gap();
+    }
     if (heap_stacks_mean_gap == 1 && next_allocator.has_glibc_headers) {
         tracked_blocks_expect_all();
     }
@@ -243,7 +271,9 @@ static void after_fork(struct thread *inherited, struct thread *inherited_newest
 {
     (void)inherited_newest;
     const struct heap_thread *forker = inherited ? thread_peek(inherited, &heap_slot) : NULL;
-    sample_seed_after_fork(forker ? forker->fork_number : 0);
+    if (!heap_is_sampled()) {
+        sample_seed_after_fork(forker ? forker->fork_number : 0);
+    }
     ledger_forget(&heap_ledger);
     held_ranges_forget(&large_blocks);
 }

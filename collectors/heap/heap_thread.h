@@ -8,6 +8,7 @@
 #pragma once
 
 #include "collectors/heap/heap_rows.h"
+#include "collectors/heap/heap_sampled.h"
 #include "collectors/heap/next_allocator.h"
 #include "shim/base/sanitizer.h"
 #include "shim/base/signal_safe.h"
@@ -151,10 +152,10 @@ static inline bool heap_is_tracked(void)
     return (collector_is_on(&heap_collector) || heap_collector.selected) && !sanitizer_is_present();
 }
 
-/* This thread's state, with a row; NULL if the heap is not tracked. */
+/* This thread's state, with a row; NULL if the heap is not tracked, or only sampled. */
 static inline struct heap_thread *heap_thread_current(void)
 {
-    struct thread *thread = heap_is_tracked() ? thread_current() : NULL;
+    struct thread *thread = heap_is_tracked() && !heap_is_sampled() ? thread_current() : NULL;
     if (!thread) {
         return NULL;
     }

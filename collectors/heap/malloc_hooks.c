@@ -112,6 +112,9 @@ count_and_sample(struct heap_thread *state, void *block, size_t size, int64_t us
 
 __attribute__((noinline)) static void *count_on_slow_path(void *block, size_t size)
 {
+    if (heap_is_sampled()) {
+        return heap_sampled_count_allocation(block, size, -1);
+    }
     struct heap_thread *state = thread_to_charge(block);
     if (state) {
         if (next_allocator.has_glibc_headers && glibc_chunk_is_mapped(block)) {
@@ -124,6 +127,11 @@ __attribute__((noinline)) static void *count_on_slow_path(void *block, size_t si
 
 void heap_count_other_allocation(void *block, size_t size, int64_t usable)
 {
+    if (heap_is_sampled()) {
+        tracked_blocks_not_glibcs = block;
+        heap_sampled_count_allocation(block, size, usable);
+        return;
+    }
     struct heap_thread *state = thread_to_charge(block);
     if (state) {
         tracked_blocks_not_glibcs = block;
@@ -170,6 +178,10 @@ __attribute__((noinline)) void *heap_count_allocation(void *block, size_t size)
 
 __attribute__((noinline)) static void free_on_slow_path(void *block)
 {
+    if (heap_is_sampled()) {
+        heap_sampled_count_free(block);
+        return;
+    }
     struct heap_release release = heap_release_begin(block);
     heap_release_commit(&release);
 }
@@ -211,6 +223,10 @@ struct heap_release heap_release_begin_sized(void *block, int64_t usable)
 void heap_release_commit(const struct heap_release *release)
 {
     const struct tracked_block *tracked = &release->tracked;
+    if (heap_is_sampled()) {
+        heap_sampled_count_release(tracked, release->usable_bytes);
+        return;
+    }
     struct heap_thread *state = tracked->is_own ? NULL : heap_thread_current();
     if (!state) {
         return;
@@ -236,22 +252,53 @@ void heap_release_cancel(const struct heap_release *release)
  * this process is not counted. A sanitizer then sees the true caller, which it relies on. */
 #define DECLARE_COUNTING(result, name, parameters, arguments) \
     static result counting_##name parameters;
-#define POINT_AT_COUNTING(result, name, parameters, arguments) .name = counting_##name,
-#define POINT_AT_NEXT(result, name, parameters, arguments) entries.name = next_allocator.name;
+#define POINT_AT_NEXT(result, name, parameters, arguments) heap_entries.name = next_allocator.name;
 #define DEFINE_EXPORT(result, name, parameters, arguments) \
     EXPORT result name parameters                          \
     {                                                      \
         ASSERT(thread_may_allocate());                     \
-        return entries.name arguments;                     \
+        return heap_entries.name arguments;                \
     }
 
 EACH_ALLOCATING_FUNCTION(DECLARE_COUNTING)
+static void counting_free(void *block);
 
-static struct {
-    EACH_ALLOCATING_FUNCTION(DECLARE_POINTER)
-} entries = {EACH_ALLOCATING_FUNCTION(POINT_AT_COUNTING)};
+/* Only these two read the filter before a block has been tracked, so the first call prepares it. */
+static void *first_realloc(void *block, size_t size);
+static void first_free(void *block);
+
+struct heap_entries heap_entries = {
+    .malloc = counting_malloc,
+    .calloc = counting_calloc,
+    .realloc = first_realloc,
+    .memalign = counting_memalign,
+    .aligned_alloc = counting_aligned_alloc,
+    .posix_memalign = counting_posix_memalign,
+    .valloc = counting_valloc,
+    .pvalloc = counting_pvalloc,
+    .free = first_free,
+};
+
+static void *first_realloc(void *block, size_t size)
+{
+    tracked_filter_prepare();
+    __sync_bool_compare_and_swap(&heap_entries.realloc, first_realloc, counting_realloc);
+    return counting_realloc(block, size);
+}
+
+static void first_free(void *block)
+{
+    tracked_filter_prepare();
+    __sync_bool_compare_and_swap(&heap_entries.free, first_free, counting_free);
+    counting_free(block);
+}
 
 EACH_ALLOCATING_FUNCTION(DEFINE_EXPORT)
+
+EXPORT void free(void *block)
+{
+    heap_entries.free(block);
+}
 
 /* Undoes the caller's subtraction from the countdown, which must stay at most 0 when disabled. */
 __attribute__((noinline)) static void *leave_fast_path(void *block, size_t size)
@@ -262,6 +309,7 @@ __attribute__((noinline)) static void *leave_fast_path(void *block, size_t size)
     }
     if (!heap_is_tracked()) {
         EACH_ALLOCATING_FUNCTION(POINT_AT_NEXT)
+        heap_entries.free = next_allocator.free;
         return block;
     }
     fast->bytes_until_sample = fast->owner ? fast->bytes_until_sample + (int64_t)size : 0;
@@ -347,9 +395,9 @@ static void *foreign_calloc(size_t count, size_t size)
 
 static void use_foreign_entries(void)
 {
-    if (entries.malloc == counting_malloc) {
-        entries.malloc = foreign_malloc;
-        entries.calloc = foreign_calloc;
+    if (heap_entries.malloc == counting_malloc) {
+        heap_entries.malloc = foreign_malloc;
+        heap_entries.calloc = foreign_calloc;
     }
 }
 
@@ -397,7 +445,7 @@ __attribute__((noinline)) static void free_on_foreign_path(void *block,
     }
 }
 
-EXPORT void free(void *block)
+static void counting_free(void *block)
 {
     struct heap_fast_state *fast = thread_locals.heap_fast_state;
     if (UNLIKELY(!frees_on_fast_path(fast, block))) {

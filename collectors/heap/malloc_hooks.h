@@ -2,7 +2,15 @@
  */
 #pragma once
 
+#include "collectors/heap/heap_sampled.h"
+#include "collectors/heap/next_allocator.h"
 #include "collectors/heap/tracked_blocks.h"
+
+/* Where each export jumps. */
+extern INTERNAL struct heap_entries {
+    EACH_ALLOCATING_FUNCTION(DECLARE_POINTER)
+    void (*free)(void *block);
+} heap_entries;
 
 /* An allocator's `new` may or may not call the hooked `malloc`, and likewise `delete`. These let
  * the outer hook avoid counting twice, without a guard that an exception would leave set. */
@@ -12,6 +20,13 @@ struct heap_latest {
 };
 
 extern INTERNAL _Thread_local struct heap_latest heap_latest;
+
+/* Before a call that may reach the hooked `malloc`. */
+static inline void heap_latest_clear(void)
+{
+    heap_latest.allocated = NULL;
+    heap_sampler_leave_fast_path();
+}
 
 /* Call it after the allocator has returned `block`, not NULL. Returns that, for a tail call. */
 void *heap_count_allocation(void *block, size_t size);

@@ -199,7 +199,7 @@ static bool begin_release(const struct allocator *allocator, void *block,
 
 static void forward(const struct allocator *allocator, struct hook_call *call)
 {
-    heap_latest.allocated = NULL;
+    heap_latest_clear();
     if (!allocator->is_malloc) {
         enter_allocator();
     }
@@ -301,7 +301,7 @@ static void *allocate_quickly(struct hook_binding *binding, size_t size, uintptr
     if (!takes_short_cut(binding)) {
         return handle_arguments(binding, size, second, third);
     }
-    heap_latest.allocated = NULL;
+    heap_latest_clear();
     void *block = ((void *(*)(size_t, uintptr_t, uintptr_t))binding->real)(size, second, third);
     return block && block != heap_latest.allocated ? heap_count_allocation(block, size) : block;
 }

@@ -6,12 +6,14 @@
 #include "shim/base/lookup.h"
 #include "shim/base/memory.h"
 
-#include <string.h>
+#include <errno.h>
+#include <sys/mman.h>
 
 #define SHARD_COUNT 16
 #define SLOTS_PER_LINE 64
 #define FIRST_CAPACITY 16
 #define SMALL_TABLE_BYTES 4096
+#define LARGEST_PAGE_BYTES 65536
 
 /* Open addressing, with NULL for an empty slot. */
 struct block_table {
@@ -30,7 +32,20 @@ static struct shard {
 static _Atomic bool uses_map;
 _Thread_local const void *tracked_blocks_not_glibcs;
 
-uint8_t tracked_filter[TRACKED_FILTER_SLOTS] = {UINT8_MAX};
+uint8_t tracked_filter[TRACKED_FILTER_SLOTS];
+
+/* One sample would otherwise make a whole huge page resident. */
+void tracked_filter_prepare(void)
+{
+    if (tracked_filter[0] == UINT8_MAX) {
+        return;
+    }
+    int saved_errno = errno;
+    uintptr_t start = ((uintptr_t)tracked_filter | (LARGEST_PAGE_BYTES - 1)) + 1;
+    madvise((void *)start, TRACKED_FILTER_SLOTS - LARGEST_PAGE_BYTES, MADV_NOHUGEPAGE);
+    errno = saved_errno;
+    __atomic_store_n(&tracked_filter[0], UINT8_MAX, __ATOMIC_RELAXED);
+}
 
 /* When every block is tracked, they are kept in a map with an entry for each address that glibc can
  * return. That beats a hash table: neighbours in the heap are neighbours here, so it misses the
@@ -90,13 +105,23 @@ static struct shard *shard_of(const void *address)
                            SHARD_COUNT)];
 }
 
-/* A saturated slot stays saturated, which only costs time. */
+static void saturate_in_filter(const void *address)
+{
+    uint8_t *count = &tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)];
+    if (*count != UINT8_MAX) {
+        __atomic_store_n(count, UINT8_MAX, __ATOMIC_RELAXED);
+    }
+}
+
+/* A saturated slot stays saturated, which only costs time. Saturating takes no lock, and is the
+ * only way in which the exchange can fail. */
 static void count_in_filter(const void *address, int change)
 {
     ASSERT(lock_is_held(&shard_of(address)->lock));
     uint8_t *count = &tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)];
-    if (*count != UINT8_MAX) {
-        *count = (uint8_t)(*count + change);
+    uint8_t seen = __atomic_load_n(count, __ATOMIC_RELAXED);
+    if (seen != UINT8_MAX) {
+        __sync_bool_compare_and_swap(count, seen, (uint8_t)(seen + change));
     }
 }
 
@@ -169,7 +194,6 @@ static bool grow(struct shard *shard)
 
 void tracked_blocks_expect_all(void)
 {
-    memset(tracked_filter, UINT8_MAX, sizeof tracked_filter);
     uses_map = true;
 }
 
@@ -199,13 +223,16 @@ bool tracked_blocks_add(const struct tracked_block *block)
     if (!entry) {
         return add_to_shard(block);
     }
+    saturate_in_filter(block->address);
     *entry = (struct map_entry){block->row, block->allocated_at};
     return true;
 }
 
 void tracked_blocks_mark(void *address)
 {
-    if (!uses_map) {
+    if (uses_map) {
+        saturate_in_filter(address);
+    } else {
         add_to_shard(&(struct tracked_block){.address = address});
     }
 }
@@ -255,4 +282,19 @@ bool tracked_blocks_remove(void *address, struct tracked_block *removed)
                                       .allocated_at = entry->allocated_at};
     entry->row = NULL;
     return true;
+}
+
+void tracked_blocks_each(void (*visit)(const struct tracked_block *block))
+{
+    for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
+        if (!shard->table || !lock_take(&shard->lock, LOCK_LEAF)) {
+            continue;
+        }
+        for (size_t i = 0; i <= shard->table->mask; i++) {
+            if (shard->table->slots[i].address) {
+                visit(&shard->table->slots[i]);
+            }
+        }
+        lock_release(&shard->lock);
+    }
 }

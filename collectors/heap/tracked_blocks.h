@@ -10,7 +10,9 @@
 #include <stdint.h>
 
 #define TRACKED_FILTER_SHIFT 6
-#define TRACKED_FILTER_SLOTS 65536
+/* 16 GiB of heap has 32,768 samples, which take under 1% of the slots. Neighbours in the heap are
+ * neighbours here, so a small heap touches few of the pages: one for each 256 KiB. */
+#define TRACKED_FILTER_SLOTS (1 << 22)
 #define TRACKED_FILTER_MASK (TRACKED_FILTER_SLOTS - 1)
 
 struct tracked_block {
@@ -18,12 +20,17 @@ struct tracked_block {
     struct ledger_row *row; /* of the stack that is charged for it, or NULL */
     uint64_t weight;
     uint32_t allocated_at;
+    uint16_t rise_number; /* heap_estimates.c's */
     bool is_own; /* allocated for perfshim, and so left out of the figures */
 };
 
-/* How many tracked blocks fall in each slot. Slot 0 is never 0, which spares `free` two tests: both
- * NULL and a disabled fast state index it. */
+/* How many tracked blocks fall in each slot. Once prepared, slot 0 is never 0, which spares `free`
+ * two tests: both NULL and a disabled fast state index it. */
 extern INTERNAL uint8_t tracked_filter[TRACKED_FILTER_SLOTS];
+
+/* Sets slot 0, which as an initial value would put the whole filter in the library's file. It may
+ * be called again. */
+void tracked_filter_prepare(void);
 
 static inline uintptr_t tracked_filter_slot(const void *address, uintptr_t mask)
 {
@@ -50,3 +57,6 @@ void tracked_blocks_mark(void *address);
 /* Takes the entry out, before the block is freed and its address can come back. False if there
  * was none. */
 bool tracked_blocks_remove(void *address, struct tracked_block *removed);
+
+/* For start-up, before tracked_blocks_expect_all. */
+void tracked_blocks_each(void (*visit)(const struct tracked_block *block));

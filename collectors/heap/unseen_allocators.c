@@ -1,6 +1,7 @@
 #include "collectors/heap/unseen_allocators.h"
 
 #include "collectors/heap/anonymous_rss.h"
+#include "collectors/heap/heap_estimates.h"
 #include "collectors/heap/heap_total.h"
 #include "report/core/base/numbers.h"
 #include "shim/base/loader.h"
@@ -229,7 +230,8 @@ void unseen_allocators_after_fork(void)
 /* The peak stands still while the heap is paused. */
 static int64_t most_heap_bytes(void)
 {
-    return larger(heap_process_peak_bytes(), heap_process_live_bytes());
+    return heap_is_sampled() ? heap_estimates_most_bytes()
+                             : larger(heap_process_peak_bytes(), heap_process_live_bytes());
 }
 
 /* A runtime may have unmapped its heap by now, so this goes by the greatest RSS. */
@@ -254,7 +256,7 @@ static bool much_is_unexplained(void)
 void unseen_allocators_check(void)
 {
     struct rusage usage;
-    if (unseen.what || heap_process_peak_bytes() == CELL_UNKNOWN ||
+    if (unseen.what || most_heap_bytes() == CELL_UNKNOWN ||
         getrusage(RUSAGE_SELF, &usage) != 0 || usage.ru_maxrss < LEAST_UNEXPLAINED_BYTES >> 10) {
         return;
     }

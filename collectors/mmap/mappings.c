@@ -2,6 +2,7 @@
  * that made it accessible. */
 #include "collectors/mmap/mappings.h"
 
+#include "collectors/heap/heap_estimates.h"
 #include "collectors/heap/heap_total.h"
 #include "collectors/mmap/residency.h"
 #include "collectors/shared/stack_memory/held_ranges.h"
@@ -69,7 +70,11 @@ static void end_change(void)
     publish_totals();
     int64_t held_bytes = mapped.held_bytes;
     lock_release(&mapped.lock);
-    heap_total_update_rise();
+    if (heap_is_sampled()) {
+        heap_estimates_update_rise();
+    } else {
+        heap_total_update_rise();
+    }
     if (held_bytes >= (int64_t)STATE_TENTATIVE_WORK * STATE_BYTES_PER_UNIT_OF_WORK) {
         state_note_work(STATE_TENTATIVE_WORK);
     }

@@ -1,5 +1,6 @@
 /* What the Python package in shim/python calls through ctypes, beyond perfshim.h. The two are
  * released together, so these are no public interface. */
+#include "collectors/heap/heap_estimates.h"
 #include "collectors/heap/heap_stacks.h"
 #include "collectors/heap/heap_total.h"
 #include "collectors/heap/unseen_allocators.h"
@@ -9,6 +10,7 @@
 #include "shim/stacks/stack.h"
 
 #define SAMPLES_IN_LIMIT 16
+#define SAMPLES_IN_ESTIMATED_LIMIT 1024 /* for an error of 10% */
 #define LEAST_GAP_BYTES 1024
 
 EXPORT uint64_t perfshim_range_start(const char *name)
@@ -27,10 +29,22 @@ EXPORT void perfshim_range_end(uint64_t range)
  * ends, the heap is sampled densely enough to find the holders of `limit_bytes`. */
 EXPORT void perfshim_rise_begin(int64_t limit_bytes)
 {
-    if (thread_current()) {
+    if (!thread_current()) {
+        return;
+    }
+    if (heap_is_sampled()) {
+        heap_stacks_limit_gap(larger(limit_bytes / SAMPLES_IN_ESTIMATED_LIMIT, 1));
+        heap_estimates_open_rise();
+    } else {
         heap_stacks_limit_gap(larger(limit_bytes / SAMPLES_IN_LIMIT, LEAST_GAP_BYTES));
         heap_total_open_rise();
     }
+}
+
+/* The latest rise is within this of the truth. It is 0 unless the heap is only sampled. */
+EXPORT int64_t perfshim_rise_error(void)
+{
+    return heap_is_sampled() ? heap_estimates_rise_error_bytes() : 0;
 }
 
 static const char *why_rise_is_unknown(bool was_open)

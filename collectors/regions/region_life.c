@@ -93,7 +93,7 @@ struct region_thread *region_thread_prepare(struct thread *thread)
     /* A paused heap gives no meter, so each begin must ask for one again. */
     state->needs_slow_path = !collector_is_on(&region_collector) || resource_collector.selected ||
                              trace_collector.selected ||
-                             (!state->tree.heap && collector_is_selected("heap"));
+                             (!state->tree.heap && heap_collector.selected && !heap_is_sampled());
     return state;
 }
 

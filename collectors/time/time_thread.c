@@ -54,7 +54,7 @@ static struct time_thread *prepare(struct thread *thread)
     }
     cell_add(&row->wall_ns, 0);
     cell_add(&row->cpu_ns, 0);
-    if (collector_is_selected("heap")) {
+    if (collector_is_selected("heap") && !collector_is_selected("heap-sampled")) {
         /* A thread that never calls malloc has no heap row, and its counts are 0, not unknown. */
         cell_add(&row->absent, 0);
     }

@@ -52,6 +52,8 @@
  * that standard error, or by a column's own, such as live_error_bytes for live_bytes:
  *
  * estimates GLOB...      Columns that are such estimates, in a table with only their own errors.
+ * bounded-if-sampled GLOB...  Columns that are exact in a row whose `samples` is empty. In any
+ *                        other they are estimates, and their own errors are bounds.
  * exact GLOB...          Columns that `check` takes as exact all the same.
  * level GLOB...          Columns that can fall, as live bytes do; the others are running sums.
  *

@@ -40,7 +40,8 @@ static void select_defaults(void)
 static void select_all(bool selected)
 {
     REGISTRY_EACH(collector, entry) {
-        (*entry)->selected = selected || !(*entry)->name;
+        bool is_wanted = !(*entry)->replaces_need || (*entry)->selected;
+        (*entry)->selected = (selected && is_wanted) || !(*entry)->name;
     }
 }
 
@@ -84,6 +85,22 @@ static const char *nearest_name(struct text_span item)
     return nearest;
 }
 
+/* A sign may stand apart from its name, as in "+ passes". `sign` is 0 if there is none. */
+static bool next_name(struct text_span *list, struct text_span *item, char *sign)
+{
+    *sign = '\0';
+    while (typed_text_next_item(list, ",; \t", item)) {
+        if (item->start[0] == '+' || item->start[0] == '-') {
+            *sign = item->start[0];
+            *item = (struct text_span){item->start + 1, item->length - 1};
+        }
+        if (item->length > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* It also declares every table, so that the recording describes all of their columns. */
 static void show_help(void)
 {
@@ -99,6 +116,24 @@ static void show_help(void)
     rows_declare_all();
 }
 
+/* True if the list adds a collector that replaces `collector`, and does not remove it again. */
+static bool list_replaces(const struct collector *collector)
+{
+    struct text_span list = typed_text_of(option_text(&counters));
+    struct text_span item;
+    char sign = '\0';
+    bool is_replaced = false;
+    while (next_name(&list, &item, &sign)) {
+        REGISTRY_EACH(collector, entry) {
+            if ((*entry)->replaces_need && needed_by(*entry) == collector &&
+                typed_text_equals(item, (*entry)->name)) {
+                is_replaced = sign != '-';
+            }
+        }
+    }
+    return is_replaced;
+}
+
 /* "off" and "on" count only as the whole value: "heap off" may not mean that all are off. */
 static bool apply_item(struct text_span item, bool removing, bool is_alone)
 {
@@ -108,7 +143,9 @@ static bool apply_item(struct text_span item, bool removing, bool is_alone)
     }
     struct collector *collector = collector_named(name);
     if (collector && removing) {
-        remove_with_dependents(collector);
+        if (!list_replaces(collector)) {
+            remove_with_dependents(collector);
+        }
     } else if (collector) {
         add(collector);
     } else if (typed_text_equals(item, "time")) {
@@ -135,21 +172,13 @@ static bool apply_item(struct text_span item, bool removing, bool is_alone)
     return true;
 }
 
-/* A sign may stand apart from its name, as in "+ passes". */
 static void apply_list(struct text_span list)
 {
     struct text_span item;
     char sign = '\0';
     bool first = true;
     select_defaults();
-    while (typed_text_next_item(&list, ",; \t", &item)) {
-        if (item.start[0] == '+' || item.start[0] == '-') {
-            sign = item.start[0];
-            item = (struct text_span){item.start + 1, item.length - 1};
-        }
-        if (item.length == 0) {
-            continue;
-        }
+    while (next_name(&list, &item, &sign)) {
         if (first && !sign) {
             select_all(false);
         }
@@ -158,7 +187,6 @@ static void apply_list(struct text_span list)
             return;
         }
         first = false;
-        sign = '\0';
     }
 }
 

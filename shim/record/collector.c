@@ -46,12 +46,23 @@ void collectors_deselect_all(void)
     }
 }
 
+bool collector_is_replaced(const struct collector *collector)
+{
+    EACH_SELECTED(entry, replaces_need) {
+        if (collector_named((*entry)->needs) == collector) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void collectors_list_selected(char *list, size_t capacity)
 {
     char *end = list;
     *end = '\0';
     EACH_SELECTED(entry, name) {
-        if ((size_t)(end - list) + strlen((*entry)->name) + sizeof "," <= capacity) {
+        if (!collector_is_replaced(*entry) &&
+            (size_t)(end - list) + strlen((*entry)->name) + sizeof "," <= capacity) {
             end = stpcpy(stpcpy(end, end == list ? "" : ","), (*entry)->name);
         }
     }
@@ -87,6 +98,9 @@ void collectors_switch(const char *list, bool on)
     struct text_span item;
     while (typed_text_next_item(&rest, ", ", &item)) {
         const struct collector *collector = find(item);
+        if (collector && collector->replaces_need && collector->selected) {
+            collector = collector_named(collector->needs);
+        }
         if (collector || typed_text_equals(item, "all")) {
             switch_with_dependents(collector, on);
         } else if (typed_text_equals(item, "time")) {

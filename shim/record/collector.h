@@ -24,6 +24,9 @@ struct collector {
      * and hooks test it with collector_is_on. */
     _Atomic bool on;
     const char *needs;   /* a collector that comes with this one, and takes it along if removed */
+    /* It is another way of doing the work of `needs`. That stays selected, and pauses with it, but
+     * is not listed, and cannot be removed while this one is asked for. `all` leaves it out. */
+    bool replaces_need;
     bool is_in_time_set; /* `time` stands for it, and it is on by default under `perfshim run` */
 
     /* Before the recording has a file, for a row that no recording may lack. It runs on the
@@ -70,6 +73,9 @@ void collector_give_up(struct collector *collector);
 /* The collector of this name, in any letter case, or NULL. */
 struct collector *collector_named(const char *name);
 bool collector_is_selected(const char *name);
+
+/* True if a selected collector has it as its `needs`, with `replaces_need`. */
+bool collector_is_replaced(const struct collector *collector);
 
 /* Writes the names of the selected collectors, joined by commas. */
 void collectors_list_selected(char *list, size_t capacity);
