@@ -1,5 +1,6 @@
 #include "collectors/regions/region_rows.h"
 
+#include "collectors/heap/heap_sampled.h"
 #include "collectors/shared/metrics/api_cache.h"
 #include "report/core/histogram.h"
 
@@ -145,6 +146,10 @@ bool region_stats_read(const char *path, struct perfshim_stats *stats)
     bool found = search.time.moments.count > 0 && !search.arena.failed;
     if (found) {
         describe_time(&search.time, stats);
+        if (heap_is_sampled()) {
+            stats->allocations = stats->frees = stats->requested_bytes = -1;
+            stats->heap_rise_bytes = stats->heap_delta_bytes = -1;
+        }
     } else {
         *stats = (struct perfshim_stats){0};
     }

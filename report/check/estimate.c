@@ -51,8 +51,8 @@ struct estimate estimate_of(const struct profile *profile, const struct table *t
     } else if (is_percentile(column)) {
         bound_percentile(&estimate, table, row, column);
     } else {
-        estimate.below = heap_error;
-        estimate.above = heap_error;
+        estimate.below = fmaxl(heap_error, sampling_bound(table, row, column));
+        estimate.above = estimate.below;
     }
     return estimate;
 }

@@ -9,6 +9,7 @@
 #include "report/lines/lines.h"
 #include "report/runs/completeness.h"
 #include "report/runs/hints.h"
+#include "report/stacks/sampling.h"
 
 #include <math.h>
 
@@ -44,6 +45,7 @@ struct limit_check {
     GHashTable *baseline_programs_without_counter;
     int64_t baseline_missing_ranks;
     bool baseline_has_loss; /* of this figure, by damage or by a warning */
+    bool is_waived;
     bool may_lack_table_by_loss;
     size_t compared;
     size_t counts[VERDICTS];
@@ -358,6 +360,9 @@ static void add_rows(struct limit_check *check, struct run_state *state,
 {
     const struct limit *limit = check->limit;
     size_t rows_before = state->rows;
+    /* A default limit is not for a count that the user has chosen to go without. */
+    check->is_waived |= limit->is_optional && sampling_replaces_counts(table) &&
+                        isnan(cells_sum(table, limit->column));
     EACH_ROW(table, row) {
         if (hides_rows(check, table, row)) {
             note_incomplete(state, g_strdup_printf("%s has rows past a cap", process->name));
@@ -500,7 +505,8 @@ void limit_check_finish(struct limit_check *check, GPtrArray *outcomes)
     add_merged(check, &check->baseline, remember_row);
     add_merged(check, &check->run, check_row);
     bool baseline_lost_it = check->baseline_has_loss && check->run.rows > 0;
-    if (limit->is_optional && check->baseline.rows == 0 && !baseline_lost_it) {
+    if (check->is_waived ||
+        (limit->is_optional && check->baseline.rows == 0 && !baseline_lost_it)) {
         return;
     }
     check_sum(check);

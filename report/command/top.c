@@ -6,6 +6,7 @@
 #include "report/cli/human.h"
 #include "report/runs/row_filter.h"
 #include "report/runs/run_search.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/summary.h"
 
 #include <curses.h>
@@ -46,6 +47,7 @@ struct reading {
     long double mapped_bytes;
     long double peak_bytes;
     long double peak_error_bytes;
+    const char *mark; /* "~" if the heap's figures are estimates */
     long double threads_waiting;
     long double counts[COUNTED_KINDS];
 };
@@ -96,6 +98,7 @@ static void take_reading(const struct process *process, const struct profile *pr
         .mapped_bytes = cells_sum(profile_table(profile, "mmap_stacks"), "live_bytes"),
         .peak_bytes = cells_sum(heap, "peak_bytes"),
         .peak_error_bytes = cells_sum(heap, "peak_error_bytes"),
+        .mark = sampling_replaces_counts(heap) ? "~" : "",
         .counts[ALLOCATIONS] = cells_sum(heap, "allocations"),
         .counts[REQUESTED_BYTES] = cells_sum(heap, "requested_bytes"),
         .counts[LAUNCHES] = cells_sum(profile_table(profile, "gpu_kernels"), "launches"),
@@ -145,14 +148,15 @@ static void add_line(struct grid *grid, const struct reading *now, const struct 
     grid_text(grid, SHARE(rates[CPU_NS], 1e9L));
     grid_text(grid, SHARE(rates[MAIN_WAIT_NS] > 1e9L ? 1e9L : rates[MAIN_WAIT_NS], 1e9L));
     grid_text(grid, COUNT(now->threads_waiting));
-    grid_cell(grid, STYLE_STRONG, "%s", BYTES(now->live_bytes));
+    grid_cell(grid, STYLE_STRONG, "%s%s", now->mark, BYTES(now->live_bytes));
     grid_cell(grid, STYLE_STRONG, "%s", BYTES(now->mapped_bytes > 0 ? now->mapped_bytes : NAN));
-    grid_text(grid, BYTES((held_bytes(now) - held_bytes(before)) / seconds));
-    grid_cell(grid, STYLE_PLAIN, "%s%s", BYTES(now->peak_bytes),
+    grid_cell(grid, STYLE_PLAIN, "%s%s", now->mark,
+ BYTES((held_bytes(now) - held_bytes(before)) / seconds));
+    grid_cell(grid, STYLE_PLAIN, "%s%s%s", now->mark, BYTES(now->peak_bytes),
               BYTES_ERROR(now->peak_bytes, now->peak_error_bytes));
     grid_text(grid, BYTES(resident_bytes_of(process)));
     grid_text(grid, COUNT(rates[ALLOCATIONS]));
-    grid_text(grid, BYTES(rates[REQUESTED_BYTES]));
+    grid_cell(grid, STYLE_PLAIN, "%s%s", now->mark, BYTES(rates[REQUESTED_BYTES]));
     grid_text(grid, COUNT(rates[LAUNCHES]));
     grid_text(grid, process->program);
 }

@@ -237,6 +237,8 @@ static void add_side(struct comparison *comparison, const struct table *table, e
             pair->variance += timing_variance(table, row, column->name);
         } else if (strcmp(column->name, "peak_bytes") == 0) {
             pair->bound += fmaxl(cells_number(table, row, "peak_error_bytes"), 0);
+        } else {
+            pair->bound += sampling_bound(table, row, column->name);
         }
     }
 }

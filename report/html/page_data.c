@@ -10,6 +10,7 @@
 #include "report/html/sweep_data.h"
 #include "report/html/table_data.h"
 #include "report/runs/hints.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/summary.h"
 #include "report/summary/timeline_reading.h"
 
@@ -29,6 +30,7 @@ struct headline {
     const struct column *column;
     bool is_summed; /* over rows and processes; otherwise the greatest */
     long double figure;
+    bool is_estimate;
 };
 
 struct kept_timeline {
@@ -84,6 +86,8 @@ static void keep_timeline(struct gathering *gathering, const struct process *pro
     }
     kept[place] = (struct kept_timeline){peak, table_json_table(timeline, MOST_WINDOWS)};
     json_object_set_new(kept[place].data, "process", safe_string(process->name));
+    json_object_set_new(kept[place].data, "heap_is_sampled",
+                        json_boolean(sampling_replaces_counts(profile_table(profile, "heap"))));
     json_object_set_new(kept[place].data, "holders", holder_data_of(profile, &gathering->frames));
 }
 
@@ -120,6 +124,7 @@ static void visit(const struct process *process, const struct profile *profile, 
         long double greatest =
             is_life ? timeline_cost(profile).wall_ns + start_ns_of(gathering, process)
                     : cells_maximum(table, column);
+        headline->is_estimate |= sampling_replaces_counts(table);
         headline->figure = headline->is_summed
                                ? cells_add(headline->figure, cells_sum(table, column))
                                : fmaxl(headline->figure, greatest);
@@ -143,7 +148,7 @@ static GArray *hinted_headlines(const struct run_set *set)
         int position = declaration_find_column(hint->table, name, strlen(name));
         if (position >= 0) {
             struct headline headline = {hint->text, hint->table, &hint->table->columns[position],
-                                        is_summed, NAN};
+                                        is_summed, .figure = NAN};
             g_array_append_val(headlines, headline);
         }
     }
@@ -165,7 +170,7 @@ static json_t *headlines_of(const struct gathering *gathering, size_t process_co
         long double error = is_heap_peak ? gathering->highest_heap_bytes - figure : 0;
         if (isfinite((double)figure)) {
             json_array_append_new(
-                tiles, json_pack("{ss++ ss sf}", "title", headline->title,
+                tiles, json_pack("{ss+++ ss sf}", "title", headline->is_estimate ? "estimated " : "", headline->title,
                                  of_one ? " of one process" : "", BYTES_ERROR(figure, error),
                                  "unit", headline->column->unit, "value", (double)figure));
         }

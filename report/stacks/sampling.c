@@ -39,16 +39,35 @@ long double sampling_weight(const struct table *table, const struct row *row, co
     return is_count && samples > 0 ? fmaxl(weight, total / samples - 1) : weight;
 }
 
-/* From the column's own error, such as live_error_bytes, or else from `error_percent`. */
+/* Such as live_error_bytes for live_bytes; NaN if there is none. */
+static long double own_error(const struct table *table, const struct row *row, const char *column)
+{
+    const char *suffix = unit_suffix(column);
+    if (!g_str_has_suffix(column, suffix)) {
+        return NAN;
+    }
+    int stem = (int)(strlen(column) - strlen(suffix));
+    g_autofree char *own = g_strdup_printf("%.*s_error%s", stem, column, suffix);
+    return cells_number(table, row, own);
+}
+
+bool sampling_replaces_counts(const struct table *table)
+{
+    return !isnan(cells_sum(table, "samples")) &&
+           hints_find(table->declaration, "bounded-if-sampled");
+}
+
+long double sampling_bound(const struct table *table, const struct row *row, const char *column)
+{
+    bool is_bounded = !isnan(cells_number(table, row, "samples")) &&
+                      hints_include(table->declaration, "bounded-if-sampled", column);
+    return is_bounded ? fmaxl(own_error(table, row, column), 0) : 0;
+}
+
+/* From the column's own error, or else from `error_percent`. */
 long double sampling_variance(const struct table *table, const struct row *row, const char *column)
 {
-    long double error = NAN;
-    const char *suffix = unit_suffix(column);
-    if (g_str_has_suffix(column, suffix)) {
-        int stem = (int)(strlen(column) - strlen(suffix));
-        g_autofree char *own = g_strdup_printf("%.*s_error%s", stem, column, suffix);
-        error = cells_number(table, row, own);
-    }
+    long double error = own_error(table, row, column);
     if (!isnan(error)) {
         return error * error;
     }

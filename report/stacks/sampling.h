@@ -16,3 +16,10 @@ long double sampling_variance(const struct table *table, const struct row *row, 
 
 /* How much one sample adds to `column`, beyond the sampled event itself. */
 long double sampling_weight(const struct table *table, const struct row *row, const char *column);
+
+/* True for a table that is exact in other runs, but here holds estimates and lacks its counts, as
+ * `heap` does under `heap-sampled`. It may be NULL. */
+bool sampling_replaces_counts(const struct table *table);
+
+/* In such a table, how far the truth may be from the figure. */
+long double sampling_bound(const struct table *table, const struct row *row, const char *column);

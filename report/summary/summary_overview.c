@@ -1,6 +1,7 @@
 /* The summary's first lines, its last, and the findings about how processes ended. */
 #include "report/cli/cells.h"
 #include "report/cli/human.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/summary.h"
 #include "report/summary/timeline_reading.h"
 
@@ -100,12 +101,17 @@ static void print_head(struct summary *summary, void *data, struct screen *scree
              state->lacks_wall ? "wall or more" : "wall");
     put_fact(screen, state->cost.cpu_ns, "ns", state->lacks_cpu ? "CPU or more" : "CPU");
     long double peak_bytes = cells_sum(heap, "peak_bytes");
-    put_fact(screen, peak_bytes, "bytes", "peak heap");
+    put_fact(screen, peak_bytes, "bytes",
+             sampling_replaces_counts(heap) ? "estimated peak heap" : "peak heap");
     screen_put(screen, STYLE_PLAIN, "%s",
                BYTES_ERROR(peak_bytes, state->cost.heap_peak_high_bytes - peak_bytes));
     put_fact(screen, state->cost.max_rss_bytes, "bytes",
              state->lacks_rss ? "peak RSS or more" : "peak RSS");
     screen_end_line(screen);
+    if (sampling_replaces_counts(heap)) {
+        screen_line(screen, STYLE_FAINT,
+                    "  The heap was only sampled (heap-sampled), so its figures are estimates.");
+    }
     if (summary->set->count > 1) {
         screen_line(screen, STYLE_FAINT,
                     "  Peaks are those of the largest process; other figures are totals.");

@@ -4,6 +4,7 @@
 #include "report/cli/grid.h"
 #include "report/cli/human.h"
 #include "report/stacks/frame_text.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/rank_spread.h"
 #include "report/summary/summary.h"
 #include "report/summary/timeline_reading.h"
@@ -47,6 +48,7 @@ struct figure {
 };
 
 struct state {
+    long double sampling_error_bytes; /* the greatest of any heap's peak */
     GArray *ranks; /* of struct rank_value: those that were recorded */
     int64_t expected;
     GPtrArray *figures;
@@ -105,6 +107,9 @@ static void visit(struct summary *summary, void *data, const struct process *pro
     struct process_cost cost = timeline_cost(profile);
     g_array_append_vals(state->ranks, &(struct rank_value){process->rank, 0}, 1);
     state->expected = CLAMP(process->ranks, state->expected, INT32_MAX);
+    const struct table *heap = profile_table(profile, "heap");
+    state->sampling_error_bytes =
+        fmaxl(state->sampling_error_bytes, sampling_bound(heap, cells_row(heap, 0), "peak_bytes"));
     add_value(state, HEAP_PEAK, NULL, process, cost.heap_peak_bytes);
     add_value(state, RSS_PEAK, NULL, process, cost.max_rss_bytes);
     add_value(state, ALLOCATIONS, NULL, process, cost.allocations);
@@ -139,13 +144,14 @@ static int by_kind_and_excess(const void *left_item, const void *right_item)
     return compare_numbers(excess_of(right), excess_of(left));
 }
 
-static bool stands_out(const struct figure *figure, double longest_ns)
+static bool stands_out(const struct state *state, const struct figure *figure, double longest_ns)
 {
     if (!(figure->spread.max >= OUTLIER_RATIO * figure->spread.typical)) {
         return false;
     }
     if (!figure->name) {
-        return figure->kind == HEAP_PEAK && excess_of(figure) >= MIN_EXCESS_BYTES;
+        return figure->kind == HEAP_PEAK && 
+ excess_of(figure) >= MIN_EXCESS_BYTES + state->sampling_error_bytes;
     }
     return excess_of(figure) >= fmax(MIN_EXCESS_NS, MIN_EXCESS_SHARE * longest_ns) &&
            !g_regex_match_simple(WAITING, figure->name->text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
@@ -209,7 +215,7 @@ static void find(struct summary *summary, void *data)
     struct finding *findings[FIGURE_KINDS] = {0};
     for (size_t i = 0; i < state->figures->len; i++) {
         const struct figure *figure = state->figures->pdata[i];
-        if (stands_out(figure, longest_ns[figure->kind])) {
+        if (stands_out(state, figure, longest_ns[figure->kind])) {
             add_outliers(summary, figure, &findings[figure->kind]);
         }
     }

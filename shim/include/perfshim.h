@@ -42,7 +42,7 @@ struct perfshim_gate_ {
 typedef uint32_t perfshim_key;
 
 /* The hits of a region that have ended, over all threads. The heap's figures are 0 if the heap is
- * not being counted. */
+ * not being counted, and all five are -1, for unknown, with the counter `heap-sampled`. */
 struct perfshim_stats {
     int64_t hits;
     int64_t total_ns;

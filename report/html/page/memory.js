@@ -20,7 +20,7 @@ function totalSeries(timeline) {
   const rows = rowsOf(timeline);
   const end = start + greatestOf(rows, (row) => row.time_ns + (row.window_ns ?? 0));
   return MEMORY_SERIES.map((series) => ({
-    label: series.label,
+    label: series.label + (timeline.heap_is_sampled && series.column.startsWith("heap_") ? " (estimated)" : ""),
     borderColor: series.colour,
     backgroundColor: series.colour + "33",
     fill: Boolean(series.fill),

@@ -4,6 +4,7 @@
 #include "report/cli/human.h"
 #include "report/runs/completeness.h"
 #include "report/stacks/call_sites.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/timeline_reading.h"
 
 #include <math.h>
@@ -159,6 +160,7 @@ struct memory_account memory_account_read(const struct process *process,
         .heap_peak_bytes = cells_sum(heap, "peak_bytes"),
         .inherited_bytes = known(cells_sum(heap, "inherited_bytes")),
         .heap_peak_error_bytes = cells_sum(heap, "peak_error_bytes"),
+        .about = sampling_replaces_counts(heap) ? "about " : "",
         .max_rss_bytes = max_rss_bytes,
         .has_unseen_allocator =
             completeness_warning(profile_table(profile, "warnings"), "heap", "peak_bytes") != NULL,
@@ -230,7 +232,8 @@ char *memory_account_describe(const struct memory_account *account)
     }
     bool died = strcmp(account->process->ended, "died") == 0;
     g_autoptr(GString) text = g_string_new(NULL);
-    add_part(text, " + ", parts->heap_bytes, "heap", parts->rss_bytes);
+    add_part(text, " + ", parts->heap_bytes, *account->about ? "estimated heap" : "heap",
+             parts->rss_bytes);
     add_part(text, " - ", parts->untouched_bytes,
              died ? "untouched at the last reading" : "untouched", parts->rss_bytes);
     add_part(text, " + ", parts->mapped_bytes, "mmap", parts->rss_bytes);

@@ -25,6 +25,7 @@ struct memory_account {
     const struct process *process;
     long double heap_peak_bytes; /* NaN if the heap was not counted */
     long double heap_peak_error_bytes;
+    const char *about; /* to put before the heap's figures: "about " if they are estimates, or "" */
     long double inherited_bytes; /* of the heap, at a fork */
     long double max_rss_bytes;   /* the kernel's figure; NaN for a process that died or runs */
     bool has_unseen_allocator;

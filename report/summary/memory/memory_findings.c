@@ -72,8 +72,8 @@ static void find_heap_peak(struct summary *summary, const struct memory_account 
     }
     g_autofree char *owner = whose(summary, account);
     struct finding *finding = finding_add(
-        summary, FINDING_NOTE, "heap_peak", "The heap%s peaked at %s%s, and %s held %s of it",
-        owner, BYTES(peak_bytes), BYTES_ERROR(peak_bytes, account->heap_peak_error_bytes),
+        summary, FINDING_NOTE, "heap_peak", "The heap%s peaked at %s%s%s, and %s held %s of it",
+        owner, account->about, BYTES(peak_bytes), BYTES_ERROR(peak_bytes, account->heap_peak_error_bytes),
         function_of(sites), SHARE(call_sites_total(sites), peak_bytes));
     long double touched_bytes = peak_bytes - account->parts.untouched_bytes;
     finding->weight = finding_memory_weight(fminl(call_sites_total(sites), touched_bytes),
@@ -120,8 +120,8 @@ static struct finding *add_gap(struct summary *summary, const struct memory_acco
 {
     g_autofree char *owner = whose(summary, account);
     return finding_add(summary, FINDING_NOTE, "rss_above_heap",
-                       "RSS%s reached %s, though the heap peaked at only %s; the rest is mostly %s",
-                       owner, BYTES(account->parts.rss_bytes), BYTES(account->heap_peak_bytes),
+                       "RSS%s reached %s, though the heap peaked at only %s%s; the rest is mostly %s",
+                       owner, BYTES(account->parts.rss_bytes), account->about, BYTES(account->heap_peak_bytes),
                        reason);
 }
 
@@ -178,14 +178,15 @@ static struct finding *find_gap(struct summary *summary, const struct memory_acc
 {
     const struct rss_parts *parts = &account->parts;
     long double peak_bytes = account->heap_peak_bytes;
-    if (!(fabsl(parts->rss_bytes - peak_bytes) >= MIN_NOTABLE_GAP_BYTES)) {
+    long double error_bytes = *account->about ? account->heap_peak_error_bytes : 0;
+    if (!(fabsl(parts->rss_bytes - peak_bytes) >= MIN_NOTABLE_GAP_BYTES + error_bytes)) {
         return NULL;
     }
     if (account->max_rss_bytes < peak_bytes && parts->rss_bytes < peak_bytes) {
         return finding_add(summary, FINDING_NOTE, "heap_untouched",
-                           "The heap reached %s but RSS only %s: the rest was never touched, or "
+                           "The heap reached %s%s but RSS only %s: the rest was never touched, or "
                            "was swapped out",
-                           BYTES(peak_bytes), BYTES(parts->rss_bytes));
+                           account->about, BYTES(peak_bytes), BYTES(parts->rss_bytes));
     }
     if (parts->rss_bytes < 2 * peak_bytes) {
         return NULL;

@@ -4,6 +4,7 @@
 #include "report/cli/grid.h"
 #include "report/cli/human.h"
 #include "report/stacks/call_sites.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/summary.h"
 #include "report/summary/timeline_reading.h"
 #include "report/summary/workload.h"
@@ -60,6 +61,14 @@ static const struct table *table_of(const struct state *state, const char *name)
     return profile_table(&state->totals.profile, name);
 }
 
+/* Where the heap was only sampled, its stacks have the only count of calls. */
+static long double total_of(const struct state *state, const char *column)
+{
+    const struct table *heap = table_of(state, "heap");
+    bool is_lacking = sampling_replaces_counts(heap) && strcmp(column, "allocations") == 0;
+    return cells_sum(is_lacking ? table_of(state, "heap_stacks") : heap, column);
+}
+
 /* The sums of a site. */
 enum {
     RANKED_BY,
@@ -74,7 +83,7 @@ static GPtrArray *rank_sites(const struct state *state, bool by_calls)
     const char *ranked_by = by_calls ? "allocations" : "requested_bytes";
     GPtrArray *sites = CALL_SITES(table_of(state, "heap_stacks"), ranked_by, "allocations",
                                   "requested_bytes", "short_lived", "samples");
-    call_sites_fit(sites, RANKED_BY, cells_sum(table_of(state, "heap"), ranked_by));
+    call_sites_fit(sites, RANKED_BY, total_of(state, ranked_by));
     for (size_t i = sites->len; i-- > 0;) {
         long double *sums = ((struct call_site *)sites->pdata[i])->sums;
         long double scale = sums[RANKED_BY] / sums[by_calls ? CALLS : REQUESTED_BYTES];
@@ -114,10 +123,12 @@ static void find(struct summary *summary, void *data)
         return;
     }
     const struct table *heap = table_of(state, "heap");
-    long double calls = cells_sum(heap, "allocations");
+    long double calls = total_of(state, "allocations");
+    const char *about = sampling_replaces_counts(heap) ? "about " : "";
     long double bytes = cells_sum(heap, "requested_bytes");
     long double seconds = state->cpu_ns > 0 ? state->cpu_ns / 1e9L : NAN;
-    bool turns_over = calls >= MIN_TURNOVER * state->peak_blocks ||
+    bool turns_over = (*about ? bytes >= MIN_TURNOVER * state->peak_bytes
+ : calls >= MIN_TURNOVER * state->peak_blocks) ||
                       cells_sum(table_of(state, "heap_stacks"), "short_lived") >= calls / 2;
     bool by_calls = calls >= MIN_CALLS && turns_over && !(calls / seconds < MIN_CALLS_PER_SECOND);
     bool by_bytes = bytes >= fmaxl(MIN_BYTES, MIN_TURNOVER * state->peak_bytes) &&
@@ -139,9 +150,9 @@ static void find(struct summary *summary, void *data)
         line ? g_strdup_printf(", %s of that in %s", SHARE(top_amount, amount), line->text) : NULL;
     struct finding *finding = finding_add(
         summary, FINDING_ADVICE, "allocation_churn",
-        "Allocation churn: %s %s%s%s, though the heap peaked at only %s", AMOUNT(amount, unit),
+        "Allocation churn: %s%s %s%s%s, though the heap peaked at only %s%s", about, AMOUNT(amount, unit),
         by_calls ? "blocks allocated" : "allocated", isnan(seconds) ? "" : rate, where ? where : "",
-        BYTES(cells_sum(heap, "peak_bytes")));
+        about, BYTES(cells_sum(heap, "peak_bytes")));
     finding->line = line;
     finding->is_cause = true;
     finding->advice =
@@ -159,7 +170,7 @@ static void print(struct summary *summary, void *data, struct screen *screen)
 {
     const struct state *state = data;
     const struct table *stacks = table_of(state, "heap_stacks");
-    long double calls = cells_sum(table_of(state, "heap"), "allocations");
+    long double calls = total_of(state, "allocations");
     if (!stacks || !(calls >= MIN_CALLS)) {
         return;
     }

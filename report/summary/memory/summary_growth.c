@@ -4,6 +4,7 @@
 #include "report/runs/completeness.h"
 #include "report/stacks/call_sites.h"
 #include "report/stacks/own_frame.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/memory/growth.h"
 #include "report/summary/memory/memory_account.h"
 #include "report/summary/summary.h"
@@ -122,7 +123,10 @@ static bool find_growth(const struct profile *profile, struct state *found)
     g_autoptr(GArray) holders = holder_history_read(profile);
     found->line = find_line(holders, work_ns, holder_grows_steadily, &found->growth);
     long double timeline_ns = fminl(timeline_length_ns(timeline), work_ns);
+    const struct table *heap = profile_table(profile, "heap");
+    long double error_bytes = sampling_bound(heap, cells_row(heap, 0), "kept_bytes");
     if (found->line || (timeline_grows_steadily(timeline, timeline_ns, &found->growth) &&
+                        rise_of(&found->growth) >= error_bytes &&
                         was_kept(profile, &found->growth))) {
         return true;
     }

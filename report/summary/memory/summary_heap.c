@@ -5,6 +5,7 @@
 #include "report/cli/grid.h"
 #include "report/cli/human.h"
 #include "report/stacks/call_sites.h"
+#include "report/stacks/sampling.h"
 #include "report/summary/memory/holder_history.h"
 #include "report/summary/memory/memory_findings.h"
 #include "report/summary/timeline_reading.h"
@@ -34,6 +35,8 @@ struct state {
     long double sum_of_peaks;
     long double peak_ns;
     long double live_bytes;
+    long double live_error_bytes; /* these two are 0 unless the heap was only sampled */
+    long double kept_error_bytes;
     long double kept_bytes;
     long double allocations;
     long double requested_bytes;
@@ -80,6 +83,8 @@ static void visit(struct summary *summary, void *data, const struct process *pro
         .peak_ns = cells_number(timeline, cells_greatest(timeline, "heap_peak_bytes"), "time_ns"),
         .live_bytes = cells_sum(heap, "live_bytes"),
         .kept_bytes = cells_sum(heap, memory_account_kept_column(heap)),
+        .live_error_bytes = sampling_bound(heap, cells_row(heap, 0), "live_bytes"),
+        .kept_error_bytes = sampling_bound(heap, cells_row(heap, 0), "kept_bytes"),
         .allocations = cells_sum(heap, "allocations"),
         .requested_bytes = cells_sum(heap, "requested_bytes"),
         .length_ns = cells_row(timeline, MIN_CHART_WINDOWS - 1)
@@ -175,22 +180,32 @@ static void print_totals(const struct state *state, struct screen *screen)
     const struct memory_account *account = &state->account;
     long double peak_bytes = account->heap_peak_bytes;
     bool is_running = strcmp(account->process->ended, "running") == 0;
-    screen_put(screen, STYLE_PLAIN, "peak %s", BYTES(peak_bytes));
-    if (account->heap_peak_error_bytes >= MIN_SHARE_SHOWN * peak_bytes && peak_bytes > 0) {
+    screen_put(screen, STYLE_PLAIN, "peak %s%s", account->about, BYTES(peak_bytes));
+    if (account->heap_peak_error_bytes >= fmaxl(MIN_SHARE_SHOWN * peak_bytes, 1) &&
+        (peak_bytes > 0 || *account->about)) {
         screen_put(screen, STYLE_PLAIN, " (+/- %s)", BYTES(account->heap_peak_error_bytes));
     }
     bool shows_kept = state->kept_bytes - state->live_bytes > MIN_SHARE_SHOWN * peak_bytes;
     if (shows_kept) {
-        screen_put(screen, STYLE_PLAIN, ", %s kept until shutdown", BYTES(state->kept_bytes));
+        screen_put(screen, STYLE_PLAIN, ", %s%s%s kept until shutdown", account->about,
+ BYTES(state->kept_bytes), BYTES_ERROR(state->kept_bytes, state->kept_error_bytes));
     }
-    screen_put(screen, STYLE_PLAIN, ", %s live %s", BYTES(state->live_bytes),
-               is_running ? "now" : "at the end");
-    if (shows_kept) {
+    if (*account->about) {
         screen_line(screen, STYLE_PLAIN, ";");
+        screen_line(screen, STYLE_PLAIN, "  about %s%s live %s; about %s asked for",
+                    BYTES(state->live_bytes),
+                    BYTES_ERROR(state->live_bytes, state->live_error_bytes),
+                    is_running ? "now" : "at the end", BYTES(state->requested_bytes));
+    } else {
+        screen_put(screen, STYLE_PLAIN, ", %s live %s", BYTES(state->live_bytes),
+                   is_running ? "now" : "at the end");
+        if (shows_kept) {
+            screen_line(screen, STYLE_PLAIN, ";");
+        }
+        screen_line(screen, STYLE_PLAIN, "%s %s allocation%s asked for %s", shows_kept ? " " : ";",
+                    COUNT(state->allocations), human_plural(state->allocations),
+                    BYTES(state->requested_bytes));
     }
-    screen_line(screen, STYLE_PLAIN, "%s %s allocation%s asked for %s", shows_kept ? " " : ";",
-                COUNT(state->allocations), human_plural(state->allocations),
-                BYTES(state->requested_bytes));
     if (!isnan(state->length_ns) && !isnan(state->peak_ns) && peak_bytes >= MIN_CHART_BYTES) {
         g_autofree char *chart = chart_sparkline(state->chart, CHART_WIDTH);
         screen_put(screen, STYLE_FAINT, "  0 ");

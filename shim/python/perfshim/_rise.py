@@ -20,6 +20,7 @@ _LIBRARIES = tuple(
 if library is not None:
     library.perfshim_rise_begin.argtypes = [ctypes.c_int64]
     library.perfshim_rise_end.restype = ctypes.c_char_p
+    library.perfshim_rise_error.restype = ctypes.c_int64
 
 
 class Holder(NamedTuple):
@@ -39,6 +40,11 @@ def end() -> Tuple[int, Optional[str]]:
     reason = library.perfshim_rise_end(ctypes.byref(size))
     # The library's advice is for `perfshim check`.
     return size.value, reason and reason.decode(errors="replace").partition("; in place of")[0]
+
+
+def error() -> int:
+    """How far the last rise may be from the truth. It is 0 unless the heap is only sampled."""
+    return int(library.perfshim_rise_error())
 
 
 @functools.lru_cache(maxsize=None)

@@ -86,6 +86,10 @@ def _printable(text: str) -> str:
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
+def _estimate(size: int, error: int) -> str:
+    return f"about {_sizes.show(size)} (+/- {_sizes.show(error)})"
+
+
 def _given_limit(mark: "pytest.Mark") -> object:
     keywords = dict(mark.kwargs)
     if keywords.pop("current_thread_only", False):
@@ -186,6 +190,7 @@ class _Meter:
         self._holders = list(_rise.holders(os.path.normpath(test_file))) if is_named else []
         frame = self._holders[0][1] if self._holders else ""
         self._figures.update(rise_bytes=size, incomplete=reason, frame=frame, seconds=seconds)
+        self._figures["error_bytes"] = _rise.error()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self, item: "pytest.Item") -> _Wrapper:
@@ -205,12 +210,18 @@ class _Meter:
             return None
         size = self._figures.get("rise_bytes", 0)
         reason = self._obstacle or self._figures["incomplete"]
-        if size > self._limit:
-            return self._describe(size, self._limit, reason)
+        error = self._figures.get("error_bytes", 0)
+        if size - error > self._limit:
+            return self._describe(size, error, self._limit, reason)
+        if size + error > self._limit:
+            return (
+                f"memory rose by {_estimate(size, error)}, too close to the limit of "
+                f"{_sizes.show(self._limit)} for `heap-sampled` to tell; the counter `heap` is exact"
+            )
         return f"{_MARKER} was not measured: {reason}" if reason else None
 
-    def _describe(self, size: int, limit: int, reason: Optional[str]) -> str:
-        amounts = _sizes.show(size), _sizes.show(limit)
+    def _describe(self, size: int, error: int, limit: int, reason: Optional[str]) -> str:
+        amounts = _estimate(size, error) if error else _sizes.show(size), _sizes.show(limit)
         if amounts[0] == amounts[1]:
             amounts = f"{size:,} B", f"{limit:,} B"
         lines = ["memory rose by {}, over the limit of {}".format(*amounts)]
@@ -299,9 +310,12 @@ class _Summary:
         for name, test in measured[:top] if top > 0 else measured:
             limit = _sizes.show(test["limit_bytes"]) if "limit_bytes" in test else ""
             size = _sizes.show(test["rise_bytes"]) + ("+" if test["incomplete"] else "")
+            size = "~" + size if test.get("error_bytes") else size
             yield f"{size:>10} {limit:>10} {test['seconds']:6.2f} s  {name}  {test['frame']}"
         for reason in sorted({test["incomplete"] for _, test in measured} - {None}):
             yield f"+ or more: {reason}"
+        if any(test.get("error_bytes") for _, test in measured):
+            yield "~ an estimate, since the heap was only sampled"
         if self._obstacle:
             yield f"Nothing was measured: {self._obstacle}"
         elif self._folder:

@@ -1,5 +1,6 @@
-/* Usage: timed_churn ROUNDS PAIRS
- * The work of churn.c on one thread. Prints the CPU seconds that a pair took in the best round. */
+/* Usage: timed_churn ROUNDS PAIRS [HELD_GIB]
+ * The work of churn.c on one thread. Prints the CPU seconds that a pair took in the best round.
+ * What it holds first is untouched, but for a page of each block: 34 MiB for each GiB. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -9,7 +10,8 @@
 enum {
     LIVE_BLOCKS = 4096,
     SMALLEST = 16,
-    SIZES = 256
+    SIZES = 256,
+    HELD_BLOCK_BYTES = 120000
 };
 
 static double cpu_seconds(void)
@@ -21,8 +23,15 @@ static double cpu_seconds(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
+    if (argc != 3 && argc != 4) {
         return 2;
+    }
+    for (long left = argc == 4 ? (atol(argv[3]) << 30) / HELD_BLOCK_BYTES : 0; left > 0; left--) {
+        static void *volatile held;
+        held = malloc(HELD_BLOCK_BYTES);
+        if (!held) {
+            return 1;
+        }
     }
     static void *blocks[LIVE_BLOCKS];
     struct random random = {.state = 1};

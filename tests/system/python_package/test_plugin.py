@@ -74,6 +74,18 @@ class Plugin(unittest.TestCase):
         session = Session(LIGHT, PYTEST, "--perfshim", PERFSHIM_COUNTERS="-mmap")
         self.assertRegex(session.failures["test_one"], "was not measured: .*`mmap` is off")
 
+    def test_a_sampled_heap_is_judged_with_its_error(self):
+        source = "import pytest\n" + "".join(
+            f"@pytest.mark.limit_memory('{limit} MB')\n"
+            f"def test_{name}():\n    held = [bytes(1000) for _ in range(9500)]\n"
+            for name, limit in (("under", 13), ("close", 10), ("over", 7))
+        )
+        options = {"PERFSHIM_COUNTERS": "+heap-sampled", "PERFSHIM_SAMPLE_SEED": "1"}
+        failures = Session(source, PYTEST, "--perfshim", **options).failures
+        self.assertEqual(set(failures), {"test_close", "test_over"})
+        self.assertIn("too close to the limit", failures["test_close"])
+        self.assertRegex(failures["test_over"], r"rose by about .* \(\+/- .*\), over the limit")
+
     def test_without_the_flag_a_limit_is_only_mentioned(self):
         session = Session(HEAVY, PYTEST)
         self.assertEqual(session.status, 0)
