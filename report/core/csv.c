@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#define VALUES_PER_CACHE_LINE (64 / sizeof(struct value))
+
 static bool looks_like_formula(const char *text)
 {
     return text[0] != '\0' && strchr("=+-@\t\r", text[0]);
@@ -89,6 +91,15 @@ static void write_line(struct output *output, const char *first_cell, const stru
     output_string(output, CSV_LINE_END);
 }
 
+/* Sorted rows lie all over memory. */
+static void prefetch_row(const struct table *table, size_t position)
+{
+    for (size_t i = 0; position < table->row_count && i < table->declaration->column_count;
+         i += VALUES_PER_CACHE_LINE) {
+        __builtin_prefetch(&table->rows[position]->values[i]);
+    }
+}
+
 static int write_file(const struct table *table, int folder, const char *file,
                       const struct name *process)
 {
@@ -96,6 +107,7 @@ static int write_file(const struct table *table, int folder, const char *file,
     output_create(&output, folder, file);
     write_line(&output, "process", table, NULL);
     for (size_t i = 0; i < table->row_count && !output.error; i++) {
+        prefetch_row(table, i + 1);
         write_line(&output, process->text, table, table->rows[i]);
     }
     if (table->names->arena.failed && !output.error) {

@@ -4,6 +4,7 @@
 #include "report/core/base/hash.h"
 
 #define ESCAPE_LENGTH 4
+#define STEPS_AHEAD 4
 
 struct text_key {
     const char *bytes;
@@ -297,6 +298,8 @@ const char *name_pool_render(struct name_pool *pool, const struct name *name)
             break;
         }
         pool->rendered_steps[name->depth - 1] = name;
+        /* A path's steps were mostly made one after another, so its next few lie just below. */
+        __builtin_prefetch((const void *)((uintptr_t)name - STEPS_AHEAD * sizeof *name));
         /* Another pool's names may be gone by the next call, and their addresses used again. */
         if (!name_pool_holds(pool, name)) {
             pool->rendered_depth = 0;

@@ -50,6 +50,15 @@ static inline void *lookup_find(const struct lookup *lookup, uint64_t hash, look
     return NULL;
 }
 
+/* Starts to load the memory in which a search for this hash begins. */
+static inline void lookup_prefetch(const struct lookup *lookup, uint64_t hash)
+{
+    const struct lookup_slots *table = atomic_load_explicit(&lookup->table, memory_order_acquire);
+    if (table) {
+        __builtin_prefetch(&table->slots[hash & table->mask]);
+    }
+}
+
 /* Adds an item that is not there yet. False when memory runs out. */
 bool lookup_add(struct lookup *lookup, uint64_t hash, void *item);
 

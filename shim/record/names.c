@@ -197,6 +197,12 @@ name_id names_node(struct name_quota *quota, name_id parent, name_id label, uint
     return intern(quota, &(struct wanted){NAME_NODE, &node, sizeof node, "", 0});
 }
 
+void names_expect_node(name_id parent, name_id label, uint64_t address)
+{
+    struct recorded_node node = {parent, label, address};
+    lookup_prefetch(&known, hash_bytes(NAME_NODE, &node, sizeof node));
+}
+
 const char *names_text_of(name_id id)
 {
     const struct entry *entry = entry_of(id);

@@ -40,6 +40,9 @@ name_id names_module(struct name_quota *quota, const char *path, const uint8_t *
  * struct recorded_node describes it. */
 name_id names_node(struct name_quota *quota, name_id parent, name_id label, uint64_t address);
 
+/* A guess at a coming names_node, which then need not wait for memory. It changes nothing. */
+void names_expect_node(name_id parent, name_id label, uint64_t address);
+
 /* A text's bytes, NUL-terminated and never freed; "" for any other name. */
 const char *names_text_of(name_id id);
 

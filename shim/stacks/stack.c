@@ -9,6 +9,7 @@
 #include "shim/record/state.h"
 #include "shim/stacks/generated_code.h"
 #include "shim/stacks/lead.h"
+#include "shim/stacks/stack_path.h"
 #include "shim/stacks/unwind_other.h"
 
 /* Stacks share their outer frames, so on average each adds only a few. */
@@ -43,20 +44,6 @@ static struct option_entry max_stacks = {
 };
 REGISTER(option_entry, max_stacks);
 
-/* The stack that was named last, from its root. The next one mostly has the same outer frames,
- * whose names are then reused. */
-struct last_path {
-    size_t length;
-    name_id root;    /* what the first step follows */
-    size_t position; /* of the step that is being named */
-    name_id stack;   /* up to there */
-    struct path_step {
-        uint64_t address;
-        name_id label;
-        name_id stack;
-    } steps[1 + STACK_MAX_DEPTH + STACK_MAX_INSERTS];
-};
-
 /* In the thread's buffer, since the host's stack may be small. */
 struct capture {
     uint32_t serial;   /* of the thread whose stack `walk` describes */
@@ -66,7 +53,7 @@ struct capture {
     size_t insert_count;
     struct stack_insert inserts[STACK_MAX_INSERTS];
     struct unwind_state walk;
-    struct last_path path;
+    struct stack_path path;
 };
 
 /* A pool thread's. */
@@ -96,8 +83,6 @@ static _Atomic uint32_t joined_stacks;
 static struct lock lock;
 static struct lookup known;
 
-static struct name_quota frame_quota = {.collector = "stacks", .what = "stack frames"};
-
 static uint32_t stack_limit(void)
 {
     return (uint32_t)option_number(&max_stacks);
@@ -108,7 +93,7 @@ void stack_start(void)
     static _Atomic bool tried;
     if (!tried && !atomic_exchange(&tried, true)) {
         uint64_t frames = (uint64_t)stack_limit() * FRAMES_PER_STACK + 2ULL * STACK_MAX_DEPTH;
-        frame_quota.max_names = (uint32_t)(frames < NAME_MAX_ID / 2 ? frames : NAME_MAX_ID / 2);
+        stack_frame_quota.max_names = (uint32_t)(frames < NAME_MAX_ID / 2 ? frames : NAME_MAX_ID / 2);
         unwind_start();
         can_unwind = true;
     }
@@ -125,56 +110,30 @@ void stack_set_interpreter(stack_splicer *splicer, stack_peeker *peeker)
     current_splicer = splicer;
 }
 
-/* An interpreter's label may be a node, whose text and path the step then takes. */
-static name_id add_step(name_id stack, name_id label, uint64_t address)
-{
-    const struct recorded_node *line = names_node_of(label);
-    return line ? names_node(&frame_quota, stack, line->label, line->address)
-                : names_node(&frame_quota, stack, label, address);
-}
-
-static void extend(struct last_path *path, name_id label, uint64_t address)
-{
-    if (path->stack == NAME_OVERFLOW) {
-        return;
-    }
-    struct path_step *step = &path->steps[path->position++];
-    if (path->position > path->length || step->label != label || step->address != address ||
-        step->stack == NAME_OVERFLOW) {
-        name_id stack = add_step(path->stack, label, address);
-        *step = (struct path_step){address, label, stack};
-        path->length = path->position;
-    }
-    path->stack = step->stack;
-}
-
 /* Without a perf map, generated code has no names, so a run of such frames is shown as one. */
 static void extend_by_frame(struct capture *capture, size_t position)
 {
-    struct last_path *path = &capture->path;
+    struct stack_path *path = &capture->path;
     const struct unwind_state *walk = &capture->walk;
     const struct unwind_frame *frame = &walk->frames[position];
     if (frame->module) {
-        extend(path, frame->module->name, frame->address - frame->module->bias);
+        stack_path_add(path, frame->module->name, frame->address - frame->module->bias);
     } else if (capture->perf_map != NAME_NONE) {
-        extend(path, capture->perf_map, frame->address);
+        stack_path_add(path, capture->perf_map, frame->address);
     } else if (position + 1 == walk->frame_count || frame[1].module) {
-        extend(path, names_string(NULL, FRAME_GENERATED_CODE), 0);
+        stack_path_add(path, names_string(NULL, FRAME_GENERATED_CODE), 0);
     }
 }
 
 static name_id name_frames(struct capture *capture)
 {
-    struct last_path *path = &capture->path;
+    struct stack_path *path = &capture->path;
     if (capture->omits_frames) {
         return capture->joined_to;
     }
-    path->length = path->root == capture->joined_to ? path->length : 0;
-    path->position = 0;
-    path->root = capture->joined_to;
-    path->stack = capture->joined_to;
+    stack_path_begin(path, capture->joined_to);
     if (capture->walk.truncated) {
-        extend(path, names_string(NULL, "(truncated)"), 0);
+        stack_path_add(path, names_string(NULL, "(truncated)"), 0);
     }
     size_t inserts_left = capture->insert_count;
     for (size_t position = capture->walk.frame_count + 1; position-- > 0;) {
@@ -182,10 +141,11 @@ static name_id name_frames(struct capture *capture)
             extend_by_frame(capture, position);
         }
         while (inserts_left > 0 && capture->inserts[inserts_left - 1].position >= position) {
-            extend(path, capture->inserts[--inserts_left].text, 0);
+            stack_path_add(path, capture->inserts[--inserts_left].text, 0);
         }
     }
-    return path->stack == NAME_NONE ? names_string(NULL, "(no stack)") : path->stack;
+    name_id stack = stack_path_finish(path);
+    return stack == NAME_NONE ? names_string(NULL, "(no stack)") : stack;
 }
 
 static name_id find_stack(uint64_t hash)
@@ -193,10 +153,15 @@ static name_id find_stack(uint64_t hash)
     return (name_id)(uintptr_t)lookup_find(&known, hash, lookup_hash_suffices, NULL);
 }
 
+bool stack_has_room(bool is_minor)
+{
+    return known.count < stack_limit() - (is_minor ? stack_limit() / RESERVED_PART : 0);
+}
+
 COLD static name_id add_stack(struct capture *capture, uint64_t hash, bool is_minor)
 {
     static struct warning too_many;
-    if (known.count >= stack_limit() - (is_minor ? stack_limit() / RESERVED_PART : 0)) {
+    if (!stack_has_room(is_minor)) {
         warning_repeat(&too_many, 1, "stacks",
                        "past the cap of %u stacks (PERFSHIM_MAX_STACKS), new ones count as "
                        "(overflow)",
@@ -249,11 +214,6 @@ static inline uint64_t splice(struct capture *capture, bool was_interrupted)
     return hash;
 }
 
-static name_id with_step(name_id stack, name_id label, uint64_t address)
-{
-    return stack == NAME_OVERFLOW ? stack : add_step(stack, label, address);
-}
-
 static bool has_lead(const struct lead_reading *reading)
 {
     return reading->lead && !reading->lead->ended && reading->lead->serial == reading->lead_serial;
@@ -269,7 +229,7 @@ static name_id read_lead(struct lead_reading *reading)
     stack_peeker *peeker = current_peeker;
     name_id stack = NAME_NONE;
     for (size_t i = peeker ? peeker(lead, &reading->peek, reading->labels) : 0; i-- > 0;) {
-        stack = with_step(stack, reading->labels[i], 0);
+        stack = stack_with_step(stack, reading->labels[i], 0);
     }
     const struct capture *other = stack == NAME_NONE ? thread_peek(lead, &slot) : NULL;
     size_t count = other && other->serial == reading->lead_serial
@@ -277,7 +237,7 @@ static name_id read_lead(struct lead_reading *reading)
                        : 0;
     for (size_t i = 0; i < count; i++) {
         const struct unwind_frame *frame = &reading->frames[i];
-        stack = with_step(stack, frame->module->name, frame->address - frame->module->bias);
+        stack = stack_with_step(stack, frame->module->name, frame->address - frame->module->bias);
     }
     return stack == NAME_OVERFLOW ? NAME_NONE : stack;
 }
@@ -510,5 +470,5 @@ name_id stack_capture_interrupted(struct thread *thread, const ucontext_t *conte
 
 name_id stack_with_leaf(name_id stack, const char *leaf)
 {
-    return names_node(&frame_quota, stack, names_string(NULL, leaf), 0);
+    return names_node(&stack_frame_quota, stack, names_string(NULL, leaf), 0);
 }

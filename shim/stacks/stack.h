@@ -38,6 +38,9 @@ name_id stack_capture(struct thread *thread);
 uint64_t stack_walk(struct thread *thread, const struct unwind_registers *from);
 name_id stack_name_walk(struct thread *thread, uint64_t hash, bool is_minor);
 
+/* False once a new stack would be NAME_OVERFLOW. */
+bool stack_has_room(bool is_minor);
+
 /* The same walk for a wait. An idle pool works for nobody, so its stack stays as it is. */
 uint64_t stack_walk_alone(struct thread *thread, const struct unwind_registers *from);
 

@@ -14,6 +14,8 @@ static struct ledger_row *row_of_walk(const struct ledger *ledger, uint64_t hash
 COLD static struct ledger_row *add_walk(struct ledger *ledger, struct thread *thread, uint64_t hash,
                                         bool is_minor)
 {
+    /* Signals are blocked once here, and not by each of three locks. Past the cap none is taken. */
+    struct signal_hold hold = stack_has_room(is_minor) ? signals_hold() : (struct signal_hold){0};
     cell stack = stack_name_walk(thread, hash, is_minor);
     struct ledger_row *row = rows_find_shared(ledger->store, &stack);
     if (row && stack != NAME_OVERFLOW && lock_take(&ledger->lock, LOCK_LEAF)) {
@@ -22,6 +24,7 @@ COLD static struct ledger_row *add_walk(struct ledger *ledger, struct thread *th
         }
         lock_release(&ledger->lock);
     }
+    signals_release(hold);
     return row;
 }
 

@@ -11,6 +11,7 @@
 
 #define ARENA_ALIGNMENT 16
 #define SMALLEST_BLOCK_BYTES ((size_t)256 << 10)
+#define HUGE_BLOCK_BYTES ((size_t)4 << 20)
 #define LARGEST_STEP_BYTES ((size_t)16 << 20)
 
 struct arena_block {
@@ -29,6 +30,12 @@ static bool arena_grow(struct arena *arena, size_t needed)
                                       (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
     if (block == MAP_FAILED) {
         return false;
+    }
+    /* Huge pages save most of a large reading's page faults and misses of the TLB. */
+    if (bytes >= HUGE_BLOCK_BYTES) {
+        int saved_errno = errno;
+        syscall(SYS_madvise, block, bytes, (long)MADV_HUGEPAGE);
+        errno = saved_errno;
     }
     block->previous = arena->blocks;
     block->bytes = bytes;
