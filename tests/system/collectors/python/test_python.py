@@ -69,6 +69,16 @@ class Programs(unittest.TestCase):
         self.assertGreater(sum(int(row["at_peak_bytes"]) for row in rows), 30 << 20)
         self.assertLess(sum(int(row["live_bytes"]) for row in rows), 8 << 20)
 
+    def test_the_frame_stack_has_one_row(self):
+        code = "def down(n):\n    return n and down(n - 1)\nfor _ in range(50):\n    down(900)"
+        folder, _ = profile(sys.executable, "-c", code)
+        rows = rows_of(folder, "mmap_stacks")
+        self.assertFalse([row for row in rows if "down (" in row["stack"]])
+        if sys.version_info >= (3, 11):
+            (row,) = (row for row in rows if row["stack"] == "(Python's frame stack)")
+            self.assertGreater(int(row["allocations"]), 100)
+            self.assertEqual(int(row["requested_bytes"]), int(row["allocations"]) * 16384)
+
     def test_a_virtual_environment(self):
         environment = Path(tempfile.mkdtemp())
         output_of(sys.executable, "-m", "venv", "--without-pip", environment)

@@ -1,1 +1,2 @@
 needs-system-output: hosts-services
+needs-system-output: $(HOSTS)/bench/many_stacks

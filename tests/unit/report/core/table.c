@@ -128,3 +128,39 @@ Test(table, tables_of_different_pools_merge_by_name)
     cr_assert_str_eq(listed(whole, "path"), "a a;c a;b a;b;d z");
     cr_assert_str_eq(listed(whole, "result"), "20 120 50 10 80");
 }
+
+/* It is sorted by keys and ranks, where a small table's values are compared one by one. */
+Test(table, a_large_table_is_in_the_order_of_its_values)
+{
+    static const struct column columns[] = {
+        {"path", "", "", .role = COLUMN_KEY, .type = COLUMN_NAME},
+        {"cost", "", "", .role = COLUMN_MAX, .type = COLUMN_INTEGER},
+    };
+    static const struct table_declaration declaration = {"flat", "", COLUMNS(columns),
+                                                         .order = "-cost"};
+    struct table *table = table_create(&declaration, &arena, &names);
+    for (uint32_t i = 1; i < 20 * TABLE_MANY_ROWS; i++) {
+        const char *steps = formatted("%u", i * 2654435761U >> (i % 23));
+        cr_assert(table_add(table, (struct value[]){path_value(steps),
+                                                    i % 5 ? INTEGER((int)(i % 4) - 2) : UNKNOWN}));
+    }
+    cr_assert(table_finish(table));
+    cr_assert_gt(table->row_count, TABLE_MANY_ROWS);
+    for (size_t i = 1; i < table->row_count; i++) {
+        const struct value *above = table->rows[i - 1]->values;
+        const struct value *below = table->rows[i]->values;
+        int by_cost = value_compare(above[1], below[1]);
+        cr_assert(by_cost > 0 || (by_cost == 0 && value_compare(above[0], below[0]) < 0));
+    }
+}
+
+Test(table, a_path_is_rendered_whole_whatever_was_rendered_before)
+{
+    static const char *const paths[][2] = {
+        {"abcd", "a;b;c;d"}, {"ab", "a;b"},   {"abcd", "a;b;c;d"}, {"ab;", "a;b;:"},
+        {"xbc", "x;b;c"},    {"ab;", "a;b;:"}, {"abcdefghijk", "a;b;c;d;e;f;g;h;i;j;k"},
+    };
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        cr_assert_str_eq(name_pool_render(&names, path_value(paths[i][0]).name), paths[i][1]);
+    }
+}
