@@ -1,4 +1,4 @@
-"""What profiling costs a compiler. The targets are 1.03x by default and 1.10x with `passes`."""
+"""What profiling costs a compiler. The targets are 1.03x by default and 1.07x with `passes`."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ from library import (
     PERFSHIM,
     ROOT,
     Tool,
+    best_of,
     case,
     compare,
     figure,
@@ -53,6 +54,13 @@ def compile_command(compiler: str) -> list[str | Path]:
 def clang() -> None:
     """clang++ 14 -O2 on a C++ unit, start-up and the writing of the tables included."""
     compare(compile_command("/usr/bin/clang++"), [PERFSHIM, PASSES], pairs=7)
+
+
+@case
+def clang_passes() -> None:
+    """The same compile with `passes`, as the best of several runs, beside -ftime-trace."""
+    tools = [PASSES, perfshim(counters="+passes,+time"), TIME_TRACE]
+    best_of(compile_command("/usr/bin/clang++"), tools, rounds=4)
 
 
 @case

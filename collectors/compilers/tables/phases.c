@@ -119,7 +119,12 @@ void phases_advance(struct phases *phases, int64_t now_ns, cell collected_bytes)
     }
     phases->now_ns = now_ns;
     items_advance(&phases->items, now_ns);
-    timer_tree_note_time(&phases->tree, now_ns);
+    const struct timer_row *row = timer_tree_note_time(&phases->tree, now_ns);
+    /* If the innermost phase ends now, LLVM shows that at its next clock reading, which gives the
+     * bucket time to reach the cache. A null pointer is harmless here. */
+    if (row) {
+        __builtin_prefetch(distribution_ready_bucket(&row->time, (uint64_t)row->open_ns));
+    }
 }
 
 static COLD struct phase_label *add_label(struct phases *phases, struct text_span name,
@@ -145,6 +150,10 @@ struct phase_label *phases_label(struct phases *phases, struct text_span name)
     label = label ? label : add_label(phases, name, hash);
     if (label && label->compile_id != phases->compile_id) {
         *label = (struct phase_label){label->role, label->id, .compile_id = phases->compile_id};
+    }
+    if (label) {
+        __builtin_prefetch(label->pass);
+        __builtin_prefetch(label->phase);
     }
     return label;
 }
@@ -180,6 +189,14 @@ static void offer_size_classes(struct phases *phases, bool is_pass)
     phases->allocations_classed = is_pass ? phases->allocations_classed : allocations;
 }
 
+/* The compiler has pushed the row out of the cache since its last hit. Fetched now, it arrives
+ * while the phase runs. */
+static void prefetch_row(const struct phase_row *row)
+{
+    __builtin_prefetch(&row->timer.time.moments.squares);
+    __builtin_prefetch(&row->heap_end_bytes);
+}
+
 static bool push_in_tree(struct phases *phases, struct phase_label *label, bool is_pass)
 {
     struct timer_tree *tree = &phases->tree;
@@ -197,6 +214,7 @@ static bool push_in_tree(struct phases *phases, struct phase_label *label, bool 
     }
     struct phase_row *row = find_phase_row(phases, label, is_pass);
     if (row) {
+        prefetch_row(row);
         phases->open[tree->depth] =
             (struct open_phase){label->id, is_pass, phases->collected_bytes};
         offer_size_classes(phases, is_pass);
