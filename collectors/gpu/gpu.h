@@ -158,6 +158,17 @@ struct gpu_times {
     int64_t end;
 };
 
+/* For the next record of a list or ring of commands. A long one does not stay in the cache, and
+ * each record would be waited for in turn. Any address is harmless. */
+static inline void gpu_prefetch(const void *record, size_t bytes)
+{
+    const size_t cache_line_bytes = 64;
+#pragma GCC unroll 8
+    for (size_t offset = 0; offset < bytes; offset += cache_line_bytes) {
+        __builtin_prefetch((const void *)((uintptr_t)record + offset));
+    }
+}
+
 /* Hashes the text, so keep the result. */
 name_id gpu_kernel_name(const char *name);
 

@@ -134,7 +134,8 @@ static inline struct call_row *row_of(struct thread *thread, struct caller *call
     return *cached;
 }
 
-static inline void count(struct thread *thread, struct caller *caller, const struct gpu_call *call)
+__attribute__((always_inline)) static inline void
+count(struct thread *thread, struct caller *caller, const struct gpu_call *call)
 {
     struct call_row *row = row_of(thread, caller, call->api, call->function);
     if (LIKELY(row)) {

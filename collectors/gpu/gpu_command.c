@@ -15,7 +15,7 @@
 /* Processing commands one at a time, with cold caches, costs several times more than a batch. */
 #define BATCH_NS 1000000
 
-static bool begin(struct gpu_command *command, struct gpu_queue *queue, int64_t bytes)
+static inline bool begin(struct gpu_command *command, struct gpu_queue *queue, int64_t bytes)
 {
     command->queue = queue;
     command->work = NULL;
@@ -74,7 +74,7 @@ void gpu_command_transfer_many(struct gpu_command *command, struct gpu_queue *qu
 }
 
 /* Takes the device's lock, unless the command was never counted or a reset has forgotten it. */
-static bool lock_for(const struct gpu_command *command)
+static inline bool lock_for(const struct gpu_command *command)
 {
     int64_t enqueued = command->origin.call_start;
     if (!command->work || !gpu_device_lock(command->queue->device)) {
@@ -136,6 +136,7 @@ static void hold_until_watermark(struct gpu_device *device, const struct gpu_com
                          "there is no memory to work out busy and idle time");
         return;
     }
+    gpu_prefetch(timed + 1, sizeof *timed);
     timed->times = *times;
     timed->command = *command;
     if (times->end - device->state.idle.busy_until >= BATCH_NS) {
@@ -185,6 +186,7 @@ void gpu_device_advance_watermark(struct gpu_device *device, int64_t time)
         atomic_store_explicit(&device->state.has_batch, false, memory_order_relaxed);
     }
     gpu_idle_flush(device, time);
+    gpu_stages_flush(device);
     gpu_device_unlock(device);
 }
 
@@ -245,6 +247,7 @@ static void reset(void)
             continue;
         }
         gpu_order_clear(&device->order);
+        gpu_stages_discard(device);
         device->state.idle = (struct gpu_idle_state){0};
         for (struct gpu_queue *queue = device->newest_queue; queue; queue = queue->older) {
             queue->state.has_run = false;

@@ -125,17 +125,10 @@ struct gpu_device *gpu_device_at(unsigned index)
     return index < device_count ? devices[index] : NULL;
 }
 
-bool gpu_device_lock(struct gpu_device *device)
+void gpu_device_warn_not_locked(void)
 {
-    if (UNLIKELY(!device || !thread_current())) {
-        return false;
-    }
-    if (UNLIKELY(!lock_take_interruptible(&device->lock, LOCK_GPU_DEVICE))) {
-        warning_add_loss("gpu", "gpu_*",
-                         "a record was lost because a signal handler interrupted another");
-        return false;
-    }
-    return true;
+    warning_add_loss("gpu", "gpu_*",
+                     "a record was lost because a signal handler interrupted another");
 }
 
 static struct gpu_queue *add_queue(struct gpu_device *device, int64_t number)

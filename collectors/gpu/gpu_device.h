@@ -42,6 +42,12 @@ struct gpu_idle_rows {
     struct gpu_idle_row *by_cause[GPU_CAUSES];
 };
 
+/* The row that a stack last led to, since a loop's calls come from one stack. */
+struct gpu_cached_row {
+    name_id stack;
+    void *row; /* NULL at first */
+};
+
 /* All zeros is a device that has run nothing. */
 struct gpu_idle_state {
     bool has_run;
@@ -80,9 +86,12 @@ enum gpu_stage {
 /* One for each queue. All zeros is a queue that has run nothing. */
 struct gpu_stages {
     latency_key keys[GPU_STAGES];
-    int64_t *ends; /* a ring of when the latest commands ended */
+    struct gpu_stage_storage *storage;
     size_t first_end;
     size_t end_count;
+    size_t batched;
+    bool is_listed;
+    struct gpu_queue *next_listed;
 };
 
 struct gpu_queue {
@@ -115,6 +124,8 @@ struct gpu_device {
         struct lookup kernels;
         struct gpu_work *transfers[GPU_DIRECTIONS];
         struct gpu_idle_state idle;
+        struct gpu_queue *batched_queues; /* whose stages `latency` may not have yet */
+        struct gpu_cached_row idle_stack_rows[GPU_CAUSES];
         _Atomic bool has_batch;         /* `order` holds enough to be worth processing */
         _Atomic int64_t lazy_watermark; /* the latest from gpu_device_advance_watermark_lazily */
     } state;
@@ -125,8 +136,21 @@ name_id gpu_api_name(enum gpu_api api);
 /* In order of opening. NULL past the last. */
 struct gpu_device *gpu_device_at(unsigned index);
 
+/* For gpu_device_lock only. */
+COLD void gpu_device_warn_not_locked(void);
+
 /* False for NULL, when nothing is being recorded, or with a warning if the lock cannot be had. */
-bool gpu_device_lock(struct gpu_device *device);
+static inline bool gpu_device_lock(struct gpu_device *device)
+{
+    if (UNLIKELY(!device || !thread_current())) {
+        return false;
+    }
+    if (UNLIKELY(!lock_take_interruptible(&device->lock, LOCK_GPU_DEVICE))) {
+        gpu_device_warn_not_locked();
+        return false;
+    }
+    return true;
+}
 
 static inline void gpu_device_unlock(struct gpu_device *device)
 {
@@ -148,16 +172,20 @@ static inline struct gpu_queue_row *gpu_queue_row(struct gpu_queue *queue)
 void gpu_idle_add(struct gpu_device *device, const struct gpu_timed_command *timed);
 void gpu_stages_add(const struct gpu_timed_command *timed);
 
+/* Stages reach `latency` in batches. These pass on, or forget, those that have not yet. */
+void gpu_stages_flush(struct gpu_device *device);
+void gpu_stages_discard(struct gpu_device *device);
+
 /* Brings `gpu_idle` and `timeline` up to date, once all commands before `watermark` are added. */
 void gpu_idle_flush(struct gpu_device *device, int64_t watermark);
 
 name_id gpu_cause_name(enum gpu_cause cause);
 
 /* gpu_idle_stacks.c. A `stack` of NAME_NONE is "(not sampled)". */
-void gpu_idle_stacks_add(const struct gpu_device *device, enum gpu_cause cause, name_id stack,
+void gpu_idle_stacks_add(struct gpu_device *device, enum gpu_cause cause, name_id stack,
                          int64_t ns);
 
-static inline void gpu_idle_stacks_add_source(const struct gpu_device *device, enum gpu_cause cause,
+static inline void gpu_idle_stacks_add_source(struct gpu_device *device, enum gpu_cause cause,
                                               struct gpu_source source, int64_t ns)
 {
     if (UNLIKELY(source.weight != 0)) {

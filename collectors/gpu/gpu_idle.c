@@ -83,7 +83,8 @@ static inline void add_to_gap(struct gpu_device *device, enum gpu_cause cause,
     }
 }
 
-static void count_gap(const struct gpu_device *device, struct gpu_idle_rows *rows)
+__attribute__((always_inline)) static inline void count_gap(const struct gpu_device *device,
+                                                            struct gpu_idle_rows *rows)
 {
     const struct gpu_gap *gap = &device->state.idle.gap;
     struct gpu_idle_row *main_row = NULL;
@@ -110,7 +111,10 @@ static void count_gap(const struct gpu_device *device, struct gpu_idle_rows *row
 
 static void hide_open_gap(struct gpu_idle_state *idle)
 {
-    for (enum gpu_cause cause = 0; idle->gap_is_shown && cause < GPU_CAUSES; cause++) {
+    if (LIKELY(!idle->gap_is_shown)) {
+        return;
+    }
+    for (enum gpu_cause cause = 0; cause < GPU_CAUSES; cause++) {
         struct gpu_idle_row *row = idle->open_rows.by_cause[cause];
         if (row) {
             row->gaps = 0;

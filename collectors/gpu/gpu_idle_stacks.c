@@ -42,16 +42,19 @@ static struct row_store idle_store = {
 };
 REGISTER(row_store, idle_store);
 
-void gpu_idle_stacks_add(const struct gpu_device *device, enum gpu_cause cause, name_id stack,
-                         int64_t ns)
+void gpu_idle_stacks_add(struct gpu_device *device, enum gpu_cause cause, name_id stack, int64_t ns)
 {
     ASSERT(lock_is_held(&device->lock));
     if (ns <= 0) {
         return;
     }
-    cell key[] = {device->api_name, device->name, gpu_cause_name(cause),
-                  stack != NAME_NONE ? stack : names_string(NULL, FRAME_NOT_SAMPLED)};
-    struct idle_stack_row *row = rows_find_shared(&idle_store, key);
+    struct gpu_cached_row *cached = &device->state.idle_stack_rows[cause];
+    if (!cached->row || cached->stack != stack) {
+        cell key[] = {device->api_name, device->name, gpu_cause_name(cause),
+                      stack != NAME_NONE ? stack : names_string(NULL, FRAME_NOT_SAMPLED)};
+        *cached = (struct gpu_cached_row){stack, rows_find_shared(&idle_store, key)};
+    }
+    struct idle_stack_row *row = cached->row;
     if (row) {
         row->total_ns += ns;
     }

@@ -113,7 +113,7 @@ static struct gpu_work *make_work(const struct gpu_device *device, struct gpu_ke
     struct shape_row *row = rows_find_shared(&shape_store, key);
     struct gpu_work *work = row ? memory_take(sizeof *work) : NULL;
     if (work) {
-        *work = (struct gpu_work){{.kernel = name}, kernel, &row->stats, row, grid};
+        *work = (struct gpu_work){{.kernel = name}, kernel, &row->stats, row, .grid = grid};
     }
     return work;
 }
@@ -160,8 +160,8 @@ static inline bool shape_matches(const void *item, const void *key)
            memcmp(known->block, shape->block, sizeof shape->block) == 0;
 }
 
-static struct gpu_work *find_shape(struct gpu_device *device, const struct gpu_shape *shape,
-                                   bool *is_first)
+__attribute__((noinline)) static struct gpu_work *
+find_shape(struct gpu_device *device, const struct gpu_shape *shape, bool *is_first)
 {
     uint64_t hash = shape->kernel;
     for (int i = 0; i < 3; i++) {

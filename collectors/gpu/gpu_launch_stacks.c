@@ -57,12 +57,16 @@ REGISTER(row_store, launch_store);
 static struct gpu_launch_row *row_of(const struct gpu_command *command)
 {
     const struct gpu_device *device = command->queue->device;
-    const struct gpu_work *work = command->work;
+    struct gpu_work *work = command->work;
+    name_id stack = command->origin.source.stack;
     ASSERT(lock_is_held(&device->lock));
-    cell key[] = {device->api_name, device->name, command->origin.source.stack,
-                  work->kernel ? work->shape.kernel : NAME_NONE,
-                  work->kernel ? NAME_NONE : work->shape.kernel};
-    return rows_find_shared(&launch_store, key);
+    if (!work->launch_stack.row || work->launch_stack.stack != stack) {
+        cell key[] = {device->api_name, device->name, stack,
+                      work->kernel ? work->shape.kernel : NAME_NONE,
+                      work->kernel ? NAME_NONE : work->shape.kernel};
+        work->launch_stack = (struct gpu_cached_row){stack, rows_find_shared(&launch_store, key)};
+    }
+    return work->launch_stack.row;
 }
 
 void gpu_launch_stacks_count(const struct gpu_command *command, int64_t count)

@@ -16,11 +16,6 @@ struct gpu_order_storage {
     struct gpu_timed_command heap_slots[GPU_ORDER_CAPACITY];
 };
 
-static struct gpu_timed_command *ring_at(const struct gpu_order *order, size_t position)
-{
-    return &order->storage->ring[(order->ring_first + position) % GPU_ORDER_CAPACITY];
-}
-
 static struct gpu_timed_command *heap_add(struct gpu_order *order, int64_t start)
 {
     struct heap_entry *heap = order->storage->heap;
@@ -54,7 +49,7 @@ static void heap_remove_first(struct gpu_order *order)
     heap[last].timed = freed;
 }
 
-struct gpu_timed_command *gpu_order_add(struct gpu_order *order, int64_t start)
+struct gpu_timed_command *gpu_order_add_slowly(struct gpu_order *order, int64_t start)
 {
     ASSERT(gpu_order_count(order) < GPU_ORDER_CAPACITY);
     if (!order->storage) {
@@ -62,25 +57,27 @@ struct gpu_timed_command *gpu_order_add(struct gpu_order *order, int64_t start)
         if (!order->storage) {
             return NULL;
         }
+        order->ring = order->storage->ring;
     }
     if (order->ring_count == 0) {
         /* Starting over keeps a program that waits often within a few pages. */
         order->ring_first = 0;
-    } else if (start < ring_at(order, order->ring_count - 1)->times.start) {
+    } else if (start < gpu_order_ring_at(order, order->ring_count - 1)->times.start) {
         return heap_add(order, start);
     }
-    return ring_at(order, order->ring_count++);
+    return gpu_order_ring_at(order, order->ring_count++);
 }
 
-const struct gpu_timed_command *gpu_order_take(struct gpu_order *order, int64_t latest_start)
+const struct gpu_timed_command *gpu_order_take_slowly(struct gpu_order *order, int64_t latest_start)
 {
     if (gpu_order_count(order) == 0) {
         return NULL;
     }
     const struct heap_entry *top = &order->storage->heap[0];
-    bool heap_wins = order->ring_count == 0 ||
-                     (order->heap_count > 0 && top->start < ring_at(order, 0)->times.start);
-    const struct gpu_timed_command *timed = heap_wins ? top->timed : ring_at(order, 0);
+    bool heap_wins =
+        order->ring_count == 0 ||
+        (order->heap_count > 0 && top->start < gpu_order_ring_at(order, 0)->times.start);
+    const struct gpu_timed_command *timed = heap_wins ? top->timed : gpu_order_ring_at(order, 0);
     if (timed->times.start > latest_start) {
         return NULL;
     }
@@ -95,5 +92,5 @@ const struct gpu_timed_command *gpu_order_take(struct gpu_order *order, int64_t 
 
 void gpu_order_clear(struct gpu_order *order)
 {
-    *order = (struct gpu_order){.storage = order->storage};
+    *order = (struct gpu_order){.storage = order->storage, .ring = order->ring};
 }

@@ -70,7 +70,7 @@ COLD static struct gpu_work *make_work(const struct gpu_device *device,
         rows_find_shared(&transfer_store, (cell[]){device->api_name, device->name, name});
     struct gpu_work *work = row ? memory_take(sizeof *work) : NULL;
     if (work) {
-        *work = (struct gpu_work){{.kernel = name}, NULL, &row->stats, row, NAME_NONE};
+        *work = (struct gpu_work){{.kernel = name}, NULL, &row->stats, row, .grid = NAME_NONE};
     }
     return work;
 }

@@ -52,6 +52,7 @@ struct gpu_work {
     struct gpu_work_stats *stats;
     void *row;
     name_id grid;
+    struct gpu_cached_row launch_stack;
 };
 
 /* These count `count` equal commands. */

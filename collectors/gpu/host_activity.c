@@ -25,8 +25,8 @@ static void merge(struct call_interval *interval, const struct call_interval *ot
     }
 }
 
-static void add_long_call(struct host_activity *activity, enum gpu_cause cause, int64_t start,
-                          int64_t end)
+__attribute__((noinline)) static void
+add_long_call(struct host_activity *activity, enum gpu_cause cause, int64_t start, int64_t end)
 {
     struct call_interval *newest = &activity->long_calls[0];
     bool joins = newest->inside > 0 && activity->long_causes[0] == cause &&

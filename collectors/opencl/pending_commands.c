@@ -39,6 +39,7 @@ static struct opencl_pending_command *new_command(void)
     struct opencl_pending_command *pending = tracker.spare;
     if (pending) {
         tracker.spare = atomic_load_explicit(&pending->next, memory_order_relaxed);
+        gpu_prefetch(tracker.spare, sizeof *pending);
         return pending;
     }
     pending = tracker.made < OPENCL_MAX_PENDING ? memory_take(sizeof *pending) : NULL;
@@ -189,6 +190,7 @@ static struct completed poll_queue(struct opencl_queue_state *queue, bool thorou
         if (!pending) {
             break;
         }
+        gpu_prefetch(atomic_load_explicit(&pending->next, memory_order_relaxed), sizeof *pending);
         enum opencl_pending_state state = pending->state;
         bool over = state == OPENCL_CANCELLED ||
                     (state == OPENCL_ENQUEUED && try_complete(driver, queue, pending));

@@ -12,10 +12,12 @@ from library import (
     Result,
     Tool,
     added_instructions,
+    best_of,
     case,
     compare,
     figure,
     host,
+    perfshim,
     run,
     scratch,
 )
@@ -68,18 +70,28 @@ def launch_batches() -> None:
 
 
 @case
+def launch_best() -> None:
+    """The same batches, as the best of many short runs. The goal is 1.05x without `time`."""
+    loop = str(host("opencl/empty_loop"))
+    run([loop, "batches", "1"], env=pocl())
+    tools = [PERFSHIM, perfshim(counters="+time"), floors()[-1], *peers()]
+    best_of([loop, "batches", "20000"], tools, 9, lambda r: float(r.stdout.split()[0]), pocl())
+
+
+@case
 def launch_instructions() -> None:
-    """The same batches, counted by cachegrind.
+    """The same batches, counted by cachegrind. The goal is 1,500.
 
     perfshim's figure includes the heap's hooks on the blocks that PoCL takes for each launch, and a
     few hundred for windows of time, of which a run this slow has many. PoCL's own count moves by
-    as much from run to run, with the state of its heap.
+    as much from run to run, with the state of its heap. The first several thousand launches of a
+    run this slow all have their stacks taken, so the count begins after those.
     """
     loop = str(host("opencl/empty_loop"))
     env = pocl() | {"POCL_MAX_PTHREAD_COUNT": "1"}
     run([loop, "batches", "1"], env=env)
     tools = [PERFSHIM, floors()[-1]]
-    added_instructions(lambda n: [loop, "batches", str(n)], 5000, "a launch", tools, env)
+    added_instructions(lambda n: [loop, "batches", str(n)], 25_000, "a launch", tools, env)
 
 
 @case

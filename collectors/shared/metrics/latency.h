@@ -67,9 +67,11 @@ static inline void latency_add_to_sums(struct distribution *values, struct windo
 }
 
 /* Adds a value that lies between the extremes so far. False, with nothing changed, if its group is
- * not open. The split at 64 saves the instructions that the exact counts add. */
-__attribute__((always_inline)) static inline bool
-latency_try_count(struct distribution *values, struct window_row *window, uint64_t value)
+ * not open. The split at 64 saves the instructions that the exact counts add. Without `with_sums`,
+ * only the buckets change. */
+__attribute__((always_inline)) static inline bool latency_try_count(struct distribution *values,
+                                                                    struct window_row *window,
+                                                                    uint64_t value, bool with_sums)
 {
     if (value < ALWAYS_EXACT_LIMIT) {
         uint32_t entry = values->groups[value / BUCKETS_PER_GROUP];
@@ -77,7 +79,9 @@ latency_try_count(struct distribution *values, struct window_row *window, uint64
             return false;
         }
         uint64_t *bucket = distribution_buckets_at(entry) + value % BUCKETS_PER_GROUP;
-        latency_add_to_sums(values, window, value);
+        if (with_sums) {
+            latency_add_to_sums(values, window, value);
+        }
         ++*bucket;
         return true;
     }
@@ -87,7 +91,9 @@ latency_try_count(struct distribution *values, struct window_row *window, uint64
         return false;
     }
     uint64_t *counts = distribution_buckets_at(entry);
-    latency_add_to_sums(values, window, value);
+    if (with_sums) {
+        latency_add_to_sums(values, window, value);
+    }
     counts[(value >> (top_bit - BUCKET_BITS)) - BUCKETS_PER_GROUP]++;
     if (value < values->exact_limit) {
         counts[BUCKETS_PER_GROUP + (value & ~(1ULL << top_bit))]++;
@@ -106,7 +112,8 @@ latency_try_add(const struct latency_thread *state, size_t key, uint64_t value, 
     struct distribution *values = state->keys[key].values;
     struct window_row *window = state->keys[key].windows[clock];
     return LIKELY(value >= values->moments.min) && LIKELY(value <= values->moments.max) &&
-           LIKELY(window_covers(&window->time, time)) && latency_try_count(values, window, value);
+           LIKELY(window_covers(&window->time, time)) &&
+           latency_try_count(values, window, value, true);
 }
 
 /* In each of these, `thread` comes from thread_enter. A time before 0 counts as 0. */
@@ -122,6 +129,11 @@ static inline void latency_add_at(struct thread *thread, latency_key key, uint64
         latency_record(thread, key, value, time_ns, LATENCY_WALL_CLOCK);
     }
 }
+
+/* The same for each of `count` values, in half the instructions. It skips CELL_UNKNOWN. */
+#define LATENCY_MAX_BATCH 1024
+void latency_add_batch(struct thread *thread, latency_key key, const int64_t *values,
+                       const int64_t *times_ns, size_t count);
 
 /* The kernel's last tick costs a fraction of the exact time, and is enough to pick a window. */
 static inline int64_t latency_now(void)

@@ -24,6 +24,23 @@ Test(joins, stage_latencies_equal_the_programs_own)
     cr_expect_eq(csv_sum(stage_of(run, "latency_buckets", "gpu_execution"), "count"), 100);
 }
 
+/* Stages reach `latency` in batches, and a kernel's row gets each time as it comes. */
+Test(joins, stages_of_many_batches_equal_the_kernels_own_row)
+{
+    struct run *run = POCL(HOST("empty_loop", "batches", "3000"), NULL);
+    struct csv *kernel = run_table(run, "empty_loop", "gpu_kernels");
+    struct csv *stages = run_table(run, "empty_loop", "latency");
+    struct csv *execution = csv_where(stages, "metric", "gpu_execution");
+    static const char *const figures[] = {"total", "min", "p50", "p90", "p99", "max"};
+    for (size_t i = 0; i < sizeof figures / sizeof *figures; i++) {
+        EXPECT(execution, figures[i], csv_integer(kernel, 0, formatted("%s_ns", figures[i])));
+    }
+    cr_expect_float_eq(csv_real(execution, 0, "stdev"), csv_real(kernel, 0, "stdev_ns"), 1);
+    cr_expect_eq(csv_sum(stages, "count"), 6 * 3001);
+    cr_expect_eq(csv_sum(run_table(run, "empty_loop", "latency_buckets"), "count"), 6 * 3001);
+    cr_expect_eq(csv_sum(run_table(run, "empty_loop", "latency_windows"), "count"), 6 * 3001);
+}
+
 Test(joins, queue_depth_of_a_queue_that_is_held_back)
 {
     struct run *run = POCL(HOST("launches", "held-back", "20"), NULL);
