@@ -19,6 +19,11 @@ static void *definition_of(const struct hook_elf *elf, const char *text)
     return symbol ? hook_elf_address(elf, symbol) : NULL;
 }
 
+bool interpreter_is_in(const struct hook_elf *elf)
+{
+    return definition_of(elf, "Py_GetVersion") != NULL;
+}
+
 static bool look_in_module(const struct hook_module *module, void *data)
 {
     struct search *search = data;

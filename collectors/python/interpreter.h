@@ -29,6 +29,9 @@ static inline bool interpreter_holds(const struct interpreter *python, uintptr_t
     return code >= python->start && code < python->end;
 }
 
+struct hook_elf;
+bool interpreter_is_in(const struct hook_elf *elf);
+
 /* Fills `found` from the first module that holds an interpreter; false if none does. One that
  * cannot be read gets a warning. It calls no dl* function and no malloc. */
 bool interpreter_find(struct interpreter *found);

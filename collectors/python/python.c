@@ -26,6 +26,7 @@ static struct collector python_collector;
 static _Atomic(const struct interpreter *) current;
 static _Atomic(int (*)(void *, size_t)) next_munmap;
 static _Atomic int walks_in_progress;
+static _Atomic bool has_seen_interpreter; /* and no search has come up empty since */
 
 static bool runs_interpreter(const struct interpreter *python, const struct unwind_frame *native,
                              size_t count)
@@ -122,6 +123,14 @@ static bool is_still_loaded(const struct interpreter *python)
                 (void *)python->own_thread_state);
 }
 
+static void module_found(const struct hook_module *module, const struct hook_elf *elf)
+{
+    (void)module;
+    if (interpreter_is_in(elf)) {
+        has_seen_interpreter = true;
+    }
+}
+
 static void modules_changed(bool unloaded)
 {
     const struct interpreter *known = current;
@@ -129,6 +138,9 @@ static void modules_changed(bool unloaded)
         if (unloaded && known->minor != 0) {
             guard_unmapping(known); /* it may have come back at its old address */
         }
+        return;
+    }
+    if (!has_seen_interpreter) {
         return;
     }
     struct interpreter found;
@@ -142,12 +154,14 @@ static void modules_changed(bool unloaded)
         stack_set_interpreter(splice, peek_at);
         thread_name_namer = name_thread;
     }
+    has_seen_interpreter = kept != NULL;
     current = kept;
 }
 
 static void start(void)
 {
-    static const struct hook_table table = {.modules_changed = modules_changed};
+    static const struct hook_table table = {.module_found = module_found,
+                                            .modules_changed = modules_changed};
     hook_register(&table);
 }
 

@@ -14,8 +14,6 @@ static unsigned long long scanned_unloads;
 
 struct scan {
     const void *caller; /* in the module that is being initialised, or NULL for the first scan */
-    size_t position;
-    size_t first_new;
     bool caller_is_new;
     bool unloaded;
 };
@@ -23,32 +21,41 @@ struct scan {
 static bool look_for_caller(const struct hook_module *module, void *data)
 {
     struct scan *scan = data;
-    scan->caller_is_new =
-        scan->position++ >= scan->first_new && hook_scope_segment(module, scan->caller) != NULL;
+    scan->caller_is_new = hook_scope_segment(module, scan->caller) != NULL;
     return !scan->caller_is_new;
 }
 
-static bool show_if_new(const struct hook_module *module, void *data)
+static bool show(const struct hook_module *module, void *data)
 {
-    struct scan *scan = data;
-    if (scan->position++ >= scan->first_new && module->map != hook_scope_perfshim()) {
+    (void)data;
+    if (module->map != hook_scope_perfshim()) {
         hook_registry_show_module(module);
     }
     return true;
 }
 
-static bool patch_if_new(const struct hook_module *module, void *data)
+static bool patch(const struct hook_module *module, void *data)
 {
-    struct scan *scan = data;
-    if (scan->position++ >= scan->first_new) {
-        hook_patch_module(module);
-    }
+    (void)data;
+    hook_patch_module(module);
     return true;
 }
 
 /* The loader appends to its list, so after N loads the new modules are among the last N. That holds
- * for a library that comes back at its old address too. Runs as the visit of the first module, to
- * keep the list still throughout. */
+ * for a library that comes back at its old address too. The search for the end begins at `any`. */
+static const struct link_map *first_of_last(const struct link_map *any, unsigned long long count)
+{
+    const struct link_map *map = any;
+    while (map->l_next != NULL) {
+        map = map->l_next;
+    }
+    for (; count > 1 && map->l_prev != NULL; count--) {
+        map = map->l_prev;
+    }
+    return map;
+}
+
+/* Runs as the visit of the first module, to keep the list still throughout. */
 static bool scan_new_modules(const struct hook_module *first, void *data)
 {
     struct scan *scan = data;
@@ -56,23 +63,18 @@ static bool scan_new_modules(const struct hook_module *first, void *data)
     if (loads == 0) {
         return false;
     }
-    size_t count = 0;
-    for (const struct link_map *map = first->map; map != NULL; map = map->l_next) {
-        count++;
-    }
-    scan->first_new = loads < count ? count - loads : 0;
+    const struct link_map *holder = scan->caller != NULL ? hook_scope_map_of(scan->caller) : NULL;
+    const struct link_map *first_new = first_of_last(holder != NULL ? holder : first->map, loads);
     if (scan->caller != NULL) {
         /* The libraries that a program starts with are initialised without the loader's lock, so
          * what is new then may be another thread's, and not yet relocated. */
-        hook_scope_visit(look_for_caller, scan);
+        hook_scope_visit_from(first_new, look_for_caller, scan);
         if (!scan->caller_is_new) {
             return false;
         }
     }
-    scan->position = 0;
-    hook_scope_visit(show_if_new, scan);
-    scan->position = 0;
-    hook_scope_visit(patch_if_new, scan);
+    hook_scope_visit_from(first_new, show, scan);
+    hook_scope_visit_from(first_new, patch, scan);
     scan->unloaded = scan->caller != NULL && first->info->dlpi_subs != scanned_unloads;
     scanned_loads = first->info->dlpi_adds;
     scanned_unloads = first->info->dlpi_subs;

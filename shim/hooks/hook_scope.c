@@ -3,7 +3,10 @@
  * with RTLD_NOLOAD runs constructors out of order. So this file reads the loader's search lists. */
 #include "shim/hooks/hook_scope.h"
 
+#include "shim/base/loader.h"
+
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 enum {
     INLINE_SCOPES = 4,
@@ -24,9 +27,24 @@ struct scopes {
     _Atomic(struct search_list *) *_Atomic lists;
 };
 
+/* The fields l_phdr, l_entry and l_phnum, whose offset is found in the same way. */
+struct headers {
+    const Elf64_Phdr *segments;
+    Elf64_Addr entry;
+    Elf64_Half count;
+};
+
+/* The first private fields, l_real and l_ns. */
+struct placed_map {
+    struct link_map map;
+    const struct link_map *real;
+    Lmid_t namespace_id;
+};
+
 static const struct link_map *own_map;
 static _Atomic(const struct link_map *) program_map;
 static size_t scopes_offset;
+static size_t headers_offset;
 
 static struct scopes *scopes_at(const struct link_map *map, size_t offset)
 {
@@ -38,6 +56,23 @@ static size_t find_scopes_offset(const struct link_map *program)
     for (size_t offset = sizeof *program; offset < LINK_MAP_SEARCH_BYTES; offset += sizeof offset) {
         struct scopes *scopes = scopes_at(program, offset);
         if (scopes->capacity == INLINE_SCOPES && scopes->lists == scopes->inline_lists) {
+            return offset;
+        }
+    }
+    return 0;
+}
+
+static const struct headers *headers_at(const struct link_map *map, size_t offset)
+{
+    return (const struct headers *)((uintptr_t)map + offset);
+}
+
+static size_t find_headers_offset(const struct link_map *program)
+{
+    uintptr_t segments = getauxval(AT_PHDR);
+    for (size_t offset = sizeof *program; offset < scopes_offset; offset += sizeof offset) {
+        const struct headers *headers = headers_at(program, offset);
+        if ((uintptr_t)headers->segments == segments && headers->count == getauxval(AT_PHNUM)) {
             return offset;
         }
     }
@@ -59,6 +94,7 @@ const struct link_map *hook_scope_program(void)
         map = map->l_prev;
     }
     scopes_offset = find_scopes_offset(map);
+    headers_offset = find_headers_offset(map);
     program_map = map;
     return map;
 }
@@ -228,13 +264,36 @@ const Elf64_Phdr *hook_scope_segment(const struct hook_module *module, const voi
     return NULL;
 }
 
+const struct link_map *hook_scope_map_of(const void *address)
+{
+    const struct placed_map *placed = (const struct placed_map *)loader_map_of(address);
+    return placed != NULL && placed->real == &placed->map && placed->namespace_id == LM_ID_BASE
+               ? &placed->map
+               : NULL;
+}
+
 struct walk {
     const struct link_map *next;
+    const struct link_map *start; /* NULL once it has been reached */
     bool (*visit)(const struct hook_module *module, void *data);
     void *data;
 };
 
-/* dl_iterate_phdr follows the same chain of link maps, but does not hand them over. */
+static void walk_from_start(const struct walk *walk, struct dl_phdr_info info)
+{
+    for (const struct link_map *map = walk->start; map != NULL; map = map->l_next) {
+        info.dlpi_addr = map->l_addr;
+        info.dlpi_name = map->l_name;
+        info.dlpi_phdr = headers_at(map, headers_offset)->segments;
+        info.dlpi_phnum = headers_at(map, headers_offset)->count;
+        if (!walk->visit(&(struct hook_module){map, &info}, walk->data)) {
+            return;
+        }
+    }
+}
+
+/* dl_iterate_phdr follows the same chain of link maps, but does not hand them over, and always
+ * begins with the program. Skipping to a late module at each dlopen would be quadratic. */
 static int walk_step(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
@@ -243,14 +302,26 @@ static int walk_step(struct dl_phdr_info *info, size_t size, void *data)
     if (module.map == NULL || module.map->l_addr != info->dlpi_addr) {
         return 1;
     }
+    if (walk->start != NULL && headers_offset != 0) {
+        walk_from_start(walk, (struct dl_phdr_info){.dlpi_adds = info->dlpi_adds,
+                                                    .dlpi_subs = info->dlpi_subs});
+        return 1;
+    }
     walk->next = module.map->l_next;
-    return walk->visit(&module, walk->data) ? 0 : 1;
+    walk->start = module.map == walk->start ? NULL : walk->start;
+    return walk->start != NULL || walk->visit(&module, walk->data) ? 0 : 1;
+}
+
+void hook_scope_visit_from(const struct link_map *start,
+                           bool (*visit)(const struct hook_module *module, void *data), void *data)
+{
+    struct walk walk = {hook_scope_program(), start, visit, data};
+    dl_iterate_phdr(walk_step, &walk);
 }
 
 void hook_scope_visit(bool (*visit)(const struct hook_module *module, void *data), void *data)
 {
-    struct walk walk = {.next = hook_scope_program(), .visit = visit, .data = data};
-    dl_iterate_phdr(walk_step, &walk);
+    hook_scope_visit_from(NULL, visit, data);
 }
 
 struct walk_to {
@@ -269,9 +340,18 @@ static bool visit_if_holder(const struct hook_module *module, void *data)
     return false;
 }
 
+/* Runs as the visit of the first module, so that the map that it finds stays loaded. */
+static bool visit_holder(const struct hook_module *first, void *data)
+{
+    (void)first;
+    const struct walk_to *walk = data;
+    hook_scope_visit_from(hook_scope_map_of(walk->address), visit_if_holder, data);
+    return false;
+}
+
 void hook_scope_visit_at(const void *address,
                          void (*visit)(const struct hook_module *module, void *data), void *data)
 {
     struct walk_to walk = {.address = address, .visit = visit, .data = data};
-    hook_scope_visit(visit_if_holder, &walk);
+    hook_scope_visit(visit_holder, &walk);
 }

@@ -22,7 +22,16 @@ struct hook_definition {
  * meanwhile, and no other thread is inside a visit. `visit` must call no dl* function. */
 void hook_scope_visit(bool (*visit)(const struct hook_module *module, void *data), void *data);
 
-/* Likewise, for the one module that holds `address`, if there is one. */
+/* Likewise, from `start` on, or for all if that is NULL. Only a visit that is under way can keep
+ * `start` loaded. */
+void hook_scope_visit_from(const struct link_map *start,
+                           bool (*visit)(const struct hook_module *module, void *data), void *data);
+
+/* During a visit: the module that holds `address`, found with no walk. NULL if it is dlmopen's, or
+ * still being relocated. */
+const struct link_map *hook_scope_map_of(const void *address);
+
+/* Like hook_scope_visit, for the one module that holds `address`, if there is one. */
 void hook_scope_visit_at(const void *address,
                          void (*visit)(const struct hook_module *module, void *data), void *data);
 
