@@ -17,11 +17,11 @@ static void place(struct lookup_slots *table, uint64_t hash, void *item)
     atomic_store_explicit(&table->slots[i].item, item, memory_order_release);
 }
 
-/* The old slots are kept, because another thread may be searching them. */
 static struct lookup_slots *enlarged(const struct lookup_slots *old)
 {
     size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-    struct lookup_slots *table = memory_take(sizeof *table + capacity * sizeof table->slots[0]);
+    struct lookup_slots *table =
+        memory_take_dense(sizeof *table + capacity * sizeof table->slots[0]);
     if (!table) {
         return NULL;
     }
@@ -39,11 +39,16 @@ bool lookup_add(struct lookup *lookup, uint64_t hash, void *item)
 {
     struct lookup_slots *table = atomic_load_explicit(&lookup->table, memory_order_relaxed);
     if (!table || lookup->count >= table->mask / 4 * 3) {
-        table = enlarged(table);
+        struct lookup_slots *old = table;
+        table = enlarged(old);
         if (!table) {
             return false;
         }
         atomic_store_explicit(&lookup->table, table, memory_order_release);
+        /* The old slots stay mapped, because another thread may be searching them. */
+        if (old) {
+            arena_drop_pages(old->slots, (old->mask + 1) * sizeof old->slots[0]);
+        }
     }
     lookup->count++;
     place(table, hash, item);

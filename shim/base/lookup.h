@@ -43,8 +43,17 @@ static inline void *lookup_find(const struct lookup *lookup, uint64_t hash, look
     for (size_t i = hash; table; i++) {
         const struct lookup_slot *slot = &table->slots[i & table->mask];
         void *item = atomic_load_explicit(&slot->item, memory_order_acquire);
-        if (!item || (slot->hash == hash && matches(item, key))) {
+        if (item && slot->hash == hash && matches(item, key)) {
             return item;
+        }
+        if (!item) {
+            /* A table that has been replaced may have turned to zeros during the search. */
+            const struct lookup_slots *searched = table;
+            table = atomic_load_explicit(&lookup->table, memory_order_acquire);
+            if (table == searched) {
+                return NULL;
+            }
+            i = hash - 1;
         }
     }
     return NULL;

@@ -79,3 +79,24 @@ void *memory_take(size_t bytes)
         }
     }
 }
+
+void *memory_take_dense(size_t bytes)
+{
+    if (bytes < MEMORY_HUGE_BYTES) {
+        return memory_take(bytes);
+    }
+    char *pages = memory_map(bytes + MEMORY_HUGE_BYTES);
+    if (!pages) {
+        return NULL;
+    }
+    size_t skipped = -(uintptr_t)pages % MEMORY_HUGE_BYTES;
+    size_t page = (size_t)getpagesize();
+    if (skipped > 0) {
+        memory_unmap(pages, skipped);
+    }
+    memory_unmap(pages + skipped + (bytes + page - 1) / page * page, MEMORY_HUGE_BYTES - skipped);
+    int saved_errno = errno;
+    syscall(SYS_madvise, pages + skipped, bytes - bytes % MEMORY_HUGE_BYTES, (long)MADV_HUGEPAGE);
+    errno = saved_errno;
+    return pages + skipped;
+}

@@ -13,6 +13,11 @@ void *memory_take(size_t bytes);
 void *memory_map(size_t bytes);
 void memory_unmap(void *pages, size_t bytes);
 
+/* Like memory_take, for what will be written all over. From MEMORY_HUGE_BYTES on it asks for huge
+ * pages, since a fork copies an entry for each page. */
+#define MEMORY_HUGE_BYTES ((size_t)2 << 20)
+void *memory_take_dense(size_t bytes);
+
 /* All that the functions above hold now, resident or not. */
 int64_t memory_mapped_bytes(void);
 
