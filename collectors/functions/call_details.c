@@ -42,7 +42,7 @@ static struct function_row *row_for(struct thread *thread, struct call_thread *s
     }
     row = rows_find(thread, &function_store, (cell[]){function->library, function->label, path});
     if (row) {
-        row->set = function->set;
+        row->set = names_recorded(function->set);
         row->is_in_region = path != NAME_NONE;
         lookup_add(&state->rows, key, row);
     }

@@ -172,7 +172,7 @@ static void record_calls(struct timed_function *function)
     struct function_row *row = calls > 0 ? rows_find_shared(&function_store, key) : NULL;
     if (row) {
         row->calls += calls;
-        row->set = function->set;
+        row->set = names_recorded(function->set);
     }
 }
 

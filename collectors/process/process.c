@@ -164,11 +164,11 @@ static void add_row(void)
     row->ppid = getppid();
     row->rank = identity->job.rank;
     row->ranks = identity->job.ranks;
-    row->command = command;
+    row->command = names_recorded(command);
     row->memory_limit_bytes = memory_limit_bytes;
-    row->cgroup = cgroup;
-    row->executable = executable;
-    row->working_folder = working_folder;
+    row->cgroup = names_recorded(cgroup);
+    row->executable = names_recorded(executable);
+    row->working_folder = names_recorded(working_folder);
     row->start_folder = names_string(NULL, identity_start_folder());
     row->cpus = cpus;
     row->machine_bytes = machine_bytes;

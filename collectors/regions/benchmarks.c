@@ -273,8 +273,8 @@ struct benchmark_row *benchmarks_record(struct thread *thread, const struct time
     }
     if (row->first_unix_ns == CELL_UNKNOWN) {
         cell both = row->argument_key == CELL_UNKNOWN ? NAME_OVERFLOW : row->argument_key;
-        row->arguments = (name_id)both;
-        row->escaped_arguments = both >> 32;
+        row->arguments = names_recorded((name_id)both);
+        row->escaped_arguments = names_recorded((name_id)(both >> 32));
         row->first_unix_ns = unix_ns_of(hit->start_ns);
     }
     if (work->outcome != 0) {

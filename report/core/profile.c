@@ -193,6 +193,14 @@ static void index_name(struct reading *reading, const struct record *record)
     }
 }
 
+/* By record and not by id, since a forked child records a few of very many ids. */
+static void announce_frame(struct reading *reading, const struct record *record)
+{
+    if (record->type == RECORD_NAME) {
+        recorded_names_announce_frame(&reading->source.names, record);
+    }
+}
+
 static void merge_row(struct reading *reading, const struct record *record)
 {
     struct profile *profile = reading->profile;
@@ -221,7 +229,9 @@ static void read_tables(struct reading *reading)
         return;
     }
     each_record(reading, index_name);
-    recorded_names_announce_frames(&reading->source.names);
+    if (reading->input->namer && reading->input->namer->expect) {
+        each_record(reading, announce_frame);
+    }
     each_record(reading, merge_row);
     drop_mapped_pages(reading);
 }

@@ -76,15 +76,13 @@ static bool is_of_kind(const struct recorded_names *names, name_id id, enum name
     return names->entries[id].record && names->entries[id].record->subtype == kind;
 }
 
-void recorded_names_announce_frames(const struct recorded_names *names)
+void recorded_names_announce_frame(const struct recorded_names *names, const struct record *record)
 {
-    for (name_id id = 0; names->namer && names->namer->expect && id < names->entry_count; id++) {
-        const struct recorded_node *node =
-            is_of_kind(names, id, NAME_NODE) ? contents_of(names->entries[id].record) : NULL;
-        if (node && is_of_kind(names, node->label, NAME_MODULE)) {
-            names->namer->expect(names->namer, contents_of(names->entries[node->label].record),
-                                 node->address);
-        }
+    name_id id = record->subtype == NAME_NODE ? recorded_names_id_of(record) : NAME_NONE;
+    const struct recorded_node *node = contents_of(record);
+    if (id != NAME_NONE && id < names->entry_count && is_of_kind(names, node->label, NAME_MODULE)) {
+        names->namer->expect(names->namer, contents_of(names->entries[node->label].record),
+                             node->address);
     }
 }
 

@@ -65,7 +65,7 @@ static void begin_recording(int64_t age_ns)
     process_files_forget();
     loss_begin_recording();
     recording_set_cap(option_number(&size_cap));
-    if (!recording_begin() || !generation_advance()) {
+    if (!recording_begin() || !names_inherit() || !generation_advance()) {
         pass_through();
         return;
     }
@@ -121,7 +121,6 @@ static void open_files_locked(void)
     if (state_is_tentative()) {
         process_state.is_tentative = false;
         tentative_children_note(state_pid(), false);
-        names_record_inherited();
         process_files_open();
     }
 }
@@ -236,6 +235,7 @@ static void write_out(void *context)
     }
     open_files_locked();
     collectors_before_write(&writing->occasion);
+    rows_record_names();
     recording_note_time();
     if (writing->occasion.state == RECORDING_EXITED) {
         parking_stop_stragglers();

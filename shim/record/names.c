@@ -13,6 +13,8 @@
 #define IDS_PER_PAGE 4096
 #define AVERAGE_BYTES_ALLOWED 256
 #define SLAB_BYTES ((size_t)64 << 10)
+/* So many have filled about a huge page, and later slabs are such pages. */
+#define MANY_NAMES 65536
 
 /* The private copy of a name. Its contents are followed by a NUL. */
 struct entry {
@@ -35,9 +37,13 @@ static struct lock lock;
 static struct lookup known;
 static struct entry **pages[NAME_MAX_ID / IDS_PER_PAGE];
 static _Atomic name_id newest;
-static name_id newest_unrecorded;
 static char *slab;
+static size_t slab_bytes;
 static size_t slab_used;
+
+name_id names_newest_inherited;
+/* A bit for each inherited name, set once it and all that it refers to are in the recording. */
+static _Atomic uint8_t *recorded_bits;
 
 static struct entry *entry_of(name_id id)
 {
@@ -68,6 +74,70 @@ static bool record_entry(const struct entry *entry)
     return true;
 }
 
+static bool awaits_recording(name_id id)
+{
+    return id - 1 < names_newest_inherited && !(recorded_bits[id / CHAR_BIT] >> id % CHAR_BIT & 1);
+}
+
+static name_id parent_of(name_id id)
+{
+    const struct recorded_node *node = names_node_of(id);
+    return node ? node->parent : NAME_NONE;
+}
+
+static void mark_recorded(name_id id)
+{
+    recorded_bits[id / CHAR_BIT] |= (uint8_t)(1U << id % CHAR_BIT);
+}
+
+static bool record_text_or_module(name_id id)
+{
+    if (awaits_recording(id) && record_entry(entry_of(id))) {
+        mark_recorded(id);
+    }
+    return !awaits_recording(id);
+}
+
+/* Under a text, the address is a Python frame's file, or 0. */
+static bool record_step(const struct recorded_node *node)
+{
+    const struct entry *label = entry_of(node->label);
+    return record_text_or_module(node->label) &&
+           (!label || label->kind != NAME_TEXT || record_text_or_module((name_id)node->address));
+}
+
+/* It takes no lock of its own, since rows are made under a later one. Threads that race record a
+ * name twice, which readers allow. */
+static bool record_with_ancestors(name_id last)
+{
+    for (name_id id = last; awaits_recording(id); id = parent_of(id)) {
+        const struct recorded_node *node = names_node_of(id);
+        if ((node && !record_step(node)) || !record_entry(entry_of(id))) {
+            return false;
+        }
+    }
+    for (name_id id = last; awaits_recording(id); id = parent_of(id)) {
+        mark_recorded(id);
+    }
+    return true;
+}
+
+void names_record_inherited(name_id id)
+{
+    /* First, since a fork that has gone unnoticed would leave the bits the parent's. */
+    if (state_is_recording() && awaits_recording(id)) {
+        struct signal_hold hold = signals_hold();
+        record_with_ancestors(id);
+        signals_release(hold);
+    }
+}
+
+static bool record_references(const struct entry *entry)
+{
+    const struct recorded_node *node = (const struct recorded_node *)entry->contents;
+    return entry->kind != NAME_NODE || (record_step(node) && record_with_ancestors(node->parent));
+}
+
 static size_t entry_bytes(size_t length)
 {
     return (sizeof(struct entry) + length + _Alignof(struct entry)) & ~(_Alignof(struct entry) - 1);
@@ -77,8 +147,9 @@ static size_t entry_bytes(size_t length)
  * only once the entry is recorded, so a full recording costs no more memory. */
 static struct entry *room_for_entry(size_t length)
 {
-    if (!slab || slab_used + entry_bytes(length) > SLAB_BYTES) {
-        slab = memory_take(SLAB_BYTES);
+    if (!slab || slab_used + entry_bytes(length) > slab_bytes) {
+        slab_bytes = newest - names_newest_inherited < MANY_NAMES ? SLAB_BYTES : MEMORY_HUGE_BYTES;
+        slab = memory_take_dense(slab_bytes);
         slab_used = 0;
     }
     return slab ? (struct entry *)(slab + slab_used) : NULL;
@@ -105,7 +176,7 @@ static struct entry *create_entry(const struct wanted *wanted, uint64_t hash)
     entry->length = (uint16_t)length;
     char *tail = mempcpy(entry->contents, wanted->head, wanted->head_bytes);
     *(char *)mempcpy(tail, wanted->tail, wanted->tail_bytes) = '\0';
-    if (!record_entry(entry)) {
+    if (!record_references(entry) || !record_entry(entry)) {
         return NULL;
     }
     slab_used += entry_bytes(length);
@@ -153,7 +224,7 @@ static inline name_id intern(struct name_quota *quota, const struct wanted *want
         hash = hash_bytes(hash, wanted->tail, wanted->tail_bytes);
     }
     const struct entry *entry = lookup_find(&known, hash, entry_matches, wanted);
-    return entry ? entry->id : add_name(quota, wanted, hash);
+    return names_recorded(entry ? entry->id : add_name(quota, wanted, hash));
 }
 
 name_id names_text(struct name_quota *quota, const char *bytes, size_t length)
@@ -215,18 +286,19 @@ const struct recorded_node *names_node_of(name_id id)
     return entry && entry->kind == NAME_NODE ? (const struct recorded_node *)entry->contents : NULL;
 }
 
-void names_begin_recording(void)
+bool names_inherit(void)
 {
     /* Another thread of the parent may have been halfway through changing slabs. */
     slab = NULL;
-    newest_unrecorded = newest;
-    names_string(NULL, "(overflow)");
+    if (recorded_bits) {
+        memory_unmap((void *)recorded_bits, names_newest_inherited / CHAR_BIT + 1);
+    }
+    recorded_bits = newest != NAME_NONE ? memory_map(newest / CHAR_BIT + 1) : NULL;
+    names_newest_inherited = recorded_bits ? newest : NAME_NONE;
+    return names_newest_inherited == newest;
 }
 
-void names_record_inherited(void)
+void names_begin_recording(void)
 {
-    for (name_id id = 1; id <= newest_unrecorded; id++) {
-        record_entry(entry_of(id));
-    }
-    newest_unrecorded = NAME_NONE;
+    names_string(NULL, "(overflow)");
 }

@@ -4,6 +4,7 @@
  * in its forked children, so it can be cached anywhere. Every function keeps errno. */
 #pragma once
 
+#include "shim/base/compiler.h"
 #include "shim/record/warnings.h"
 
 #include <stddef.h>
@@ -49,7 +50,23 @@ const char *names_text_of(name_id id);
 /* A node's parts, or NULL for any other name. */
 const struct recorded_node *names_node_of(name_id id);
 
-/* For the life cycle. A forked child inherits the names, but copies them into its own recording
- * only if that comes to be written. */
+/* The newest name that was made before this process was forked, or NAME_NONE. */
+extern INTERNAL name_id names_newest_inherited;
+
+COLD void names_record_inherited(name_id id);
+
+/* A forked child's recording gets only those of its parent's names that it uses. The functions
+ * above, a new row's keys and a captured stack see to that. A cached id that goes into any other
+ * cell must pass through here, or it has no text if the child is killed. Returns `id`. */
+static inline name_id names_recorded(name_id id)
+{
+    if (UNLIKELY(id - 1 < names_newest_inherited)) {
+        names_record_inherited(id);
+    }
+    return id;
+}
+
+/* For the life cycle: before the new recording's generation begins, and after. The first is false
+ * without memory. */
+bool names_inherit(void);
 void names_begin_recording(void);
-void names_record_inherited(void);

@@ -3,6 +3,7 @@
 #include "report/core/base/hash.h"
 #include "shim/base/lock.h"
 #include "shim/base/memory.h"
+#include "shim/record/names.h"
 #include "shim/record/recording.h"
 #include "shim/record/row_values.h"
 #include "shim/record/state.h"
@@ -104,6 +105,9 @@ static void *create_locked(struct row_store *store, const cell *key,
         row[i] = key[i];
     }
     row_values_prepare(store, row);
+    if (names_newest_inherited != NAME_NONE && store->key_cells > 0) {
+        row_values_record_names(store, row);
+    }
     recording_publish(row, RECORD_ROW, store->state.number);
     list->rows[list->count] = row;
     list->count++;
@@ -216,6 +220,20 @@ void rows_begin_recording(void)
         /* Testing first spares a forked child a copy of each page that holds an unused store. */
         if ((*store)->state.number != 0) {
             (*store)->state = (struct row_store_state){0};
+        }
+    }
+}
+
+static void record_names(void *row, void *store)
+{
+    row_values_record_names(store, row);
+}
+
+void rows_record_names(void)
+{
+    if (names_newest_inherited != NAME_NONE) {
+        REGISTRY_EACH(row_store, store) {
+            rows_each(*store, record_names, *store);
         }
     }
 }

@@ -65,6 +65,7 @@ void rows_reset_all(void);
 
 /* For the life cycle. */
 void rows_begin_recording(void);
+void rows_record_names(void); /* any that a forked child has stored without names_recorded */
 void rows_declare_all(void);
 void rows_discard_unwanted(bool (*is_wanted)(const char *collector));
 

@@ -447,7 +447,8 @@ name_id stack_name_walk(struct thread *thread, uint64_t hash, bool is_minor)
         return names_string(NULL, "(no stack)");
     }
     name_id stack = find_stack(hash);
-    return stack != NAME_NONE ? stack : add_stack(thread_peek(thread, &slot), hash, is_minor);
+    return names_recorded(
+        stack != NAME_NONE ? stack : add_stack(thread_peek(thread, &slot), hash, is_minor));
 }
 
 name_id stack_capture(struct thread *thread)

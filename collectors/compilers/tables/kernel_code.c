@@ -108,7 +108,7 @@ static void record_kernel(const struct recording_job *job, const struct kernel_c
     if (!row || row->kernel == NAME_OVERFLOW) {
         return;
     }
-    row->unit = compile_rows_unit_of(job->compile_id);
+    row->unit = names_recorded(compile_rows_unit_of(job->compile_id));
     row->kernels = 1;
 #define TAKE_KNOWN(name, unit, description) \
     row->name = code->name == CELL_UNKNOWN ? row->name : code->name;

@@ -75,7 +75,7 @@ static struct counter_row *shared_row_of(counter_id id)
         if (!counter->shared) {
             return NULL;
         }
-        counter->shared->description = counter->description;
+        counter->shared->description = names_recorded(counter->description);
         counter->generation = generation_now();
         ratios_record_inherited();
     }

@@ -164,7 +164,8 @@ static uint32_t metric_number_of(name_id name)
 
 static name_id unit_of(uint32_t metric)
 {
-    return metrics[metric].unit != NAME_NONE ? metrics[metric].unit : names_string(NULL, "ns");
+    name_id unit = metrics[metric].unit;
+    return unit != NAME_NONE ? names_recorded(unit) : names_string(NULL, "ns");
 }
 
 static struct window_series *series_of(uint32_t metric, enum latency_clock clock)
@@ -262,7 +263,7 @@ static void relabel(void *item, void *context)
     struct latency_row *row = item;
     uint32_t metric = *(const uint32_t *)context;
     if (row->metric == metric_pairs[metric].first) {
-        row->unit = metrics[metric].unit;
+        row->unit = names_recorded(metrics[metric].unit);
     }
 }
 

@@ -133,14 +133,14 @@ void trace_add(const struct trace_event *event)
     if (!stored || !claim(stored, (cell)position + 1)) {
         return;
     }
-    stored->kind = kind_names[event->kind];
-    stored->name = event->name;
+    stored->kind = names_recorded(kind_names[event->kind]);
+    stored->name = names_recorded(event->name);
     stored->tid = event->tid ? event->tid : CELL_UNKNOWN;
-    stored->track = event->track;
+    stored->track = names_recorded(event->track);
     stored->start_ns = event->start_ns;
     stored->duration_ns = event->end_ns - event->start_ns;
     stored->link = event->link ? (cell)event->link : CELL_UNKNOWN;
-    stored->detail = event->detail;
+    stored->detail = names_recorded(event->detail);
     atomic_store_explicit(&stored->number, (cell)position + 1, memory_order_release);
 }
 
