@@ -1,0 +1,11 @@
+/* A library whose one allocation is large enough to get a stack. */
+#include <stdlib.h>
+
+static void *volatile block;
+
+__attribute__((visibility("default"))) void allocate(void)
+{
+    block = malloc((size_t)16 << 20);
+    free(block);
+    block = NULL;
+}
