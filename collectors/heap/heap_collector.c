@@ -106,6 +106,9 @@ static void before_write(const struct write_occasion *occasion)
 static void switched(void)
 {
     rise_note_pause();
+    if (heap_is_sampled()) {
+        heap_estimates_note_resume();
+    }
     for (struct thread *thread = thread_newest(); thread; thread = thread->older) {
         struct heap_thread *state = state_in_use(thread);
         if (state) {

@@ -212,6 +212,13 @@ void heap_estimates_keep(void)
     }
 }
 
+void heap_estimates_note_resume(void)
+{
+    if (total.row) {
+        note_level(total.row, total.bytes);
+    }
+}
+
 void heap_estimates_reset_peak(void)
 {
     if (total.row) {

@@ -17,6 +17,9 @@ void heap_estimates_keep(void);
 void heap_estimates_reset_peak(void);
 void heap_estimates_update_timeline(void);
 
+/* What was allocated in a pause and is still live may be a new peak. */
+void heap_estimates_note_resume(void);
+
 /* The peak plus its error. */
 int64_t heap_estimates_most_bytes(void);
 

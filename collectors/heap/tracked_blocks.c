@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #define SHARD_COUNT 16
-#define SLOTS_PER_LINE 64
+#define BYTES_PER_SHARD_STRIPE 4096
 #define FIRST_CAPACITY 16
 #define SMALL_TABLE_BYTES 4096
 #define LARGEST_PAGE_BYTES 65536
@@ -22,12 +22,21 @@ struct block_table {
     struct tracked_block slots[];
 };
 
-/* A cache line of the filter belongs to one shard, whose lock therefore guards it. */
 static struct shard {
     _Alignas(64) struct lock lock;
     struct block_table *_Atomic table;
     _Atomic uint32_t moves; /* a seqlock: odd while entries are moving */
 } shards[SHARD_COUNT];
+
+/* A shard's lock costs two system calls, so a new block waits here, where most are freed again. It
+ * moves to its shard when another needs its place. Whoever sets `address` to BUSY owns the entry. */
+#define RECENT_COUNT 128
+#define BUSY ((void *)1)
+
+static struct recent_block {
+    void *_Atomic address;
+    struct tracked_block block;
+} recent_blocks[RECENT_COUNT];
 
 static _Atomic bool uses_map;
 _Thread_local const void *tracked_blocks_not_glibcs;
@@ -101,8 +110,7 @@ static size_t scatter(uintptr_t number, size_t places)
 
 static struct shard *shard_of(const void *address)
 {
-    return &shards[scatter(tracked_filter_slot(address, TRACKED_FILTER_MASK) / SLOTS_PER_LINE,
-                           SHARD_COUNT)];
+    return &shards[scatter((uintptr_t)address / BYTES_PER_SHARD_STRIPE, SHARD_COUNT)];
 }
 
 static void saturate_in_filter(const void *address)
@@ -113,15 +121,13 @@ static void saturate_in_filter(const void *address)
     }
 }
 
-/* A saturated slot stays saturated, which only costs time. Saturating takes no lock, and is the
- * only way in which the exchange can fail. */
+/* A saturated slot stays saturated, which only costs time. */
 static void count_in_filter(const void *address, int change)
 {
-    ASSERT(lock_is_held(&shard_of(address)->lock));
     uint8_t *count = &tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)];
     uint8_t seen = __atomic_load_n(count, __ATOMIC_RELAXED);
-    if (seen != UINT8_MAX) {
-        __sync_bool_compare_and_swap(count, seen, (uint8_t)(seen + change));
+    while (seen != UINT8_MAX && !__sync_bool_compare_and_swap(count, seen, (uint8_t)(seen + change))) {
+        seen = __atomic_load_n(count, __ATOMIC_RELAXED);
     }
 }
 
@@ -197,13 +203,18 @@ void tracked_blocks_expect_all(void)
     uses_map = true;
 }
 
+static bool make_room(struct shard *shard)
+{
+    return (shard->table && shard->table->count < shard->table->mask / 2) || grow(shard);
+}
+
 __attribute__((noinline)) static bool add_to_shard(const struct tracked_block *block)
 {
     struct shard *shard = shard_of(block->address);
     if (!lock_take(&shard->lock, LOCK_LEAF)) {
         return false;
     }
-    bool has_room = (shard->table && shard->table->count < shard->table->mask / 2) || grow(shard);
+    bool has_room = make_room(shard);
     if (has_room) {
         struct tracked_block *slot = slot_for(shard->table, block->address);
         if (!slot->address) {
@@ -216,12 +227,66 @@ __attribute__((noinline)) static bool add_to_shard(const struct tracked_block *b
     return has_room;
 }
 
+static struct recent_block *recent_of(const void *address)
+{
+    return &recent_blocks[scatter((uintptr_t)address / 16, RECENT_COUNT)];
+}
+
+/* True if it has left the entry BUSY. The seqlock makes a `free` of the block wait for the move. */
+static bool move_to_shard(struct recent_block *recent, void *address)
+{
+    struct shard *shard = shard_of(address);
+    if (!lock_take(&shard->lock, LOCK_LEAF)) {
+        return false;
+    }
+    bool has_room = make_room(shard);
+    begin_moves(shard);
+    bool is_mine = has_room && atomic_compare_exchange_strong(&recent->address, &address, BUSY);
+    if (is_mine) {
+        struct tracked_block *slot = slot_for(shard->table, address);
+        shard->table->count += !slot->address;
+        *slot = recent->block;
+    }
+    end_moves(shard);
+    lock_release(&shard->lock);
+    return is_mine;
+}
+
+/* A block that may be tracked already has to replace its entry, which only a shard can do. */
+static bool add_to_recent(const struct tracked_block *block)
+{
+    struct recent_block *recent = recent_of(block->address);
+    void *holder = NULL;
+    if (block->weight == 0 || tracked_blocks_may_hold(block->address) ||
+        !(atomic_compare_exchange_strong(&recent->address, &holder, BUSY) ||
+          (holder != BUSY && move_to_shard(recent, holder)))) {
+        return false;
+    }
+    recent->block = *block;
+    count_in_filter(block->address, 1);
+    atomic_store_explicit(&recent->address, block->address, memory_order_release);
+    return true;
+}
+
+static bool remove_from_recent(void *address, struct tracked_block *removed)
+{
+    struct recent_block *recent = recent_of(address);
+    if (recent->address != address ||
+        !atomic_compare_exchange_strong(&recent->address, &(void *){address}, BUSY)) {
+        return false;
+    }
+    *removed = recent->block;
+    atomic_store_explicit(&recent->address, NULL, memory_order_release);
+    count_in_filter(address, -1);
+    return true;
+}
+
 bool tracked_blocks_add(const struct tracked_block *block)
 {
     bool fits_map = uses_map && block->row && block->address != tracked_blocks_not_glibcs;
     struct map_entry *entry = fits_map ? map_entry_of(block->address, true) : NULL;
     if (!entry) {
-        return add_to_shard(block);
+        return add_to_recent(block) || add_to_shard(block);
     }
     saturate_in_filter(block->address);
     *entry = (struct map_entry){block->row, block->allocated_at};
@@ -276,7 +341,7 @@ bool tracked_blocks_remove(void *address, struct tracked_block *removed)
 {
     struct map_entry *entry = uses_map ? map_entry_of(address, false) : NULL;
     if (!entry || !entry->row) {
-        return remove_from_shard(address, removed);
+        return remove_from_recent(address, removed) || remove_from_shard(address, removed);
     }
     *removed = (struct tracked_block){address, entry->row, POISSON_WEIGHT_ONE,
                                       .allocated_at = entry->allocated_at};
@@ -286,6 +351,11 @@ bool tracked_blocks_remove(void *address, struct tracked_block *removed)
 
 void tracked_blocks_each(void (*visit)(const struct tracked_block *block))
 {
+    for (size_t i = 0; i < RECENT_COUNT; i++) {
+        if ((uintptr_t)recent_blocks[i].address > (uintptr_t)BUSY) {
+            visit(&recent_blocks[i].block);
+        }
+    }
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
         if (!shard->table || !lock_take(&shard->lock, LOCK_LEAF)) {
             continue;

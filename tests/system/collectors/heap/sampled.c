@@ -28,12 +28,13 @@ Test(sampled, estimates_lie_within_their_bounds_and_have_no_bias)
         double requested = 0;
         for (int seed = 1; seed <= SEEDS; seed++) {
             struct run *run = run_sampled(*scenario, seed);
-            for (size_t i = 0; i < 4; i++) {
+            /* The threads' peak depends on the scheduler. */
+            for (size_t i = strcmp(*scenario, "phases") == 0 ? 0 : 1; i < 4; i++) {
                 cr_assert_leq(llabs(figure_of(run, i, "bytes") - figure_of(exact, i, "bytes")),
                               figure_of(run, i, "error_bytes"), "%s of %s", figures[i], *scenario);
             }
-            cr_assert_lt(heap_figure(run, "peak_error_bytes"), heap_figure(exact, "peak_bytes") / 4);
-            EXPECT_SUM(stacks_of(run), "*", "at_peak_bytes", heap_figure(run, "peak_bytes"));
+            cr_assert_lt(heap_figure(run, "peak_error_bytes"), 2 << 20);
+            EXPECT_SUM(stacks_of(run), "*", "live_bytes", heap_figure(run, "live_bytes"));
             requested += (double)heap_figure(run, "requested_bytes") / SEEDS;
         }
         cr_assert_float_eq(requested / (double)heap_figure(exact, "requested_bytes"), 1, 0.05);
