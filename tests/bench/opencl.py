@@ -17,6 +17,7 @@ from library import (
     compare,
     figure,
     host,
+    instructions,
     perfshim,
     run,
     scratch,
@@ -89,7 +90,8 @@ def launch_instructions() -> None:
     """
     loop = str(host("opencl/empty_loop"))
     env = pocl() | {"POCL_MAX_PTHREAD_COUNT": "1"}
-    run([loop, "batches", "1"], env=env)
+    # Valgrind may show PoCL another processor, for which it compiles the kernel anew.
+    instructions([loop, "batches", "1"], env=env)
     tools = [PERFSHIM, floors()[-1]]
     added_instructions(lambda n: [loop, "batches", str(n)], 25_000, "a launch", tools, env)
 
