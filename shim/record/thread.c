@@ -25,6 +25,9 @@ static struct lock lock;
 static struct lock slots_lock;
 static _Atomic(struct thread *) newest;
 static struct thread *next_to_probe;
+/* Ended threads add themselves to the first list. The holder of `lock` works through the second. */
+static _Atomic(struct thread *) newly_ended;
+static struct thread *ended_to_probe;
 static uint32_t threads_seen;
 static _Atomic unsigned slots_used;
 static pthread_key_t end_key;
@@ -43,6 +46,13 @@ static void mark_ended(struct thread *thread)
     }
 }
 
+static void offer_for_reuse(struct thread *thread)
+{
+    thread->next_ended = newly_ended;
+    while (!atomic_compare_exchange_weak(&newly_ended, &thread->next_ended, thread)) {
+    }
+}
+
 static void on_thread_end(void *value)
 {
     (void)value;
@@ -50,7 +60,10 @@ static void on_thread_end(void *value)
     struct thread *thread = thread_current();
     if (thread) {
         thread_locals.heap_fast_state = thread_slow_path_state;
+    }
+    if (thread && !thread->ended) {
         mark_ended(thread);
+        offer_for_reuse(thread);
     }
     errno = saved_errno;
 }
@@ -66,15 +79,21 @@ static bool is_gone(const struct thread *thread)
  * never is. */
 static struct thread *find_abandoned(void)
 {
-    unsigned probes = 0;
-    for (struct thread *thread = newest; thread && probes < MAX_PROBES; thread = thread->older) {
-        if (thread->ended && (probes++, is_gone(thread))) {
+    if (!ended_to_probe) {
+        ended_to_probe = atomic_exchange(&newly_ended, NULL);
+    }
+    for (unsigned probes = 0; ended_to_probe && probes < MAX_PROBES; probes++) {
+        struct thread *thread = ended_to_probe;
+        ended_to_probe = thread->next_ended;
+        if (is_gone(thread)) {
             return thread;
         }
+        offer_for_reuse(thread);
     }
     struct thread *candidate = next_to_probe ? next_to_probe : newest;
     next_to_probe = candidate ? candidate->older : NULL;
-    return candidate && is_gone(candidate) ? candidate : NULL;
+    /* In this order, since it may end meanwhile, and is then in one of the lists. */
+    return candidate && is_gone(candidate) && !candidate->ended ? candidate : NULL;
 }
 
 static struct thread *claim_buffer(void)
@@ -190,6 +209,8 @@ struct thread *thread_begin_recording(void)
     thread_locals.heap_fast_state = thread_slow_path_state;
     newest = NULL;
     next_to_probe = NULL;
+    newly_ended = NULL;
+    ended_to_probe = NULL;
     threads_seen = 0;
     return inherited;
 }

@@ -26,6 +26,7 @@ struct thread {
     uint32_t born_in;
     _Atomic bool ended; /* its destructors have run; it may still free memory */
     _Atomic(struct thread *) older;
+    struct thread *next_ended; /* while it waits to be reused */
 
     /* For finding whom a pool thread works for. Other threads read these. */
     _Atomic uintptr_t handle; /* its pthread_t */
