@@ -1,6 +1,8 @@
 #include "collectors/time/rss_rise.h"
 
+#include "report/core/base/numbers.h"
 #include "report/core/format.h"
+#include "shim/base/clock.h"
 #include "shim/base/proc_file.h"
 
 #include <stdatomic.h>
@@ -8,10 +10,17 @@
 
 #define BYTES_PER_KIB 1024
 
+/* The kernel visits every thread to sum the process's faults. After a burst, that may take one part
+ * in so many of the time. A sample that goes without leaves its share to a later one, or
+ * unclaimed. */
+#define READING_PART 50
+#define READING_BURST_NS 500000000
+
 /* The kernel's figure counts earlier images too, such as a large parent that spawned this one. */
 static int64_t inherited_peak_bytes;
 static _Atomic int64_t claimed_peak_bytes;
 static _Atomic int64_t claimed_faults;
+static _Atomic int64_t readings_paid_until_ns;
 
 static int64_t faults_of(const struct rusage *usage)
 {
@@ -33,6 +42,7 @@ void rss_rise_begin(void)
     int64_t peak = peak_bytes(&usage);
     claimed_peak_bytes = peak != CELL_UNKNOWN ? peak : inherited_peak_bytes;
     claimed_faults = faults_of(&usage);
+    readings_paid_until_ns = 0;
 }
 
 int64_t rss_rise_faults(void)
@@ -40,6 +50,19 @@ int64_t rss_rise_faults(void)
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
     return faults_of(&usage);
+}
+
+static bool read_process_usage(struct rusage *usage)
+{
+    int64_t now = clock_now();
+    if (now < readings_paid_until_ns - READING_BURST_NS) {
+        return false;
+    }
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool is_read = getrusage(RUSAGE_SELF, usage) == 0;
+    cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    readings_paid_until_ns = larger(readings_paid_until_ns, now) + READING_PART * cpu_ns;
+    return is_read;
 }
 
 int64_t rss_rise_claim(int64_t *faults_seen)
@@ -54,7 +77,12 @@ int64_t rss_rise_claim(int64_t *faults_seen)
     int64_t claimed_before = atomic_fetch_add(&claimed_faults, faults);
     int64_t peak = peak_bytes(&usage);
     int64_t claimed = claimed_peak_bytes;
-    if (peak <= claimed || getrusage(RUSAGE_SELF, &usage) != 0) {
+    if (peak <= claimed) {
+        return 0;
+    }
+    if (!read_process_usage(&usage)) {
+        *faults_seen -= faults;
+        claimed_faults -= faults;
         return 0;
     }
     int64_t all_faults = larger(faults_of(&usage) - claimed_before, faults);

@@ -7,6 +7,7 @@
 #include "shim/base/readable.h"
 #include "shim/record/warnings.h"
 #include "shim/stacks/unwind_library.h"
+#include "shim/stacks/unwind_memory.h"
 
 #include <string.h>
 
@@ -25,6 +26,7 @@
 #define FIRST_SYMBOL (1ULL << 62)
 #define SYMBOL_SHIFT 32
 #define MAX_LOADS 16
+#define TESTED_PAGES 256
 
 enum {
     SYMBOL_STACK_POINTER,
@@ -67,6 +69,28 @@ static uint64_t nearest_symbol(unw_word_t value)
     return (value - FIRST_SYMBOL + (1ULL << (SYMBOL_SHIFT - 1))) >> SYMBOL_SHIFT;
 }
 
+/* A page of a module that is never unloaded is tested once, until the host protects any page. */
+static bool page_is_readable(const struct module *module, uintptr_t page)
+{
+    static struct tested_page {
+        uintptr_t page;
+        uint32_t protections;
+    } tested[TESTED_PAGES];
+    if (!module->permanent || page < module->start || page >= module->end) {
+        return readable_at(page);
+    }
+    struct tested_page *entry = &tested[page / READABLE_PAGE_BYTES % TESTED_PAGES];
+    uint32_t protections = unwind_memory_protections;
+    if (entry->page == page && entry->protections == protections) {
+        return true;
+    }
+    if (!readable_at(page)) {
+        return false;
+    }
+    *entry = (struct tested_page){page, protections};
+    return true;
+}
+
 /* A wrong table can lead anywhere, and a module may have gaps between its segments. */
 static bool can_read(struct query *query, uintptr_t address)
 {
@@ -75,7 +99,7 @@ static bool can_read(struct query *query, uintptr_t address)
     if (page != 0 && (page == known[0] || page == known[1])) {
         return true;
     }
-    if (!readable_at(page)) {
+    if (!page_is_readable(query->module, page)) {
         return false;
     }
     known[1] = known[0];
