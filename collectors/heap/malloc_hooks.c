@@ -27,13 +27,14 @@ static void choose_path(struct heap_thread *state)
     }
     bool is_permanent = !state_is_tentative();
     bool can_be_fast = is_permanent && state->cpu_has_fast_path && !state->has_meter;
-    bool is_foreign = !next_allocator.has_glibc_headers;
+    bool is_foreign = next_allocator_is_foreign();
     if (can_be_fast && is_foreign && !state->disabled_fast.foreign_path) {
         use_foreign_entries();
     }
     state->disabled_fast.foreign_path = can_be_fast && is_foreign ? state->fast : NULL;
     state->disabled_fast.medium_path = is_permanent ? state : NULL;
-    thread_locals.heap_fast_state = can_be_fast && !is_foreign ? state->fast : &state->disabled_fast;
+    thread_locals.heap_fast_state =
+        can_be_fast && next_allocator.has_glibc_headers ? state->fast : &state->disabled_fast;
 }
 
 static inline bool has_meter(const struct heap_thread *state)
@@ -393,14 +394,6 @@ static void *foreign_calloc(size_t count, size_t size)
     return counted_foreign(next_allocator.calloc(count, size), count * size);
 }
 
-static void use_foreign_entries(void)
-{
-    if (heap_entries.malloc == counting_malloc) {
-        heap_entries.malloc = foreign_malloc;
-        heap_entries.calloc = foreign_calloc;
-    }
-}
-
 __attribute__((noinline)) static void free_off_fast_path(void *block,
                                                          const struct heap_fast_state *fast)
 {
@@ -429,9 +422,9 @@ static inline bool frees_on_fast_path(const struct heap_fast_state *fast, const 
     return tracked_filter[tracked_filter_slot(block, fast->filter_mask)] == 0;
 }
 
-__attribute__((noinline)) static void free_on_foreign_path(void *block,
-                                                           const struct heap_fast_state *disabled)
+static void foreign_free(void *block)
 {
+    const struct heap_fast_state *disabled = thread_locals.heap_fast_state;
     struct heap_fast_state *fast = disabled->foreign_path;
     if (UNLIKELY(!fast || !frees_on_fast_path(fast, block) || block == heap_latest.released)) {
         free_off_fast_path(block, disabled);
@@ -445,11 +438,21 @@ __attribute__((noinline)) static void free_on_foreign_path(void *block,
     }
 }
 
+static void use_foreign_entries(void)
+{
+    if (heap_entries.malloc == counting_malloc) {
+        tracked_filter_prepare();
+        heap_entries.malloc = foreign_malloc;
+        heap_entries.calloc = foreign_calloc;
+        heap_entries.free = foreign_free;
+    }
+}
+
 static void counting_free(void *block)
 {
     struct heap_fast_state *fast = thread_locals.heap_fast_state;
     if (UNLIKELY(!frees_on_fast_path(fast, block))) {
-        free_on_foreign_path(block, fast);
+        free_off_fast_path(block, fast);
     } else if (UNLIKELY(heap_fast_count_free(fast, heap_fast_usable(block)))) {
         flush_and_free(block, fast);
     } else {
