@@ -1,6 +1,6 @@
 /* The process's totals under `heap-sampled`: sums of weighted samples, kept in the process's row of
- * `heap` with bounds on their errors. Counts of blocks stay unknown, since samples by bytes can miss
- * any number of tiny ones. Every function keeps errno. */
+ * `heap` with bounds on their errors. Counts of blocks stay unknown, since samples by bytes can
+ * miss any number of tiny ones. Every function keeps errno. */
 #pragma once
 
 #include "collectors/heap/tracked_blocks.h"

@@ -12,7 +12,7 @@ static const struct column heap_columns[] = {
      SUM_OF(struct heap_row, counted.requested_bytes)},
     {"peak_bytes", "bytes", "The most usable bytes that were live at one time.",
      INTEGER_FORMULA("max(either(peak_seen_bytes, 0), live_bytes)"), .greatest = true},
-    {"peak_error_bytes", "bytes", 
+    {"peak_error_bytes", "bytes",
      "The true peak is within this of peak_bytes; 0 with `heap` and one thread.",
      MAX_OF(struct heap_row, peak_error_bytes)},
     {"live_bytes", "bytes", "Usable bytes live at the end.",
@@ -35,7 +35,8 @@ static const struct column heap_columns[] = {
      "handlers and destructors.",
      INTEGER_FORMULA("live_bytes + shutdown_bytes")},
     {"kept_error_bytes", "bytes",
-     "The true figure is within this of kept_bytes; with `heap`, 0 unless an interpreter shut down.",
+     "The true figure is within this of kept_bytes; with `heap`, 0 unless an interpreter shut "
+     "down.",
      SUM_OF(struct heap_row, kept_error_bytes)},
     {"work_end_ns", "ns",
      "When that was, from the start of the process. If it is empty, kept_bytes is live_bytes.",

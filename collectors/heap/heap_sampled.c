@@ -77,9 +77,9 @@ __attribute__((noinline)) static void count_at_end_of_countdown(void *block, int
     int64_t unseen_bytes = heap_sampler.random == 0 ? 0 : heap_sampler.mean_gap / 2;
     uint64_t weight = pass_bytes(thread, size);
     if (weight != 0) {
-        struct heap_allocation allocation = {
-            block, size, usable < 0 ? next_allocator_usable(block) : usable,
-            unwind_registers_here()};
+        struct heap_allocation allocation = {block, size,
+                                             usable < 0 ? next_allocator_usable(block) : usable,
+                                             unwind_registers_here()};
         heap_stacks_measure_pages();
         struct tracked_block sample = {block, NULL, weight, allocation_clock(),
                                        .rise_number = heap_estimates_rise_number()};
@@ -157,18 +157,18 @@ static void undo_count_down(size_t size)
 }
 
 /* The choice is made before the allocator is called, so that the usual call is a tail call. */
-#define DEFINE_SAMPLED(name, parameters, arguments, size)                             \
-    __attribute__((noinline)) static void *name##_at_end_of_countdown parameters      \
-    {                                                                                 \
-        undo_count_down(size);                                                        \
+#define DEFINE_SAMPLED(name, parameters, arguments, size)                              \
+    __attribute__((noinline)) static void *name##_at_end_of_countdown parameters       \
+    {                                                                                  \
+        undo_count_down(size);                                                         \
         return heap_sampled_count_allocation(next_allocator.name arguments, size, -1); \
-    }                                                                                 \
-    static void *sampled_##name parameters                                            \
-    {                                                                                 \
-        if (UNLIKELY(count_down(size))) {                                             \
-            return name##_at_end_of_countdown arguments;                              \
-        }                                                                             \
-        return next_allocator.name arguments;                                         \
+    }                                                                                  \
+    static void *sampled_##name parameters                                             \
+    {                                                                                  \
+        if (UNLIKELY(count_down(size))) {                                              \
+            return name##_at_end_of_countdown arguments;                               \
+        }                                                                              \
+        return next_allocator.name arguments;                                          \
     }
 
 DEFINE_SAMPLED(malloc, (size_t size), (size), size)

@@ -29,7 +29,8 @@ static struct shard {
 } shards[SHARD_COUNT];
 
 /* A shard's lock costs two system calls, so a new block waits here, where most are freed again. It
- * moves to its shard when another needs its place. Whoever sets `address` to BUSY owns the entry. */
+ * moves to its shard when another needs its place. Whoever sets `address` to BUSY owns the entry.
+ */
 #define RECENT_COUNT 128
 #define BUSY ((void *)1)
 
@@ -126,7 +127,8 @@ static void count_in_filter(const void *address, int change)
 {
     uint8_t *count = &tracked_filter[tracked_filter_slot(address, TRACKED_FILTER_MASK)];
     uint8_t seen = __atomic_load_n(count, __ATOMIC_RELAXED);
-    while (seen != UINT8_MAX && !__sync_bool_compare_and_swap(count, seen, (uint8_t)(seen + change))) {
+    while (seen != UINT8_MAX &&
+           !__sync_bool_compare_and_swap(count, seen, (uint8_t)(seen + change))) {
         seen = __atomic_load_n(count, __ATOMIC_RELAXED);
     }
 }

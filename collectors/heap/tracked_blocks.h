@@ -21,7 +21,7 @@ struct tracked_block {
     uint64_t weight;
     uint32_t allocated_at;
     uint16_t rise_number; /* heap_estimates.c's */
-    bool is_own; /* allocated for perfshim, and so left out of the figures */
+    bool is_own;          /* allocated for perfshim, and so left out of the figures */
 };
 
 /* How many tracked blocks fall in each slot. Once prepared, slot 0 is never 0, which spares `free`

@@ -256,8 +256,8 @@ static bool much_is_unexplained(void)
 void unseen_allocators_check(void)
 {
     struct rusage usage;
-    if (unseen.what || most_heap_bytes() == CELL_UNKNOWN ||
-        getrusage(RUSAGE_SELF, &usage) != 0 || usage.ru_maxrss < LEAST_UNEXPLAINED_BYTES >> 10) {
+    if (unseen.what || most_heap_bytes() == CELL_UNKNOWN || getrusage(RUSAGE_SELF, &usage) != 0 ||
+        usage.ru_maxrss < LEAST_UNEXPLAINED_BYTES >> 10) {
         return;
     }
     const struct runtime *runtime = runtime_to_weigh;

@@ -151,7 +151,7 @@ static void add_line(struct grid *grid, const struct reading *now, const struct 
     grid_cell(grid, STYLE_STRONG, "%s%s", now->mark, BYTES(now->live_bytes));
     grid_cell(grid, STYLE_STRONG, "%s", BYTES(now->mapped_bytes > 0 ? now->mapped_bytes : NAN));
     grid_cell(grid, STYLE_PLAIN, "%s%s", now->mark,
- BYTES((held_bytes(now) - held_bytes(before)) / seconds));
+              BYTES((held_bytes(now) - held_bytes(before)) / seconds));
     grid_cell(grid, STYLE_PLAIN, "%s%s%s", now->mark, BYTES(now->peak_bytes),
               BYTES_ERROR(now->peak_bytes, now->peak_error_bytes));
     grid_text(grid, BYTES(resident_bytes_of(process)));

@@ -93,10 +93,12 @@ static size_t add_sections(struct comparison *comparison, const struct table_dec
 }
 
 /* A recording declares a table along with its first row. So a missing table counts as empty,
- * unless that run had a counter off which the other had on. */
+ * unless that run had a counter off which the other had on. Tables of one store are declared
+ * together, as `heap_sizes` is with a sampled `heap`. */
 static bool is_unknown_in(const struct comparison *comparison, size_t side, const char *table)
 {
-    return !run_set_declaration(comparison->sets[side], table) &&
+    const struct table_declaration *declared = run_set_declaration(comparison->sets[side], table);
+    return (!declared || completeness_counter_off_in_all(comparison->sets[side], declared)) &&
            !run_set_has_counters_of(comparison->sets[side], comparison->sets[!side]);
 }
 

@@ -170,7 +170,8 @@ static json_t *headlines_of(const struct gathering *gathering, size_t process_co
         long double error = is_heap_peak ? gathering->highest_heap_bytes - figure : 0;
         if (isfinite((double)figure)) {
             json_array_append_new(
-                tiles, json_pack("{ss+++ ss sf}", "title", headline->is_estimate ? "estimated " : "", headline->title,
+                tiles, json_pack("{ss+++ ss sf}", "title",
+                                 headline->is_estimate ? "estimated " : "", headline->title,
                                  of_one ? " of one process" : "", BYTES_ERROR(figure, error),
                                  "unit", headline->column->unit, "value", (double)figure));
         }

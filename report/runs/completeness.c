@@ -60,6 +60,17 @@ static const char *counters_if_off(const struct process *process,
     return counters && !has_any_counter(process, counters) ? counters : NULL;
 }
 
+bool completeness_counter_off_in_all(const struct run_set *set,
+                                     const struct table_declaration *table)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        if (!set->processes[i].counters || !counters_if_off(&set->processes[i], table)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* An empty table shows that nothing happened only if its counter was on. */
 const char *completeness_counter_off(const struct process *process, const struct profile *profile,
                                      const struct table_declaration *table)

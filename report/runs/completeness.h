@@ -21,3 +21,7 @@ const char *completeness_row_doubt(const struct table *table, const struct row *
 /* NULL, or the message of a row of `warnings` that names this figure as incomplete. */
 const char *completeness_warning(const struct table *warnings, const char *table,
                                  const char *column);
+
+/* True if no process of the run had on a counter that fills `table`. */
+bool completeness_counter_off_in_all(const struct run_set *set,
+                                     const struct table_declaration *table);

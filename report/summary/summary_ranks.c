@@ -49,7 +49,7 @@ struct figure {
 
 struct state {
     long double sampling_error_bytes; /* the greatest of any heap's peak */
-    GArray *ranks; /* of struct rank_value: those that were recorded */
+    GArray *ranks;                    /* of struct rank_value: those that were recorded */
     int64_t expected;
     GPtrArray *figures;
     GHashTable *by_name[FIGURE_KINDS];
@@ -150,8 +150,8 @@ static bool stands_out(const struct state *state, const struct figure *figure, d
         return false;
     }
     if (!figure->name) {
-        return figure->kind == HEAP_PEAK && 
- excess_of(figure) >= MIN_EXCESS_BYTES + state->sampling_error_bytes;
+        return figure->kind == HEAP_PEAK &&
+               excess_of(figure) >= MIN_EXCESS_BYTES + state->sampling_error_bytes;
     }
     return excess_of(figure) >= fmax(MIN_EXCESS_NS, MIN_EXCESS_SHARE * longest_ns) &&
            !g_regex_match_simple(WAITING, figure->name->text, G_REGEX_CASELESS | G_REGEX_RAW, 0);

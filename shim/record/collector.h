@@ -23,7 +23,7 @@ struct collector {
     /* Its first value is the default. It is true while the collector is selected and not paused,
      * and hooks test it with collector_is_on. */
     _Atomic bool on;
-    const char *needs;   /* a collector that comes with this one, and takes it along if removed */
+    const char *needs; /* a collector that comes with this one, and takes it along if removed */
     /* It is another way of doing the work of `needs`. That stays selected, and pauses with it, but
      * is not listed, and cannot be removed while this one is asked for. `all` leaves it out. */
     bool replaces_need;

@@ -91,10 +91,9 @@ static const struct column columns[] = {
 static const struct table_declaration tables[] = {
     {"timeline", "A row for each window of time in which the heap, a mapping or a GPU was used.",
      COLUMNS(columns), .order = "time_ns", .keep = "window_ns", .per_process = true,
-     .hints =
-         "counters heap,heap-sampled,mmap,opencl,cuda,vulkan; "
-         "at-exit gpu_*; varies rss_* mapped_touched_bytes; "
-         "heap-level heap_bytes heap_peak_bytes"},
+     .hints = "counters heap,heap-sampled,mmap,opencl,cuda,vulkan; "
+              "at-exit gpu_*; varies rss_* mapped_touched_bytes; "
+              "heap-level heap_bytes heap_peak_bytes"},
 };
 
 static struct row_store window_store = {

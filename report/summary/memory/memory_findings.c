@@ -71,10 +71,11 @@ static void find_heap_peak(struct summary *summary, const struct memory_account 
         return;
     }
     g_autofree char *owner = whose(summary, account);
-    struct finding *finding = finding_add(
-        summary, FINDING_NOTE, "heap_peak", "The heap%s peaked at %s%s%s, and %s held %s of it",
-        owner, account->about, BYTES(peak_bytes), BYTES_ERROR(peak_bytes, account->heap_peak_error_bytes),
-        function_of(sites), SHARE(call_sites_total(sites), peak_bytes));
+    struct finding *finding =
+        finding_add(summary, FINDING_NOTE, "heap_peak",
+                    "The heap%s peaked at %s%s%s, and %s held %s of it", owner, account->about,
+                    BYTES(peak_bytes), BYTES_ERROR(peak_bytes, account->heap_peak_error_bytes),
+                    function_of(sites), SHARE(call_sites_total(sites), peak_bytes));
     long double touched_bytes = peak_bytes - account->parts.untouched_bytes;
     finding->weight = finding_memory_weight(fminl(call_sites_total(sites), touched_bytes),
                                             fmaxl(memory_account_peak(account), touched_bytes));
@@ -119,10 +120,10 @@ static struct finding *add_gap(struct summary *summary, const struct memory_acco
                                const char *reason)
 {
     g_autofree char *owner = whose(summary, account);
-    return finding_add(summary, FINDING_NOTE, "rss_above_heap",
-                       "RSS%s reached %s, though the heap peaked at only %s%s; the rest is mostly %s",
-                       owner, BYTES(account->parts.rss_bytes), account->about, BYTES(account->heap_peak_bytes),
-                       reason);
+    return finding_add(
+        summary, FINDING_NOTE, "rss_above_heap",
+        "RSS%s reached %s, though the heap peaked at only %s%s; the rest is mostly %s", owner,
+        BYTES(account->parts.rss_bytes), account->about, BYTES(account->heap_peak_bytes), reason);
 }
 
 static struct finding *find_mapped(struct summary *summary, const struct memory_account *account)

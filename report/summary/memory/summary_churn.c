@@ -128,7 +128,7 @@ static void find(struct summary *summary, void *data)
     long double bytes = cells_sum(heap, "requested_bytes");
     long double seconds = state->cpu_ns > 0 ? state->cpu_ns / 1e9L : NAN;
     bool turns_over = (*about ? bytes >= MIN_TURNOVER * state->peak_bytes
- : calls >= MIN_TURNOVER * state->peak_blocks) ||
+                              : calls >= MIN_TURNOVER * state->peak_blocks) ||
                       cells_sum(table_of(state, "heap_stacks"), "short_lived") >= calls / 2;
     bool by_calls = calls >= MIN_CALLS && turns_over && !(calls / seconds < MIN_CALLS_PER_SECOND);
     bool by_bytes = bytes >= fmaxl(MIN_BYTES, MIN_TURNOVER * state->peak_bytes) &&
@@ -148,11 +148,12 @@ static void find(struct summary *summary, void *data)
                                   : NULL;
     g_autofree char *where =
         line ? g_strdup_printf(", %s of that in %s", SHARE(top_amount, amount), line->text) : NULL;
-    struct finding *finding = finding_add(
-        summary, FINDING_ADVICE, "allocation_churn",
-        "Allocation churn: %s%s %s%s%s, though the heap peaked at only %s%s", about, AMOUNT(amount, unit),
-        by_calls ? "blocks allocated" : "allocated", isnan(seconds) ? "" : rate, where ? where : "",
-        about, BYTES(cells_sum(heap, "peak_bytes")));
+    struct finding *finding =
+        finding_add(summary, FINDING_ADVICE, "allocation_churn",
+                    "Allocation churn: %s%s %s%s%s, though the heap peaked at only %s%s", about,
+                    AMOUNT(amount, unit), by_calls ? "blocks allocated" : "allocated",
+                    isnan(seconds) ? "" : rate, where ? where : "", about,
+                    BYTES(cells_sum(heap, "peak_bytes")));
     finding->line = line;
     finding->is_cause = true;
     finding->advice =

@@ -125,9 +125,9 @@ static bool find_growth(const struct profile *profile, struct state *found)
     long double timeline_ns = fminl(timeline_length_ns(timeline), work_ns);
     const struct table *heap = profile_table(profile, "heap");
     long double error_bytes = sampling_bound(heap, cells_row(heap, 0), "kept_bytes");
-    if (found->line || (timeline_grows_steadily(timeline, timeline_ns, &found->growth) &&
-                        rise_of(&found->growth) >= error_bytes &&
-                        was_kept(profile, &found->growth))) {
+    if (found->line ||
+        (timeline_grows_steadily(timeline, timeline_ns, &found->growth) &&
+         rise_of(&found->growth) >= error_bytes && was_kept(profile, &found->growth))) {
         return true;
     }
     found->line = find_line(holders, work_ns, holder_piles_up, &found->growth);

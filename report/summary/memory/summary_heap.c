@@ -188,7 +188,8 @@ static void print_totals(const struct state *state, struct screen *screen)
     bool shows_kept = state->kept_bytes - state->live_bytes > MIN_SHARE_SHOWN * peak_bytes;
     if (shows_kept) {
         screen_put(screen, STYLE_PLAIN, ", %s%s%s kept until shutdown", account->about,
- BYTES(state->kept_bytes), BYTES_ERROR(state->kept_bytes, state->kept_error_bytes));
+                   BYTES(state->kept_bytes),
+                   BYTES_ERROR(state->kept_bytes, state->kept_error_bytes));
     }
     if (*account->about) {
         screen_line(screen, STYLE_PLAIN, ";");

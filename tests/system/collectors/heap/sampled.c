@@ -17,8 +17,9 @@ static int64_t figure_of(const struct run *run, size_t figure, const char *endin
 
 static struct run *run_sampled(const char *scenario, int seed)
 {
-    return RUN_OK(HOST("holders", scenario), .env = LIST(SAMPLED, "PERFSHIM_SAMPLE_BYTES=16k",
-                                                         formatted("PERFSHIM_SAMPLE_SEED=%d", seed)));
+    return RUN_OK(HOST("holders", scenario),
+                  .env = LIST(SAMPLED, "PERFSHIM_SAMPLE_BYTES=16k",
+                              formatted("PERFSHIM_SAMPLE_SEED=%d", seed)));
 }
 
 Test(sampled, estimates_lie_within_their_bounds_and_have_no_bias)
@@ -63,9 +64,9 @@ Test(sampled, each_allocator_has_its_blocks_counted_once)
          *library; library++) {
         char *preload = formatted("LD_PRELOAD=%s %s", build_path("libperfshim.so"), *library);
         struct run *exact = RUN_OK(HOST("every_new", "1000"), .env = LIST(preload));
-        struct run *run =
-            RUN_OK(HOST("every_new", "1000"), .env = LIST(preload, SAMPLED, "PERFSHIM_SAMPLE_SEED=1",
-                                                          "PERFSHIM_SAMPLE_BYTES=8k"));
+        struct run *run = RUN_OK(
+            HOST("every_new", "1000"),
+            .env = LIST(preload, SAMPLED, "PERFSHIM_SAMPLE_SEED=1", "PERFSHIM_SAMPLE_BYTES=8k"));
         for (size_t i = 0; i < 4; i++) {
             cr_expect_leq(llabs(figure_of(run, i, "bytes") - figure_of(exact, i, "bytes")),
                           figure_of(run, i, "error_bytes"), "%s on %s", figures[i], *library);
@@ -130,7 +131,11 @@ Test(sampled, the_command_allows_for_the_error)
     for (size_t i = 0; i < 4; i++) {
         cr_expect(strstr(diff, formatted("noise  heap.%s_bytes", figures[i])), "%s", diff);
     }
+    struct run *sizes =
+        PERFSHIM("diff", exact->folder, run->folder, "--table", "heap_sizes.allocations");
+    cr_expect(strstr(sizes->err, "only one of the runs"), "%s", sizes->out);
     char *summary = PERFSHIM("report", run->folder)->out;
-    cr_expect(strstr(summary, "estimated peak heap") && strstr(summary, "peak about"), "%s", summary);
+    cr_expect(strstr(summary, "estimated peak heap") && strstr(summary, "peak about"), "%s",
+              summary);
     cr_expect_null(strstr(PERFSHIM("report", exact->folder)->out, "estimated"));
 }
