@@ -350,8 +350,20 @@ static void check_counters(struct limit_check *check, struct run_state *state,
     if (counters && state == &check->baseline) {
         g_hash_table_add(excused, (void *)process->program);
     } else if (counters && !g_hash_table_contains(excused, process->program)) {
-        note_incomplete(state, g_strdup_printf("%s ran with %s off", process->name, counters));
+        /* `heap` stands for both of its forms. */
+        g_autoptr(GString) names = g_string_new(counters);
+        g_string_replace(names, ",heap-sampled", "", 1);
+        note_incomplete(state, g_strdup_printf("%s ran with %s off", process->name, names->str));
     }
+}
+
+/* A default limit is not for a figure that the user has chosen to go without. */
+static bool sampling_left_out(const struct profile *profile, const struct table *table,
+                              const char *column)
+{
+    bool is_of_heap = strcmp(column, "allocations") == 0 || strstr(column, "heap_");
+    return is_of_heap && profile && sampling_replaces_counts(profile_table(profile, "heap")) &&
+           cells_row(table, 0) && isnan(cells_sum(table, column));
 }
 
 static void add_rows(struct limit_check *check, struct run_state *state,
@@ -360,9 +372,7 @@ static void add_rows(struct limit_check *check, struct run_state *state,
 {
     const struct limit *limit = check->limit;
     size_t rows_before = state->rows;
-    /* A default limit is not for a count that the user has chosen to go without. */
-    check->is_waived |= limit->is_optional && sampling_replaces_counts(table) &&
-                        isnan(cells_sum(table, limit->column));
+    check->is_waived |= limit->is_optional && sampling_left_out(profile, table, limit->column);
     EACH_ROW(table, row) {
         if (hides_rows(check, table, row)) {
             note_incomplete(state, g_strdup_printf("%s has rows past a cap", process->name));
