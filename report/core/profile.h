@@ -21,7 +21,8 @@ struct profile_input {
     const void *bytes; /* a private copy of the recording, aligned to 8; not needed afterwards */
     size_t size;
     /* `bytes` maps a file, and only the header has been changed. Pages then leave RSS as the
-     * reading passes them. Records may still be added or filled, but their sizes must not change. */
+     * reading passes them. Records may still be added or filled, but their sizes must not change.
+     */
     bool is_mapped;
     bool writer_is_alive;      /* the process still holds its lock on the file */
     struct arena *arena;       /* takes the tables and their declarations */

@@ -93,7 +93,8 @@ void stack_start(void)
     static _Atomic bool tried;
     if (!tried && !atomic_exchange(&tried, true)) {
         uint64_t frames = (uint64_t)stack_limit() * FRAMES_PER_STACK + 2ULL * STACK_MAX_DEPTH;
-        stack_frame_quota.max_names = (uint32_t)(frames < NAME_MAX_ID / 2 ? frames : NAME_MAX_ID / 2);
+        stack_frame_quota.max_names =
+            (uint32_t)(frames < NAME_MAX_ID / 2 ? frames : NAME_MAX_ID / 2);
         unwind_start();
         can_unwind = true;
     }

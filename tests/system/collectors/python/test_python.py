@@ -74,10 +74,9 @@ class Programs(unittest.TestCase):
         folder, _ = profile(sys.executable, "-c", code)
         rows = rows_of(folder, "mmap_stacks")
         self.assertFalse([row for row in rows if "down (" in row["stack"]])
-        if sys.version_info >= (3, 11):
-            (row,) = (row for row in rows if row["stack"] == "(Python's frame stack)")
-            self.assertGreater(int(row["allocations"]), 100)
-            self.assertEqual(int(row["requested_bytes"]), int(row["allocations"]) * 16384)
+        (row,) = (row for row in rows if row["stack"] == "(Python's frame stack)")
+        self.assertGreater(int(row["allocations"]), 100)
+        self.assertEqual(int(row["requested_bytes"]), int(row["allocations"]) * 16384)
 
     def test_a_virtual_environment(self):
         environment = Path(tempfile.mkdtemp())

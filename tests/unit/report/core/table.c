@@ -157,8 +157,13 @@ Test(table, a_large_table_is_in_the_order_of_its_values)
 Test(table, a_path_is_rendered_whole_whatever_was_rendered_before)
 {
     static const char *const paths[][2] = {
-        {"abcd", "a;b;c;d"}, {"ab", "a;b"},   {"abcd", "a;b;c;d"}, {"ab;", "a;b;:"},
-        {"xbc", "x;b;c"},    {"ab;", "a;b;:"}, {"abcdefghijk", "a;b;c;d;e;f;g;h;i;j;k"},
+        {"abcd", "a;b;c;d"},
+        {"ab", "a;b"},
+        {"abcd", "a;b;c;d"},
+        {"ab;", "a;b;:"},
+        {"xbc", "x;b;c"},
+        {"ab;", "a;b;:"},
+        {"abcdefghijk", "a;b;c;d;e;f;g;h;i;j;k"},
     };
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         cr_assert_str_eq(name_pool_render(&names, path_value(paths[i][0]).name), paths[i][1]);
