@@ -27,13 +27,13 @@ def over(allocator: Tool, tool: Tool) -> Tool:
 
 
 def time_a_pair(tools: list[Tool]) -> None:
-    command = [str(host("bench/timed_churn")), "12", "200000"]
-    best_of(command, tools, 15, lambda result: float(result.stdout))
+    command = [str(host("bench/timed_churn")), "12", "50000"]
+    best_of(command, tools, 25, lambda result: float(result.stdout))
 
 
 @case
 def best_churn_glibc() -> None:
-    """CPU time of a free and a malloc on glibc, in the best of 180 rounds of 200,000."""
+    """CPU time of a free and a malloc on glibc, in the best of 300 rounds of 50,000."""
     time_a_pair([PERFSHIM, TIMED, JEMALLOC_PROFILER])
 
 
