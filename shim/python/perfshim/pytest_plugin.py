@@ -216,7 +216,7 @@ class _Meter:
         if size + error > self._limit:
             return (
                 f"memory rose by {_estimate(size, error)}, too close to the limit of "
-                f"{_sizes.show(self._limit)} for `heap-sampled` to tell; the counter `heap` is exact"
+                f"{_sizes.show(self._limit)} for `heap-sampled` to tell; `heap` is exact"
             )
         return f"{_MARKER} was not measured: {reason}" if reason else None
 

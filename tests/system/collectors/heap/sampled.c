@@ -139,3 +139,15 @@ Test(sampled, the_command_allows_for_the_error)
               summary);
     cr_expect_null(strstr(PERFSHIM("report", exact->folder)->out, "estimated"));
 }
+
+/* A sample that was lost or taken twice would be left in the live bytes, or missing from them. */
+Test(sampled, allocations_in_signal_handlers_leave_nothing_behind)
+{
+    struct run *exact = RUN_OK(HOST("crowds", "interrupted"));
+    struct run *run = RUN_OK(HOST("crowds", "interrupted"),
+                             .env = LIST("PERFSHIM_COUNTERS=heap-sampled", "PERFSHIM_SAMPLE_SEED=1",
+                                         "PERFSHIM_SAMPLE_BYTES=4k"));
+    cr_assert_leq(llabs(heap_figure(run, "live_bytes") - heap_figure(exact, "live_bytes")),
+                  heap_figure(run, "live_error_bytes"));
+    cr_assert_gt(heap_figure(run, "samples"), 100);
+}
