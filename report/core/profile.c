@@ -18,6 +18,7 @@ struct reading {
     const struct profile_input *input;
     struct row_source source;
     name_id highest_name;
+    size_t name_count;
     /* One for each declaration of a table that is read. */
     struct layout {
         const struct table_declaration *declaration;
@@ -176,6 +177,7 @@ static void scan_record(struct reading *reading, const struct record *record)
         declare_table(reading, record);
     } else if (record->type == RECORD_NAME) {
         name_id id = recorded_names_id_of(record);
+        reading->name_count++;
         if (id == NAME_NONE) {
             note_problem(reading, DAMAGED);
         } else if (id > reading->highest_name) {
@@ -225,7 +227,7 @@ static void merge_row(struct reading *reading, const struct record *record)
 static void read_tables(struct reading *reading)
 {
     each_record(reading, scan_record);
-    if (!recorded_names_reserve(&reading->source.names, reading->highest_name)) {
+    if (!recorded_names_reserve(&reading->source.names, reading->highest_name, reading->name_count)) {
         return;
     }
     each_record(reading, index_name);

@@ -54,9 +54,12 @@ name_id recorded_names_id_of(const struct record *record)
     return contents_are_valid(record) ? name->id : NAME_NONE;
 }
 
-bool recorded_names_reserve(struct recorded_names *names, name_id highest)
+bool recorded_names_reserve(struct recorded_names *names, name_id highest, size_t count)
 {
-    names->entries = arena_take(names->scratch, ((size_t)highest + 1) * sizeof *names->entries);
+    size_t bytes = ((size_t)highest + 1) * sizeof *names->entries;
+    /* A forked child records few of the ids below its own. */
+    names->entries = count < highest / 2 ? arena_take_sparse(names->scratch, bytes)
+                                         : arena_take(names->scratch, bytes);
     names->entry_count = names->entries ? (size_t)highest + 1 : 0;
     return names->entries != NULL;
 }

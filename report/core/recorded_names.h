@@ -13,7 +13,7 @@ struct recorded_names {
 };
 
 /* Makes room for ids up to `highest`. False when memory runs out. */
-bool recorded_names_reserve(struct recorded_names *names, name_id highest);
+bool recorded_names_reserve(struct recorded_names *names, name_id highest, size_t count);
 
 /* The id in a RECORD_NAME, or NAME_NONE if the record is damaged. */
 name_id recorded_names_id_of(const struct record *record);

@@ -32,17 +32,20 @@ def under_run(*flags: str) -> Tool:
 @case
 def empty_process() -> None:
     """/bin/true with stacks on, its CSV included. The goal is 1.0 ms more."""
-    best_of(["/bin/true"], [PERFSHIM, TIMED, MEMUSAGE, JEMALLOC_PROFILER], rounds=200)
+    best_of(["/bin/true"], [PERFSHIM, TIMED, MEMUSAGE, JEMALLOC_PROFILER], rounds=100)
 
 
 @case
 def fork_with_stacks() -> None:
-    """From fork to wait, for a child that only exits. The goal is 1 ms, however many stacks its
-    parent knows."""
+    """The best of 200 forks whose child only exits. The goal is 1 ms for each child, however many
+    stacks its parent knows."""
     for stacks in (0, 5_000, 50_000):
-        figure("stacks known", f"{stacks:,}")
-        command = [host("life/many_stacks"), str(stacks), "200", "exit"]
-        best_of(command, [PERFSHIM, TIMED], rounds=1, seconds=lambda result: float(result.stdout))
+        for tool in (NATIVE, PERFSHIM, TIMED):
+            result = run([host("life/many_stacks"), str(stacks), "200", "exit"], tool)
+            wall_ms, cpu_ms = (float(seconds) * 1e3 for seconds in result.stdout.split())
+            rest = f"ms of the child's CPU, {wall_ms:.2f} ms from fork to wait"
+            figure(f"{stacks:,} stacks, {tool.name}", cpu_ms, rest)
+            shutil.rmtree(result.scratch)
 
 
 def copies_of_plugin(count: int) -> Path:

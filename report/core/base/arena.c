@@ -20,7 +20,7 @@ struct arena_block {
 };
 
 /* Raw system calls, because inside the host `mmap` is a hook. */
-static bool arena_grow(struct arena *arena, size_t needed)
+static bool arena_grow(struct arena *arena, size_t needed, bool is_dense)
 {
     size_t step =
         arena->mapped_bytes < LARGEST_STEP_BYTES ? arena->mapped_bytes : LARGEST_STEP_BYTES;
@@ -32,7 +32,7 @@ static bool arena_grow(struct arena *arena, size_t needed)
         return false;
     }
     /* Huge pages save most of a large reading's page faults and misses of the TLB. */
-    if (bytes >= HUGE_BLOCK_BYTES) {
+    if (is_dense && bytes >= HUGE_BLOCK_BYTES) {
         int saved_errno = errno;
         syscall(SYS_madvise, block, bytes, (long)MADV_HUGEPAGE);
         errno = saved_errno;
@@ -46,10 +46,10 @@ static bool arena_grow(struct arena *arena, size_t needed)
     return true;
 }
 
-void *arena_take(struct arena *arena, size_t bytes)
+static void *take(struct arena *arena, size_t bytes, bool is_dense)
 {
     size_t rounded = (bytes + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
-    if (bytes > SIZE_MAX / 4 || (rounded >= arena->room && !arena_grow(arena, rounded))) {
+    if (bytes > SIZE_MAX / 4 || (rounded >= arena->room && !arena_grow(arena, rounded, is_dense))) {
         arena->failed = true;
         return NULL;
     }
@@ -58,6 +58,16 @@ void *arena_take(struct arena *arena, size_t bytes)
     arena->next += rounded;
     arena->room -= rounded;
     return taken;
+}
+
+void *arena_take(struct arena *arena, size_t bytes)
+{
+    return take(arena, bytes, true);
+}
+
+void *arena_take_sparse(struct arena *arena, size_t bytes)
+{
+    return take(arena, bytes, false);
 }
 
 void *arena_copy(struct arena *arena, const void *source, size_t bytes)

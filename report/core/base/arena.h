@@ -17,6 +17,9 @@ struct arena {
 /* Zeroed and aligned to 16 bytes; NULL when the kernel refuses. */
 void *arena_take(struct arena *arena, size_t bytes);
 
+/* The same, for an array of which few pages will be touched. */
+void *arena_take_sparse(struct arena *arena, size_t bytes);
+
 /* A copy, followed by a NUL byte. */
 void *arena_copy(struct arena *arena, const void *source, size_t bytes);
 

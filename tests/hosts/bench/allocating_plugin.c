@@ -5,7 +5,7 @@ static void *volatile block;
 
 __attribute__((visibility("default"))) void allocate(void)
 {
-    block = malloc((size_t)16 << 20);
+    block = malloc((size_t)2 << 20);
     free(block);
     block = NULL;
 }

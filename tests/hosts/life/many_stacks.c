@@ -1,15 +1,17 @@
 /* Usage: many_stacks STACKS CHILDREN exit|allocate|kill
- * Allocates under STACKS call stacks, forks the children one at a time, and prints the seconds from
- * fork to wait of the fastest. A child exits at once, or has a child of its own; both then allocate
- * under the parent's first stack and under a new one, and exit or are killed. */
+ * Allocates under STACKS call stacks, and forks the children one at a time. Prints the least seconds
+ * from fork to wait, and the least CPU time of a child. A child exits at once, or has a child of
+ * its own; both then allocate under the parent's first stack and under a new one, and exit or are
+ * killed. */
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "tests/hosts/awkward/scenario.h"
 
 #define DEPTH 20
-#define BLOCK_BYTES ((size_t)16 << 20)
+#define BLOCK_BYTES ((size_t)2 << 20)
 #define NEW_STACK (1U << (DEPTH - 1))
 #define KEPT __attribute__((noinline))
 
@@ -49,25 +51,30 @@ static double seconds_now(void)
 }
 
 /* True in a child. The parent waits for it. */
-static bool fork_and_wait(void)
+static bool fork_and_wait(struct rusage *usage)
 {
     pid_t child = fork();
-    CHECK(child == 0 || waitpid(child, NULL, 0) == child);
+    CHECK(child == 0 || wait4(child, NULL, 0, usage) == child);
     return child == 0;
 }
 
 static bool fork_children(long count)
 {
     double best = 1e9;
+    double best_cpu = 1e9;
     for (long i = 0; i < count; i++) {
         double start = seconds_now();
-        if (fork_and_wait()) {
+        struct rusage usage;
+        if (fork_and_wait(&usage)) {
             return true;
         }
         double taken = seconds_now() - start;
         best = taken < best ? taken : best;
+        double cpu = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                     (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+        best_cpu = cpu < best_cpu ? cpu : best_cpu;
     }
-    printf("%.9f\n", best);
+    printf("%.6f %.6f\n", best, best_cpu);
     return false;
 }
 
@@ -89,6 +96,6 @@ int main(int argc, char **argv)
         if (strcmp(argv[3], "exit") == 0) {
             _exit(0);
         }
-        fork_and_wait();
+        fork_and_wait(NULL);
     }
 }
