@@ -227,7 +227,8 @@ static void merge_row(struct reading *reading, const struct record *record)
 static void read_tables(struct reading *reading)
 {
     each_record(reading, scan_record);
-    if (!recorded_names_reserve(&reading->source.names, reading->highest_name, reading->name_count)) {
+    if (!recorded_names_reserve(&reading->source.names, reading->highest_name,
+                                reading->name_count)) {
         return;
     }
     each_record(reading, index_name);

@@ -21,7 +21,8 @@ name_id recorded_names_id_of(const struct record *record);
 /* Takes note of a valid RECORD_NAME, which must stay in memory. */
 void recorded_names_add(struct recorded_names *names, const struct record *record);
 
-/* Tells the namer of the record's name if that is a native frame, once all names have been added. */
+/* Tells the namer of the record's name if that is a native frame, once all names have been added.
+ */
 void recorded_names_announce_frame(const struct recorded_names *names, const struct record *record);
 
 /* NULL for NAME_NONE, and for an id that the recording does not define. */

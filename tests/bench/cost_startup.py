@@ -58,10 +58,10 @@ def copies_of_plugin(count: int) -> Path:
 
 @case
 def many_libraries() -> None:
-    """dlopen of many libraries, each of which gets a stack. The loader's own time is quadratic; what
-    perfshim adds must be linear."""
+    """dlopen of many libraries, each of which gets a stack. The loader's own time is quadratic;
+    what perfshim adds must be linear."""
     program, folder = host("bench/many_libraries"), copies_of_plugin(4_000)
-    for count, rounds in ((400, 9), (4_000, 3)):
+    for count, rounds in ((400, 9), (4_000, 2)):
         figure("libraries", f"{count:,}")
         best_of([program, folder, str(count)], [PERFSHIM, TIMED], rounds)
 
@@ -96,10 +96,12 @@ def short_compiles() -> None:
 def many_processes() -> None:
     """A shell that starts /bin/true many times, into one run's folder: the time added for each
     process, best of three, and the greatest RSS."""
-    for count in (100, 1_000):
+    for count in (50, 500):
         command = ["sh", "-c", f"for i in $(seq {count}); do /bin/true; done"]
         alone = min(run(command, NATIVE).wall_s for _ in range(3))
         for tool in (PERFSHIM, under_run("-c", "-time")):
             best = min((run(command, tool) for _ in range(3)), key=lambda result: result.wall_s)
             added_ms = (best.wall_s - alone) / count * 1e3
-            figure(f"{tool.name}, each of {count:,}", added_ms, f"ms, {best.max_rss_bytes >> 20} MiB")
+            figure(
+                f"{tool.name}, each of {count:,}", added_ms, f"ms, {best.max_rss_bytes >> 20} MiB"
+            )

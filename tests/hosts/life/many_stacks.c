@@ -1,8 +1,8 @@
 /* Usage: many_stacks STACKS CHILDREN exit|allocate|kill
- * Allocates under STACKS call stacks, and forks the children one at a time. Prints the least seconds
- * from fork to wait, and the least CPU time of a child. A child exits at once, or has a child of
- * its own; both then allocate under the parent's first stack and under a new one, and exit or are
- * killed. */
+ * Allocates under STACKS call stacks, and forks the children one at a time. Prints the least
+ * seconds from fork to wait, and the least CPU time of a child. A child exits at once, or has a
+ * child of its own; both then allocate under the parent's first stack and under a new one, and exit
+ * or are killed. */
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/resource.h>

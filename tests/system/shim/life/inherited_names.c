@@ -42,7 +42,8 @@ static void assert_whole_stacks(const char *folder)
     size_t lefts = 0;
     for (size_t i = 0; i < stacks->row_count; i++) {
         const char *stack = csv_text(stacks, i, "stack");
-        cr_assert_eq(occurrences(stack, ";left") + occurrences(stack, ";right"), DEPTH, "%s", stack);
+        cr_assert_eq(occurrences(stack, ";left") + occurrences(stack, ";right"), DEPTH, "%s",
+                     stack);
         cr_assert_null(strstr(stack, "(unknown)"), "%s", stack);
         lefts += occurrences(stack, ";left");
     }
