@@ -12,6 +12,9 @@ extern INTERNAL struct heap_entries {
     void (*free)(void *block);
 } heap_entries;
 
+/* Points malloc, calloc and free at the foreign path. */
+void heap_use_foreign_entries(void);
+
 /* An allocator's `new` may or may not call the hooked `malloc`, and likewise `delete`. These let
  * the outer hook avoid counting twice, without a guard that an exception would leave set. */
 struct heap_latest {
