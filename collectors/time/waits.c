@@ -22,6 +22,8 @@
 
 /* Less is the noise of two clocks; no thread sleeps and wakes in that time. */
 #define SHORTEST_WAIT_NS 1000
+#define EXACT_FILE_WAITS 64
+#define FILE_SAMPLE_GAP_NS 10000000
 
 /* What a first walk and a new row need of the caller's stack. */
 #define WALK_BYTES 8192
@@ -131,6 +133,7 @@ struct wait_thread {
     int64_t wall_ns;
     int64_t cpu_ns;
     long blockings;
+    int64_t file_waits;
     struct cached_row {
         uint64_t hash;
         struct wait_row *row;
@@ -241,6 +244,12 @@ static void find_row(struct wait *wait)
     leave_hook(wait);
 }
 
+static uint64_t next_random(struct wait_thread *state)
+{
+    state->random = state->random * 6364136223846793005ULL + 1442695040888963407ULL;
+    return state->random >> 40;
+}
+
 /* The chance depends only on the times of calls so far, so the estimate has no bias. */
 static uint32_t draw_sample(struct wait_thread *state, int64_t now)
 {
@@ -250,8 +259,7 @@ static uint32_t draw_sample(struct wait_thread *state, int64_t now)
     uint64_t gaps = (uint64_t)larger(larger(gap, state->mean_gap_ns), 1);
     int shift = __builtin_clzll(gaps) - __builtin_clzll(SAMPLE_GAP_NS);
     uint32_t calls = (uint32_t)smaller(1LL << shift, MAX_CALLS_PER_SAMPLE);
-    state->random = state->random * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (state->random >> 40 & (calls - 1)) == 0 ? calls : 0;
+    return (next_random(state) & (calls - 1)) == 0 ? calls : 0;
 }
 
 static void mark_open(struct wait_thread *state, const struct wait *wait)
@@ -376,6 +384,14 @@ static bool has_blocked(struct wait_thread *state)
     return is_new;
 }
 
+/* Python's imports from a cold disk are thousands of short waits, each with a long stack of its own.
+ * Returns how many such waits this one stands for, or 0. */
+static int64_t draw_file_sample(struct wait_thread *state, int64_t ns)
+{
+    int64_t waits = state->file_waits++ < EXACT_FILE_WAITS ? 1 : larger(FILE_SAMPLE_GAP_NS / ns, 1);
+    return next_random(state) % (uint64_t)waits == 0 ? waits : 0;
+}
+
 static void add_returned(const struct wait *wait, int64_t now, int64_t ns, int64_t calls)
 {
     add_wait(wait->state, wait->row, ns, calls);
@@ -423,7 +439,8 @@ void waits_end(struct wait *wait)
     if (wait->needs_stack && ns >= SHORTEST_WAIT_NS) {
         wait->needs_stack = false;
         wait->row = NULL;
-        if (has_blocked(state)) {
+        calls *= has_blocked(state) ? draw_file_sample(state, calls * ns) : 0;
+        if (calls > 0) {
             find_row(wait);
         }
     }
