@@ -122,14 +122,16 @@ static bool record_with_ancestors(name_id last)
     return true;
 }
 
-void names_record_inherited(name_id id)
+bool names_record_inherited(name_id id)
 {
     /* First, since a fork that has gone unnoticed would leave the bits the parent's. */
-    if (state_is_recording() && awaits_recording(id)) {
-        struct signal_hold hold = signals_hold();
-        record_with_ancestors(id);
-        signals_release(hold);
+    if (!state_is_recording() || !awaits_recording(id)) {
+        return false;
     }
+    struct signal_hold hold = signals_hold();
+    bool is_recorded = record_with_ancestors(id);
+    signals_release(hold);
+    return is_recorded;
 }
 
 static bool record_references(const struct entry *entry)

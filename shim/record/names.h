@@ -53,11 +53,13 @@ const struct recorded_node *names_node_of(name_id id);
 /* The newest name that was made before this process was forked, or NAME_NONE. */
 extern INTERNAL name_id names_newest_inherited;
 
-COLD void names_record_inherited(name_id id);
+/* True if the recording lacked the name, and has it now. */
+COLD bool names_record_inherited(name_id id);
 
 /* A forked child's recording gets only those of its parent's names that it uses. The functions
  * above, a new row's keys and a captured stack see to that. A cached id that goes into any other
- * cell must pass through here, or it has no text if the child is killed. Returns `id`. */
+ * cell must pass through here, or it has no text if the child is killed. An assertion at each
+ * writing finds those that did not. Returns `id`. */
 static inline name_id names_recorded(name_id id)
 {
     if (UNLIKELY(id - 1 < names_newest_inherited)) {

@@ -52,17 +52,20 @@ void row_values_reset(const struct row_store *store, void *row)
     }
 }
 
-void row_values_record_names(const struct row_store *store, const void *row)
+bool row_values_record_names(const struct row_store *store, const void *row)
 {
+    bool lacked_any = false;
     for (size_t table = 0; table < store->table_count; table++) {
         for (size_t i = 0; i < store->tables[table].column_count; i++) {
             const struct column *column = &store->tables[table].columns[i];
             const char *first = (const char *)row + column->offset;
             for (size_t k = 0; column->type == COLUMN_NAME && (k == 0 || k < column->count); k++) {
-                names_recorded((name_id)(*(const cell *)(first + k * column->stride)));
+                name_id id = (name_id)(*(const cell *)(first + k * column->stride));
+                lacked_any |= id - 1 < names_newest_inherited && names_record_inherited(id);
             }
         }
     }
+    return lacked_any;
 }
 
 static bool holds_name(const struct row_store *store, size_t key_cell)

@@ -12,5 +12,5 @@ void row_values_reset(const struct row_store *store, void *row);
 /* Writes the key of the overflow row that stands in for `key`. */
 void row_values_overflow_key(const struct row_store *store, const cell *key, cell *overflow);
 
-/* Passes every name in the row through names_recorded. */
-void row_values_record_names(const struct row_store *store, const void *row);
+/* Passes every name in the row through names_recorded. True if the recording lacked any. */
+bool row_values_record_names(const struct row_store *store, const void *row);

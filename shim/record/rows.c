@@ -226,7 +226,8 @@ void rows_begin_recording(void)
 
 static void record_names(void *row, void *store)
 {
-    row_values_record_names(store, row);
+    bool was_stored_without_names_recorded = row_values_record_names(store, row);
+    ASSERT(!was_stored_without_names_recorded);
 }
 
 void rows_record_names(void)
