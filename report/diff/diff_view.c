@@ -182,7 +182,7 @@ static void print_totals(struct screen *screen, const GArray *sections)
     }
 }
 
-/* The change of the exact total that a section breaks down, or 0 if none or small. */
+/* The change of the total that a section breaks down, or 0 if it is small or noise. */
 static long double change_of_total(const GArray *sections, const struct diff_section *parts)
 {
     const char *table = hints_find(parts->table, "breaks-down");
@@ -194,7 +194,8 @@ static long double change_of_total(const GArray *sections, const struct diff_sec
             total->rows->len == 1) {
             const struct diff_row *row = diff_section_row(total, 0);
             long double change = row->after - row->before;
-            return fabsl(change) >= MIN_TOTAL_SHARE * row->before ? change : 0;
+            bool is_large = fabsl(change) >= MIN_TOTAL_SHARE * row->before;
+            return is_large && row->verdict != DIFF_NOISE ? change : 0;
         }
     }
     return 0;

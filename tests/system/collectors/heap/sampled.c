@@ -131,6 +131,7 @@ Test(sampled, the_command_allows_for_the_error)
     for (size_t i = 0; i < 4; i++) {
         cr_expect(strstr(diff, formatted("noise  heap.%s_bytes", figures[i])), "%s", diff);
     }
+    cr_expect_null(strstr(diff, "The total did change"), "%s", diff);
     struct run *sizes =
         PERFSHIM("diff", exact->folder, run->folder, "--table", "heap_sizes.allocations");
     cr_expect(strstr(sizes->err, "only one of the runs"), "%s", sizes->out);
