@@ -231,6 +231,7 @@ static void filtered_free(void *block)
 
 void heap_sampled_start(void)
 {
+    tracked_filter_prepare();
     sample_seed_start();
     heap_stacks_read_gap();
     heap_estimates_start();
