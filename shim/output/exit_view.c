@@ -1,6 +1,7 @@
 #include "shim/output/exit_view.h"
 
 #include "shim/base/lookup.h"
+#include "shim/record/names.h"
 #include "shim/record/recording.h"
 
 #include <sys/mman.h>
@@ -31,6 +32,7 @@ struct recording_header *exit_view_open(int file)
     view->used_bytes = used;
     recording_drop_pages();
     lookup_drop_caches();
+    names_drop_copies();
     return view;
 }
 

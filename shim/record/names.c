@@ -1,5 +1,6 @@
 #include "shim/record/names.h"
 
+#include "report/core/base/arena.h"
 #include "report/core/base/hash.h"
 #include "shim/base/lock.h"
 #include "shim/base/lookup.h"
@@ -15,6 +16,7 @@
 #define SLAB_BYTES ((size_t)64 << 10)
 /* So many have filled about a huge page, and later slabs are such pages. */
 #define MANY_NAMES 65536
+#define MAX_HUGE_SLABS 256
 
 /* The private copy of a name. Its contents are followed by a NUL. */
 struct entry {
@@ -40,6 +42,8 @@ static _Atomic name_id newest;
 static char *slab;
 static size_t slab_bytes;
 static size_t slab_used;
+static char *huge_slabs[MAX_HUGE_SLABS];
+static _Atomic size_t huge_slab_count;
 
 name_id names_newest_inherited;
 /* A bit for each inherited name, set once it and all that it refers to are in the recording. */
@@ -153,6 +157,10 @@ static struct entry *room_for_entry(size_t length)
         slab_bytes = newest - names_newest_inherited < MANY_NAMES ? SLAB_BYTES : MEMORY_HUGE_BYTES;
         slab = memory_take_dense(slab_bytes);
         slab_used = 0;
+        if (slab && slab_bytes == MEMORY_HUGE_BYTES && huge_slab_count < MAX_HUGE_SLABS) {
+            huge_slabs[huge_slab_count] = slab;
+            huge_slab_count++;
+        }
     }
     return slab ? (struct entry *)(slab + slab_used) : NULL;
 }
@@ -298,6 +306,14 @@ bool names_inherit(void)
     recorded_bits = newest != NAME_NONE ? memory_map(newest / CHAR_BIT + 1) : NULL;
     names_newest_inherited = recorded_bits ? newest : NAME_NONE;
     return names_newest_inherited == newest;
+}
+
+/* A dropped entry reads as one of no kind. The newest slab stays, since it may be in use. */
+void names_drop_copies(void)
+{
+    for (size_t i = 0; i + 1 < huge_slab_count; i++) {
+        arena_drop_pages(huge_slabs[i], MEMORY_HUGE_BYTES);
+    }
 }
 
 void names_begin_recording(void)

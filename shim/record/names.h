@@ -72,3 +72,7 @@ static inline name_id names_recorded(name_id id)
  * without memory. */
 bool names_inherit(void);
 void names_begin_recording(void);
+
+/* At the exit of a process with very many names: gives back the memory of most private copies.
+ * Those names then have no text or node. */
+void names_drop_copies(void);
