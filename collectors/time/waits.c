@@ -384,8 +384,8 @@ static bool has_blocked(struct wait_thread *state)
     return is_new;
 }
 
-/* Python's imports from a cold disk are thousands of short waits, each with a long stack of its own.
- * Returns how many such waits this one stands for, or 0. */
+/* Python's imports from a cold disk are thousands of short waits, each with a long stack of its
+ * own. Returns how many such waits this one stands for, or 0. */
 static int64_t draw_file_sample(struct wait_thread *state, int64_t ns)
 {
     int64_t waits = state->file_waits++ < EXACT_FILE_WAITS ? 1 : larger(FILE_SAMPLE_GAP_NS / ns, 1);
