@@ -63,8 +63,8 @@ def best_clang() -> None:
 
 @case
 def best_sqlite() -> None:
-    """default_sqlite's queries on 100,000 rows, by their best wall time, the exit included."""
-    time_program(sqlite(100_000), 6)
+    """default_sqlite's queries on 50,000 rows, by their best wall time, the exit included."""
+    time_program(sqlite(50_000), 6)
 
 
 @case
