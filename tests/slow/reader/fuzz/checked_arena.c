@@ -37,3 +37,20 @@ void arena_release(struct arena *arena)
     }
     *arena = (struct arena){0};
 }
+
+void *arena_take_sparse(struct arena *arena, size_t bytes)
+{
+    return arena_take(arena, bytes);
+}
+
+/* The pages belong to malloc here. */
+void arena_drop_pages(const void *start, size_t bytes)
+{
+    (void)start;
+    (void)bytes;
+}
+
+void arena_reset(struct arena *arena)
+{
+    arena_release(arena);
+}
