@@ -85,9 +85,9 @@ def launch_instructions() -> None:
 
     perfshim's figure includes the heap's hooks on the blocks that PoCL takes for each launch, and a
     few hundred for windows of time, of which a run this slow has many. PoCL's own count moves by
-    as much from run to run, with the state of its heap. Stacks may take a share of the process's life,
-    so the count begins after the launches that all get one. On a busy machine those last longer,
-    and add up to 800.
+    as much from run to run, with the state of its heap. Stacks may take a share of the process's
+    life, so the count begins after the launches that all get one. On a busy machine those last
+    longer, and add up to 800.
     """
     loop = str(host("opencl/empty_loop"))
     env = pocl() | {"POCL_MAX_PTHREAD_COUNT": "1"}
