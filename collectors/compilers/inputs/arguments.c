@@ -2,6 +2,7 @@
 
 #include "collectors/compilers/inputs/file_copy.h"
 #include "collectors/compilers/tables/source_path.h"
+#include "report/core/base/word_list.h"
 #include "shim/base/memory.h"
 #include "shim/base/proc_file.h"
 #include "shim/record/warnings.h"
@@ -32,17 +33,6 @@ static const char options_with_value[] =
     " -Xclang -Xlinker ";
 
 static const char linker_inputs[] = " .o .a .so .obj .lib .rlib ";
-
-static bool is_listed(const char *list, const char *word)
-{
-    size_t length = strlen(word);
-    for (const char *at = strstr(list, word); at && length > 0; at = strstr(at + 1, word)) {
-        if (at > list && at[-1] == ' ' && at[length] == ' ') {
-            return true;
-        }
-    }
-    return false;
-}
 
 void arguments_add_line(struct arguments *arguments, const char *text)
 {
@@ -128,8 +118,9 @@ const char *arguments_value(const struct arguments *arguments, const char *optio
 static bool names_output(const char *previous, const char *word)
 {
     const char *extension = strrchr(word, '.');
-    return is_listed(output_options, previous) ||
-           (is_listed(" -MD -MMD ", previous) && extension && is_listed(" .d .Td ", extension));
+    return word_list_has(output_options, previous) ||
+           (word_list_has(" -MD -MMD ", previous) && extension &&
+            word_list_has(" .d .Td ", extension));
 }
 
 /* A compiler that is given a source and an object compiles the source. */
@@ -143,7 +134,7 @@ enum input_rank {
 static enum input_rank rank_of(const char *previous, const char *word)
 {
     if ((word[0] == '-' && word[1]) || names_output(previous, word) ||
-        is_listed(options_with_value, previous)) {
+        word_list_has(options_with_value, previous)) {
         return NO_INPUT;
     }
     if (word[0] == '-') {
@@ -157,7 +148,7 @@ static enum input_rank rank_of(const char *previous, const char *word)
     if (S_ISDIR(status.st_mode)) {
         return NO_INPUT;
     }
-    return extension && is_listed(linker_inputs, extension) ? LINKER_INPUT : SOURCE_INPUT;
+    return extension && word_list_has(linker_inputs, extension) ? LINKER_INPUT : SOURCE_INPUT;
 }
 
 bool arguments_is_source(const char *previous, const char *word)
@@ -194,7 +185,7 @@ static void add_significant_option(struct text_builder *significant, const char 
     } else if (strncmp(word, "-I", 2) == 0 && word[2]) {
         text_builder_add_word(significant, "-I");
         add_absolute_path(significant, word + 2, strlen(word + 2));
-    } else if (!names_output(previous, word) && !is_listed(output_options, word)) {
+    } else if (!names_output(previous, word) && !word_list_has(output_options, word)) {
         text_builder_add_word(significant, word);
     }
 }

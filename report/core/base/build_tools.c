@@ -1,6 +1,7 @@
 #include "report/core/base/build_tools.h"
 
 #include "report/core/base/numbers.h"
+#include "report/core/base/word_list.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -40,21 +41,10 @@ static const struct {
      "mktemp uname date awk mawk gawk install nm strip objcopy objdump readelf "},
 };
 
-static bool is_listed(const char *names, const char *name)
-{
-    size_t length = strlen(name);
-    for (const char *at = names; length > 0 && (at = strstr(at + 1, name));) {
-        if (at[-1] == ' ' && at[length] == ' ') {
-            return true;
-        }
-    }
-    return false;
-}
-
 static enum build_tool find(const char *name, bool had_target)
 {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        if ((families[i].has_targets || !had_target) && is_listed(families[i].names, name)) {
+        if ((families[i].has_targets || !had_target) && word_list_has(families[i].names, name)) {
             return families[i].tool;
         }
     }
@@ -69,7 +59,7 @@ static enum build_tool find_after_target(char *name)
         return BUILD_TOOL_NONE;
     }
     *dash = '\0';
-    bool is_target = is_listed(" llvm gcc musl avr afl rust ", name) ||
+    bool is_target = word_list_has(" llvm gcc musl avr afl rust ", name) ||
                      (strchr(name, '-') &&
                       (strstr(name, "-linux") || strstr(name, "-elf") || strstr(name, "eabi") ||
                        strstr(name, "-mingw") || strstr(name, "-unknown") || strstr(name, "-w64")));
